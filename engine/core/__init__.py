@@ -1,0 +1,1 @@
+"""What every part needs: errors, progress, records, the cache, the grid, metrics and class breaks."""

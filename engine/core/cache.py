@@ -1,0 +1,124 @@
+"""A folder of results that can be deleted at any time. Each is keyed by everything that went into it."""
+
+import hashlib
+import inspect
+import json
+import os
+import time
+import zipfile
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache, wraps
+from pathlib import Path
+from typing import ParamSpec, TypeVar, get_type_hints
+
+import numpy as np
+from pydantic import BaseModel
+
+from engine.core.environment import user_cache_folder
+from engine.core.files import fingerprint, replacing
+from engine.core.progress import Progress
+from engine.core.records import Record, fields_of, find_all, read_record, write_record
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result", bound=Record)
+
+CACHE_LIMIT_BYTES = 10 * 10**9
+_RECENT_S = 24 * 3600
+
+
+def cache_folder() -> Path:
+    folder = Path(os.environ.get("VERSANT_CACHE") or user_cache_folder() / "results")
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+class CachedFile(Record):
+    """A part of a result that is too large for a record, and lives in the cache under a random name."""
+
+    @property
+    def path(self) -> Path:
+        raise NotImplementedError
+
+
+def is_whole(record: Record) -> bool:
+    """Whether the cache still has all of a record's files. Asking marks them as recently used."""
+    try:
+        for file in find_all(record, CachedFile):
+            os.utime(file.path)
+    except FileNotFoundError:
+        return False
+    return True
+
+
+def key_of(*parts: object, identify: Callable[[Path], str | None] = fingerprint) -> str:
+    """A digest of settings, records, arrays and plain values. A `Path` counts by its files' contents."""
+
+    def plain(value: object) -> object:
+        if isinstance(value, BaseModel):
+            return fields_of(value)
+        if isinstance(value, Path):
+            return identify(value)
+        if isinstance(value, np.ndarray) and value.dtype != object:
+            return [str(value.dtype), value.shape, hashlib.sha256(np.ascontiguousarray(value).data).hexdigest()]
+        raise TypeError(f"{type(value).__name__} cannot be part of a key")
+
+    return hashlib.sha256(json.dumps(parts, default=plain).encode()).hexdigest()[:32]
+
+
+@cache
+def _code_digest() -> str:
+    """Results of other code are never reused."""
+    digest = hashlib.sha256()
+    for file in sorted(Path(__file__).parents[1].rglob("*.py")):
+        digest.update(file.read_bytes())
+    return digest.hexdigest()
+
+
+def _entry(key: str) -> Path:
+    return cache_folder() / f"{key_of(key, _code_digest())}.zip"
+
+
+def load(key: str, kind: type[Result]) -> Result | None:
+    try:
+        with zipfile.ZipFile(_entry(key)) as archive:
+            record = read_record(archive, "record", kind)
+    except (OSError, zipfile.BadZipFile):
+        return None
+    return record if is_whole(record) else None
+
+
+def store(key: str, record: Record) -> None:
+    with replacing(_entry(key)) as partial, zipfile.ZipFile(partial, "w") as archive:
+        write_record(archive, "record", record)
+
+
+def cached(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Keep a pure function's record on disk, keyed by all of its arguments but the progress."""
+
+    @wraps(function)
+    def reuse(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+        bound = inspect.signature(function).bind(*args, **kwargs).arguments
+        inputs = [(name, value) for name, value in bound.items() if not isinstance(value, Progress)]
+        key = key_of(function.__module__, function.__qualname__, inputs)
+        record = load(key, get_type_hints(function)["return"])
+        if record is None:
+            record = function(*args, **kwargs)
+            store(key, record)
+        return record
+
+    return reuse
+
+
+def prune(limit_bytes: int = CACHE_LIMIT_BYTES, spare_s: float = _RECENT_S) -> None:
+    """Delete the least recently used files past the limit. Recent ones stay: another window may be showing them."""
+    entries = []
+    for file in cache_folder().glob("?" * 32 + ".*"):  # only names of our own making
+        with suppress(OSError):
+            entries.append((file.stat().st_mtime, file.stat().st_size, file))
+    kept_bytes = 0
+    for used_at, size_bytes, file in sorted(entries, reverse=True):
+        kept_bytes += size_bytes
+        if kept_bytes > limit_bytes and used_at < time.time() - spare_s:
+            with suppress(OSError):
+                file.unlink()

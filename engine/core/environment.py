@@ -1,0 +1,41 @@
+"""Process settings that the libraries read once, when they are first imported."""
+
+import os
+from pathlib import Path
+
+import platformdirs
+
+APP_NAME = "Versant"
+
+# Another GIS may have set the first four. `no_proxy` would defeat the dead proxy below.
+_FOREIGN = ("PROJ_LIB", "PROJ_DATA", "GDAL_DATA", "GDAL_DRIVER_PATH", "no_proxy", "NO_PROXY")
+
+_FIXED = {
+    # GDAL has no offline switch, but a proxy of an unknown scheme fails each request before it connects.
+    "GDAL_HTTP_PROXY": "offline://none",
+    "GDAL_HTTPS_PROXY": "offline://none",
+    "PROJ_NETWORK": "OFF",
+    "GDAL_VRT_ENABLE_PYTHON": "NO",
+    "GDAL_CACHEMAX": "128",  # MB; rasters stream, so a larger cache only costs memory
+    # Each library call takes one thread and we run the calls side by side, so results ignore the core count.
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "MPLBACKEND": "Agg",
+}
+
+
+def user_cache_folder() -> Path:
+    return platformdirs.user_cache_path(APP_NAME, appauthor=False)
+
+
+def user_data_folder() -> Path:
+    """Holds preferences, the log and autosaves."""
+    return Path(os.environ.get("VERSANT_HOME") or platformdirs.user_data_path(APP_NAME, appauthor=False))
+
+
+def prepare_environment() -> None:
+    for name in _FOREIGN:
+        os.environ.pop(name, None)
+    os.environ.update(_FIXED)
+    os.environ.setdefault("NUMBA_CACHE_DIR", str(user_cache_folder() / "kernels"))
+    os.environ["MPLCONFIGDIR"] = str(user_cache_folder() / "matplotlib")

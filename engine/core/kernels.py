@@ -1,0 +1,15 @@
+"""The one way in which hot loops are compiled.
+
+Kernels that call each other must share a file, or numba's cache serves stale code.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numba
+
+
+def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
+    """Use as `@kernel`, or with more of numba's options as `@kernel(inline="always")`."""
+    compiler = numba.njit(cache=True, nogil=True, error_model="numpy", **options)
+    return compiler(function) if function else compiler

@@ -1,0 +1,1 @@
+"""The data check, scores, curves, explanations and trust layers."""

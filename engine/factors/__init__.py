@@ -1,0 +1,1 @@
+"""The study's grid and the factors on it."""

@@ -1,0 +1,131 @@
+"""The study area: its grid, its elevation model in metres, and the cells that the map is to cover."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import shapely
+from rasterio.windows import Window
+
+from engine.core.cache import cached
+from engine.core.errors import InputError
+from engine.core.i18n import _
+from engine.core.progress import Progress
+from engine.core.raster import make_raster
+from engine.core.records import Array, Notice, notice
+from engine.factors.align import align
+from engine.factors.choose_grid import boundary_misses, choose_grid
+from engine.factors.rasterize import Runs
+from engine.factors.records import Area, LayerFacts
+from engine.sources.crs import crs_name
+from engine.sources.inputs import file_kind
+from engine.sources.rasters import RasterFile, open_raster, raster_paths
+from engine.sources.values import plain_name
+from engine.sources.vectors import read_polygons
+from engine.study.inputs import AreaSettings, FactorSettings, LayerSource
+from engine.study.settings import Study
+
+HIGHEST_GROUND_M = 8900
+COARSE_CELL_M = 100
+
+_METRES_PER = {"m": 1.0, "ft": 0.3048, "us_ft": 1200 / 3937, "dm": 0.1, "cm": 0.01}
+_UNIT_SPELLINGS = {
+    "m": ("m", "metre", "metres", "meter", "meters"),
+    "ft": ("ft", "foot", "feet", "internationalfoot"),
+    "us_ft": ("usft", "ftus", "ussurveyfoot", "ussurveyfeet", "footus"),
+    "dm": ("dm", "decimetre", "decimeter"),
+    "cm": ("cm", "centimetre", "centimeter"),
+}
+
+
+def grid_layer(study: Study) -> FactorSettings | None:
+    """The factor that sets the grid where there is no DEM."""
+    if study.area.dem:
+        return None
+    return next((factor for factor in study.factors if file_kind(factor.path) == "raster"), None)
+
+
+def open_layer(source: LayerSource) -> list[RasterFile]:
+    return [open_raster(source.but(path=path)) for path in raster_paths([source.path])]
+
+
+def raster_facts(name: str, files: Sequence[RasterFile], coverage: float) -> LayerFacts:
+    first = files[0]
+    cell_x, cell_y = math.hypot(first.transform.a, first.transform.d), math.hypot(first.transform.b, first.transform.e)
+    size = f"{cell_x:.4g}" if math.isclose(cell_x, cell_y, rel_tol=1e-4) else f"{cell_x:.4g} × {cell_y:.4g}"
+    unit = "°" if first.crs.is_geographic else " m" if first.crs.linear_units_factor[1] == 1 else " ft"
+    file = first.path.name + (f" (+{len(files) - 1})" if len(files) > 1 else "")
+    return LayerFacts(name=name, file=file, crs=crs_name(first.crs), cell_size=size + unit, coverage=coverage)
+
+
+@cached
+def build_area(settings: AreaSettings, base: FactorSettings | None, progress: Progress) -> Area:
+    if settings.dem:
+        how = {"crs": settings.dem_crs, "band": settings.band, "nodata": settings.nodata}
+        files = [open_raster(LayerSource(path=path, **how)) for path in raster_paths(settings.dem)]  # type: ignore[arg-type]
+    elif base:
+        files = open_layer(base)
+    else:
+        raise InputError(_("The study has no area yet."), _("Add an elevation model, or at least one factor raster."))
+    name = files[0].path.name
+    boundary = read_polygons(settings.boundary) if settings.boundary else None
+    grid = choose_grid(files, boundary, settings)
+    polygons = boundary.moved_to(grid.crs).geometry if boundary else None
+    outline = None if polygons is None else Runs.of_polygons(polygons, grid)
+
+    dem, notices = None, list[Notice]()
+    if settings.dem:
+        heights = align(files, grid, "heights", progress.part(0, 0.85), _metres_per_unit(files[0], settings))
+        _check_heights(name, heights.low, heights.high)
+        dem, notices = heights.raster, list(heights.notices)
+        if grid.cell_m > COARSE_CELL_M:
+            notices.append(notice("Cells of {size} m are too coarse to show single slopes. Take the map as an overview only.", size=f"{grid.cell_m:g}"))
+
+    counts = []
+
+    def inside(tile: Window) -> Array:
+        cells = outline.paint(tile) if outline else np.ones((tile.height, tile.width), bool)
+        known = cells & np.isfinite(dem.read(tile)) if dem else cells
+        counts.append((int(cells.sum()), int(known.sum())))
+        return known
+
+    mask = make_raster(grid, inside, progress.part(0.85, 1), "uint8")
+    wanted_cells, inside_cells = np.sum(counts, axis=0).tolist()
+    if boundary:
+        if not inside_cells:
+            raise boundary_misses(boundary.columns.file, name)
+        outline_m2 = shapely.union_all(shapely.make_valid(polygons)).area  # it may reach past the grid
+        wanted_cells = max(wanted_cells, outline_m2 / grid.cell_m**2)
+        if inside_cells < 0.95 * wanted_cells:
+            share = f"{inside_cells / wanted_cells:.0%}"
+            notices.append(notice("{file} covers only {share} of the boundary.", file=name, share=share))
+    facts = (raster_facts("elevation", files, min(inside_cells / wanted_cells, 1)),) if dem else ()
+    return Area(grid=grid, dem=dem, inside=mask, inside_cells=inside_cells, facts=facts, notices=tuple(notices))
+
+
+def _metres_per_unit(file: RasterFile, settings: AreaSettings) -> float:
+    declared = plain_name(file.declared_unit)
+    unit = settings.height_unit or next((unit for unit, names in _UNIT_SPELLINGS.items() if declared in names), None)
+    if unit is None and file.crs.is_projected and file.crs.linear_units_factor[1] != 1:
+        raise InputError(
+            _("{file} has its coordinates in feet, and does not say whether its heights are in feet too.").format(
+                file=file.path.name
+            ),
+            _("Set the unit of its heights (height_unit)."),
+        )
+    return _METRES_PER[unit or "m"]
+
+
+def _check_heights(name: str, low_m: float, high_m: float) -> None:
+    if low_m >= high_m:
+        raise InputError(
+            _("{file} has no relief in this area: it is empty, or of one height.").format(file=name),
+            _("Check that it is an elevation model, and that its no-data value is right."),
+        )
+    if high_m > HIGHEST_GROUND_M or low_m < -11_000:
+        raise InputError(
+            _("{file} has heights from {low:g} to {high:g}, which cannot be metres.").format(
+                file=name, low=low_m, high=high_m
+            ),
+            _("Set the unit of its heights (height_unit), or the value that marks its gaps (nodata)."),
+        )

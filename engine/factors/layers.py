@@ -1,0 +1,152 @@
+"""The user's own layers as factors: rasters, polygons with a field, and distances to shapes."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import shapely
+from rasterio.windows import Window
+
+from engine.core.cache import cached
+from engine.core.errors import InputError
+from engine.core.grid import Grid
+from engine.core.i18n import _
+from engine.core.parallel import in_parallel
+from engine.core.progress import Progress
+from engine.core.raster import Raster, make_raster
+from engine.core.records import Array, Notice, notice
+from engine.factors.align import align
+from engine.factors.area import open_layer, raster_facts
+from engine.factors.distances import distance_to_shapes
+from engine.factors.rasterize import Runs
+from engine.factors.records import Column, Factor, LayerFacts
+from engine.sources.columns import listed
+from engine.sources.crs import crs_name
+from engine.sources.inputs import file_kind
+from engine.sources.values import class_codes
+from engine.sources.vectors import Shapes, read_polygons, read_shapes
+from engine.study.inputs import FactorSettings, LayerSource, Source
+
+MAX_CLASSES = 250
+UNKNOWN_CLASS = "unknown"
+_FARTHEST_SHAPE_M = 200_000
+
+
+@dataclass(frozen=True)
+class Layer:
+    raster: Raster
+    facts: LayerFacts
+    classes: dict[int, str] = field(default_factory=dict)
+    notices: tuple[Notice, ...] = ()
+
+
+def load_layer(source: LayerSource, grid: Grid, as_classes: bool, progress: Progress) -> Layer:
+    """A raster, or a field of polygons, on the grid."""
+    load = _raster_layer if file_kind(source.path) == "raster" else _polygon_layer
+    return load(source, grid, as_classes, progress)
+
+
+@cached
+def layer_factor(settings: FactorSettings, grid: Grid, progress: Progress) -> Factor:
+    as_classes = settings.kind == "categorical"
+    if settings.kind == "distance":
+        layer = _distance_layer(settings, grid, progress)
+    else:
+        layer = load_layer(settings, grid, as_classes, progress)
+    raster, classes = layer.raster, layer.classes
+    if as_classes and settings.gaps == "unknown":
+        code = max(classes, default=0) + 1
+        raster = make_raster(grid, lambda tile: np.nan_to_num(layer.raster.read(tile), nan=code))
+        classes = classes | {code: UNKNOWN_CLASS}
+    column = Column(
+        name=settings.name,
+        kind="categorical" if as_classes else "continuous",
+        unit="m" if settings.kind == "distance" else settings.unit,
+        classes=classes,
+    )
+    return Factor(column=column, raster=raster, facts=layer.facts.but(name=settings.name), notices=layer.notices)
+
+
+def _raster_layer(source: LayerSource, grid: Grid, as_classes: bool, progress: Progress) -> Layer:
+    files, name = open_layer(source), source.path.name
+    aligned = align(files, grid, "classes" if as_classes else "numbers", progress)
+    notices = aligned.notices
+    if files[0].band_count > 1 and not source.band and not source.months:
+        notices += (notice("{file} has {count} bands, and the first is used.", file=name, count=files[0].band_count),)
+    classes = _raster_classes(aligned.raster, name) if as_classes else {}
+    return Layer(aligned.raster, raster_facts(name, files, 0), classes, notices)
+
+
+def _raster_classes(raster: Raster, name: str) -> dict[int, str]:
+    def codes_in(tile: Window) -> Array:
+        values = raster.read(tile).ravel()
+        changes = values[np.append(True, values[1:] != values[:-1])]
+        return np.unique(changes[~np.isnan(changes)])[: MAX_CLASSES + 1]
+
+    codes = np.unique(np.concatenate(list(in_parallel(codes_in, raster.grid.tiles()))))
+    if (codes != np.round(codes)).any() or (abs(codes) >= 2**24).any():
+        raise InputError(
+            _("{file} is set to hold classes, but its values are not whole numbers below 16 million.").format(file=name),
+            _("Set its kind to continuous, or choose the original raster of classes."),
+        )
+    return _few_enough({int(code): str(int(code)) for code in codes}, name)
+
+
+def _few_enough(classes: dict[int, str], name: str) -> dict[int, str]:
+    if len(classes) > MAX_CLASSES:
+        raise InputError(
+            _("{file} has more than {limit} classes.").format(file=name, limit=MAX_CLASSES),
+            _("Choose a field with broader classes, or set its kind to continuous."),
+        )
+    return classes
+
+
+def field_of(shapes: Shapes, wanted: str | None) -> str:
+    """The field to use, which goes without saying only where there is just one."""
+    names = list(shapes.columns.cells)
+    if wanted is None and len(names) != 1:
+        raise InputError(
+            _("Which field of {file} is to be used?").format(file=shapes.columns.file),
+            _("Set the field to one of: {names}.").format(names=listed(names)),
+        )
+    return wanted or names[0]
+
+
+def _shape_facts(shapes: Shapes) -> LayerFacts:
+    name = shapes.columns.file
+    return LayerFacts(name=name, file=name, crs=crs_name(shapes.crs), cell_size="", coverage=0)
+
+
+def _polygon_layer(source: LayerSource, grid: Grid, as_classes: bool, progress: Progress) -> Layer:
+    shapes = read_polygons(source)
+    name, polygons = field_of(shapes, source.field), shapes.moved_to(grid.crs).geometry
+    values, classes = class_codes(shapes.columns.raw(name)) if as_classes else (shapes.columns.numbers(name), {})
+    if source.nodata is not None:
+        values[shapes.columns.loose_numbers(name) == source.nodata] = np.nan
+    order = np.argsort(-np.nan_to_num(shapely.area(polygons)), kind="stable")  # a small patch shows on a large unit
+    order = order[~np.isnan(values[order])]
+    runs, values = Runs.of_polygons(polygons[order], grid), values[order]
+    present = set(values[np.unique(runs.shape)].tolist())
+    classes = _few_enough({code: text for code, text in classes.items() if code in present}, source.path.name)
+    return Layer(make_raster(grid, lambda tile: runs.paint(tile, values), progress), _shape_facts(shapes), classes)
+
+
+def _distance_layer(source: Source, grid: Grid, progress: Progress) -> Layer:
+    if file_kind(source.path) == "raster":
+        raise InputError(
+            _("{file} is a raster, but distances are measured to points, lines or polygons.").format(
+                file=source.path.name
+            ),
+            _("If it already holds distances, set its kind to continuous."),
+        )
+    shapes = read_shapes(source)
+    geometry = shapes.moved_to(grid.crs).geometry
+    if not shapely.dwithin(shapely.envelope(geometry), shapely.box(*grid.bounds), _FARTHEST_SHAPE_M).any():
+        raise misses_area(source.path.name)
+    return Layer(distance_to_shapes(geometry, grid, progress), _shape_facts(shapes))
+
+
+def misses_area(name: str) -> InputError:
+    return InputError(
+        _("{file} has nothing in the study area.").format(file=name),
+        _("Check that it belongs to this area, and that its CRS is right."),
+    )

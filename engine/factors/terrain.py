@@ -1,0 +1,172 @@
+"""The terrain factors: one line each in `TERRAIN`."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import numpy as np
+from rasterio.windows import Window
+
+from engine.core.cache import key_of, load, store
+from engine.core.errors import InputError
+from engine.core.grid import TILE_CELLS
+from engine.core.i18n import N_, _
+from engine.core.parallel import in_parallel
+from engine.core.progress import Progress, shared_progress
+from engine.core.raster import Raster, make_rasters
+from engine.core.records import Array
+from engine.factors import hydrology, surface
+from engine.factors.records import Column
+from engine.sources.crs import LONLAT, move_points
+from engine.study.method import TerrainSettings
+
+MAX_RADIUS_CELLS = 1000
+COMPASS = (N_("N"), N_("NE"), N_("E"), N_("SE"), N_("S"), N_("SW"), N_("W"), N_("NW"), N_("flat"))
+
+
+@dataclass
+class _Tile:
+    """What the factors of one tile share."""
+
+    dem: Raster
+    window: Window
+    settings: TerrainSettings
+    catchment: Raster | None
+
+    @property
+    def cell_m(self) -> float:
+        return self.dem.grid.cell_m
+
+    def heights(self, halo: int) -> Array:
+        return self.dem.read(self.window, halo)
+
+    @cached_property
+    def shape(self) -> Array:
+        return surface.derivatives(self.heights(1), self.cell_m)
+
+    @cached_property
+    def flow(self) -> tuple[Array, Array, float]:
+        assert self.catchment
+        return self.catchment.read(self.window), surface.gradient(self.shape), self.cell_m
+
+    def cells(self, distance_m: float) -> float:
+        """At least as far as the eight neighbours."""
+        if distance_m / self.cell_m > MAX_RADIUS_CELLS:
+            raise InputError(
+                _("A radius of {radius:g} m spans more than {limit} cells.").format(
+                    radius=distance_m, limit=MAX_RADIUS_CELLS
+                ),
+                _("Choose a smaller radius or a larger cell size."),
+            )
+        return max(distance_m / self.cell_m, 1.5)
+
+
+def _tpi(tile: _Tile) -> Array:
+    radius = tile.cells(tile.settings.tpi_radius_m)
+    return surface.topographic_position(tile.heights(int(radius)), radius)
+
+
+def _relative_position(tile: _Tile) -> Array:
+    halo = int(tile.cells(tile.settings.tpi_radius_m))
+    return surface.relative_position(tile.heights(halo), halo)
+
+
+def _wind_shelter(tile: _Tile) -> Array:
+    halo = int(tile.cells(tile.settings.wind_distance_m))
+    return surface.wind_shelter(tile.heights(halo), halo, tile.cell_m, tile.settings.wind_from_deg)
+
+
+def _solar_exposure(tile: _Tile) -> Array:
+    grid = tile.dem.grid
+    centre = grid.centres(np.array([grid.height / 2]), np.array([grid.width / 2]))
+    return surface.solar_exposure(tile.shape, move_points(*centre, grid.crs, LONLAT)[1][0])
+
+
+@dataclass(frozen=True)
+class TerrainFactor:
+    label: str
+    unit: str
+    of_tile: Callable[[_Tile], Array] | None = None
+    of_dem: Callable[[Raster, TerrainSettings, Progress], Raster] | None = None
+    settings: tuple[str, ...] = ()  # those that it depends on
+    needs_flow: bool = False
+
+
+TERRAIN = {
+    "elevation": TerrainFactor(N_("Elevation"), "m", of_dem=lambda dem, settings, progress: dem),
+    "slope": TerrainFactor(N_("Slope"), "°", lambda tile: surface.slope_deg(tile.shape)),
+    "aspect": TerrainFactor(N_("Aspect"), "°", lambda tile: surface.aspect_deg(tile.shape)),
+    "plan_curvature": TerrainFactor(N_("Plan curvature"), "1/m", lambda tile: surface.plan_curvature(tile.shape)),
+    "profile_curvature": TerrainFactor(
+        N_("Profile curvature"), "1/m", lambda tile: surface.profile_curvature(tile.shape)
+    ),
+    "curvature": TerrainFactor(N_("General curvature"), "1/m", lambda tile: surface.general_curvature(tile.shape)),
+    "tpi": TerrainFactor(N_("Topographic position (TPI)"), "m", _tpi, settings=("tpi_radius_m",)),
+    "tri": TerrainFactor(N_("Ruggedness (TRI)"), "m", lambda tile: tile.shape[5]),
+    "relative_position": TerrainFactor(N_("Relative position"), "", _relative_position, settings=("tpi_radius_m",)),
+    "flow_direction": TerrainFactor(N_("Flow direction"), "", lambda tile: surface.flow_direction(tile.heights(1))),
+    "catchment_area": TerrainFactor(
+        N_("Catchment area"),
+        "m²",
+        of_dem=lambda dem, settings, progress: hydrology.catchment_area_m2(dem, progress),
+        needs_flow=True,
+    ),
+    "twi": TerrainFactor(N_("Wetness (TWI)"), "", lambda tile: hydrology.wetness_index(*tile.flow), needs_flow=True),
+    "ls_factor": TerrainFactor(N_("LS factor"), "", lambda tile: hydrology.ls_factor(*tile.flow), needs_flow=True),
+    "distance_to_drainage": TerrainFactor(
+        N_("Distance to drainage"),
+        "m",
+        of_dem=lambda dem, settings, progress: hydrology.distance_to_drainage(dem, settings.drainage_km2, progress),
+        settings=("drainage_km2",),
+        needs_flow=True,
+    ),
+    "solar_exposure": TerrainFactor(N_("Winter sun"), "kWh/m²", _solar_exposure),
+    "wind_shelter": TerrainFactor(N_("Wind shelter"), "°", _wind_shelter, settings=("wind_from_deg", "wind_distance_m")),
+}
+
+
+def terrain_column(name: str) -> Column:
+    column = Column(
+        name=name, kind="continuous", unit=TERRAIN[name].unit, is_terrain=True, logarithmic=name == "catchment_area"
+    )
+    if name == "flow_direction":
+        return column.but(kind="categorical", classes=dict(enumerate(COMPASS, 1)))
+    return column.but(kind="aspect") if name == "aspect" else column
+
+
+def factor_label(column: Column, with_unit: bool = False) -> str:
+    label = _(TERRAIN[column.name].label) if column.is_terrain and column.name in TERRAIN else column.name
+    return f"{label} ({column.unit})" if with_unit and column.unit else label
+
+
+def derive(dem: Raster, names: Sequence[str], settings: TerrainSettings, progress: Progress) -> dict[str, Raster]:
+    """Each factor is cached alone, and those that are missing share one pass over the DEM."""
+    keys = {name: key_of(name, dem, [getattr(settings, key) for key in TERRAIN[name].settings]) for name in names}
+    found = {name: raster for name in names if (raster := load(keys[name], Raster))}
+    missing = [name for name in names if name not in found]
+    # Routing the flow takes one core, so the other factors are made beside it.
+    groups = [[name for name in missing if TERRAIN[name].needs_flow == flows] for flows in (True, False)]
+    groups = [group for group in groups if group]
+    jobs = zip(groups, shared_progress(progress, len(groups)), strict=True)
+    for made in in_parallel(lambda job: _derive_together(dem, settings, *job), jobs):
+        for name, raster in made.items():
+            store(keys[name], raster)
+        found |= made
+    return found
+
+
+def _derive_together(dem: Raster, settings: TerrainSettings, names: list[str], progress: Progress) -> dict[str, Raster]:
+    catchment = None
+    if TERRAIN[names[0]].needs_flow:
+        catchment = hydrology.catchment_area_m2(dem, progress.part(0, 0.7))
+        progress = progress.part(0.7, 1)
+    tiled = {name: compute for name in names if (compute := TERRAIN[name].of_tile)}
+    whole = {name: partial(compute, dem, settings) for name in names if (compute := TERRAIN[name].of_dem)}
+
+    def compute_tile(window: Window) -> list[Array]:
+        tile = _Tile(dem, window, settings, catchment)
+        return [compute(tile) for compute in tiled.values()]
+
+    side = TILE_CELLS * (1 if settings.tpi_radius_m / dem.grid.cell_m < TILE_CELLS / 4 else 2)  # a wide halo costs
+    rasters = make_rasters(dem.grid, ["float32"] * len(tiled), compute_tile, progress.part(0, 0.6), side)
+    return dict(zip(tiled, rasters, strict=True)) | {name: make(progress.part(0.6, 1)) for name, make in whole.items()}

@@ -1,0 +1,1 @@
+"""The index on the grid, and everything drawn from it."""

@@ -1,0 +1,1 @@
+"""The model families. Libraries train; a fitted model is plain data."""

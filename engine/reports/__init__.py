@@ -1,0 +1,1 @@
+"""Figures, tables, the map sheet, the report and the exports."""

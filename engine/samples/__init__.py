@@ -1,0 +1,1 @@
+"""Events and non-events, their groups and their splits."""

@@ -1,0 +1,1 @@
+"""Reads rasters, vectors and tables as users have them."""

@@ -1,0 +1,62 @@
+"""What all readers share: which kind of file a path is, and how a file is refused."""
+
+from pathlib import Path
+from typing import Literal
+
+from engine.core.errors import InputError
+from engine.core.i18n import _
+from engine.sources.columns import listed
+from engine.sources.values import plain_name
+
+FileKind = Literal["raster", "vector", "table"]
+
+# GDAL picks a driver by content, and some drivers fetch from the network. Only these ever open a raster.
+RASTER_DRIVERS = {
+    ".tif": "GTiff", ".tiff": "GTiff", ".gtif": "GTiff", ".asc": "AAIGrid", ".img": "HFA", ".adf": "AIG",
+    ".sdat": "SAGA", ".sgrd": "SAGA", ".hgt": "SRTMHGT", ".nc": "netCDF", ".nc4": "netCDF", ".vrt": "VRT",
+    ".bil": "EHdr", ".flt": "EHdr", ".dem": "USGSDEM", ".jp2": "JP2OpenJPEG", ".png": "PNG", ".jpg": "JPEG",
+}  # fmt: skip
+VECTOR_SUFFIXES = (".shp", ".zip", ".gpkg", ".geojson", ".json", ".kml", ".kmz", ".gpx", ".gdb", ".fgb")
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", *WORKBOOK_SUFFIXES)
+
+
+def file_kind(path: Path) -> FileKind:
+    if str(path).replace("\\", "/").startswith("/vsi") or not path.exists():
+        raise InputError(
+            _("{file} was not found.").format(file=path), _("Check the path, or choose the file again where it is now.")
+        )
+    suffix = path.suffix.lower()
+    if suffix in VECTOR_SUFFIXES:
+        return "vector"
+    if suffix in RASTER_DRIVERS or path.is_dir():
+        return "raster"
+    if suffix in TABLE_SUFFIXES:
+        return "table"
+    raise InputError(
+        _("{file} is not a kind of file that Versant reads.").format(file=path.name),
+        _("Use one of: {names}.").format(names=listed([*RASTER_DRIVERS, *VECTOR_SUFFIXES, *TABLE_SUFFIXES], 50)),
+    )
+
+
+def unreadable(path: Path, cause: object) -> InputError:
+    while isinstance(cause, BaseException) and cause.__cause__:
+        cause = cause.__cause__
+    reason = str(cause).split("; It might help")[0].replace(str(path), path.name).rstrip(". ")[:200]
+    return InputError(
+        _("{file} cannot be read: {cause}.").format(file=path.name, cause=reason),
+        _("It may be damaged or incomplete. Copy it again with all its parts, or export it anew."),
+    )
+
+
+def choose_layer(path: Path, names: list[str], wanted: str | None) -> str:
+    """The layer, sheet or variable to read. Where there are several, the user must say which."""
+    if not names:
+        raise InputError(_("{file} holds no data.").format(file=path.name), _("Choose another file."))
+    fitting = [name for name in names if wanted is None or plain_name(name) == plain_name(wanted)]
+    if wanted in names or len(fitting) == 1:
+        return wanted if wanted in names else fitting[0]
+    problem = _("{file} has several layers.") if wanted is None else _("{file} has no layer {name}.")
+    raise InputError(
+        problem.format(file=path.name, name=wanted), _("Set the layer to one of: {names}.").format(names=listed(names))
+    )

@@ -1,0 +1,196 @@
+"""Raster files as users have them: one file or many tiles, read as float32 with NaN for gaps."""
+
+import re
+import threading
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import rasterio
+from rasterio.crs import CRS
+from rasterio.enums import MaskFlags
+from rasterio.errors import NotGeoreferencedWarning, RasterioError
+from rasterio.transform import Affine
+from rasterio.windows import Window
+
+from engine.core.errors import InputError
+from engine.core.files import vrt_source_names
+from engine.core.i18n import _
+from engine.core.records import Array
+from engine.sources.crs import LONLAT, checked_crs
+from engine.sources.inputs import RASTER_DRIVERS, choose_layer, file_kind, unreadable
+from engine.sources.netcdf import band_months
+from engine.study.inputs import LayerSource
+
+warnings.filterwarnings("ignore", category=NotGeoreferencedWarning)  # we refuse such files in our own words
+
+_MAX_VRT_DEPTH = 4
+
+
+@dataclass(frozen=True)
+class RasterFile:
+    """One file, and the bands whose mean is wanted."""
+
+    path: Path
+    address: str  # what GDAL opens
+    driver: str
+    crs: CRS
+    transform: Affine
+    width: int
+    height: int
+    bands: tuple[int, ...]
+    band_count: int
+    nodata: float | None  # as the user set it, on top of the file's own
+    declared_unit: str
+    _idle: list[rasterio.DatasetReader] = field(default_factory=list, compare=False)
+    _lock: threading.Lock = field(default_factory=threading.Lock, compare=False)
+
+    @property
+    def corners(self) -> tuple[Array, Array]:
+        return self.transform * (np.array([0, 1, 1, 0]) * self.width, np.array([0, 0, 1, 1]) * self.height)
+
+    def read(self, window: Window, step: int = 1) -> Iterator[Array]:
+        """Each wanted band in turn, of a window that lies on the file. With a step, every step-th cell."""
+        shape = -(-window.height // step), -(-window.width // step)
+        with self._borrow() as dataset:
+            for band in self.bands:
+                raw = dataset.read(band, window=window, out_shape=shape)
+                gaps = ~np.isfinite(raw)
+                for value in (dataset.nodatavals[band - 1], self.nodata):
+                    if value is not None:
+                        with np.errstate(over="ignore"):
+                            gaps |= raw == value
+                if MaskFlags.per_dataset in dataset.mask_flag_enums[band - 1]:
+                    gaps |= dataset.read_masks(band, window=window, out_shape=shape) == 0
+                values = raw.astype(np.float32, copy=False) if raw.itemsize < 8 else raw.clip(-3e38, 3e38).astype("f4")
+                values[gaps] = np.nan
+                scale, offset = dataset.scales[band - 1], dataset.offsets[band - 1]
+                yield values if (scale, offset) == (1, 0) else values * np.float32(scale) + np.float32(offset)
+
+    @contextmanager
+    def _borrow(self) -> Iterator[rasterio.DatasetReader]:
+        """A handle must not be shared between threads. Reusing one keeps the blocks that it has unpacked."""
+        try:
+            with self._lock:
+                dataset = self._idle.pop() if self._idle else rasterio.open(self.address, driver=self.driver)
+            yield dataset
+            self._idle.append(dataset)
+        except RasterioError as error:
+            raise unreadable(self.path, error) from error
+
+    def close(self) -> None:
+        with self._lock:
+            while self._idle:
+                self._idle.pop().close()
+
+
+def raster_paths(paths: Sequence[Path]) -> list[Path]:
+    """The files, with each folder of tiles opened up. An Esri grid folder is one raster."""
+    found = []
+    for path in paths:
+        if file_kind(path) != "raster":
+            raise InputError(_("{file} is not a raster.").format(file=path.name), _("Choose another file."))
+        if path.is_dir() and not _is_esri_grid(path):
+            skipped = (".vrt", ".sgrd", ".png", ".jpg")  # they repeat or merely picture the tiles
+            inside = [file for file in sorted(path.iterdir()) if not file.name.startswith(".")]
+            tiles = [file for file in inside if file.suffix.lower() in RASTER_DRIVERS.keys() - skipped]
+            tiles += filter(_is_esri_grid, inside)
+            if not tiles:
+                raise InputError(_("{file} holds no data.").format(file=path.name), _("Choose another file."))
+            found += tiles
+        else:
+            found.append(path)
+    return found
+
+
+def _is_esri_grid(path: Path) -> bool:
+    return (path / "hdr.adf").exists() or (path / "HDR.ADF").exists()
+
+
+def _address_and_driver(path: Path) -> tuple[str, str]:
+    if path.is_dir():
+        return str(path), "AIG"
+    suffix = path.suffix.lower()
+    return str(path.with_suffix(".sdat") if suffix == ".sgrd" else path), RASTER_DRIVERS[suffix]
+
+
+def _require_local_sources(vrt: Path, depth: int = 0) -> None:
+    """GDAL opens a VRT's sources with any driver, wherever they are, and reads a missing one as a gap."""
+    for name in vrt_source_names(vrt):
+        source = vrt.parent / name
+        is_remote = re.match(r"(?i)[a-z_]{2,}:|[/\\]{2}|/vsi|<", name)
+        if is_remote or depth > _MAX_VRT_DEPTH or not source.exists() or file_kind(source) != "raster":
+            raise InputError(
+                _("{file} points to {source}, which is not a raster on this computer.").format(
+                    file=vrt.name, source=name[:100]
+                ),
+                _("Versant never goes online. Copy the data beside the file, or choose the tiles themselves."),
+            )
+        address, driver = _address_and_driver(source)
+        if driver == "VRT":
+            _require_local_sources(source, depth + 1)
+        rasterio.open(address, driver=driver).close()
+
+
+def variable_names(path: Path) -> list[str]:
+    """The variables of a NetCDF file that has several."""
+    address, driver = _address_and_driver(path)
+    if driver != "netCDF":
+        return []
+    with rasterio.open(address, driver=driver) as dataset:
+        names = [name.rpartition(":")[2] for name in dataset.subdatasets]
+    return [name for name in names if not name.endswith(("bnds", "bounds"))]
+
+
+def open_raster(source: LayerSource) -> RasterFile:
+    path = source.path
+    address, driver = _address_and_driver(path)
+    try:
+        if driver == "VRT":
+            _require_local_sources(path)
+        if variables := variable_names(path):
+            address = f'NETCDF:"{path}":{choose_layer(path, variables, source.layer)}'
+        with rasterio.open(address, driver=driver) as dataset:
+            if dataset.transform.is_identity or not dataset.count or not dataset.transform.determinant:
+                raise InputError(
+                    _("{file} does not say where on the ground it lies.").format(file=path.name),
+                    _("Georeference it, or copy its world file beside it."),
+                )
+            declared = dataset.crs
+            if not declared and "degrees_east" in dataset.tags().values():
+                declared = LONLAT
+            x, y = dataset.transform * (np.array([0, dataset.width]), np.array([0, dataset.height]))
+            bands = _wanted_bands(source, dataset)
+            unit = dataset.units[bands[0] - 1] or (declared and CRS.from_user_input(declared).to_dict().get("vunits"))
+            return RasterFile(
+                path, address, driver, checked_crs(path.name, declared, source.crs, x, y), dataset.transform,
+                dataset.width, dataset.height, bands, dataset.count, source.nodata, unit or "",
+            )  # fmt: skip
+    except (RasterioError, OSError) as error:
+        raise unreadable(path, error) from error
+
+
+def _wanted_bands(source: LayerSource, dataset: rasterio.DatasetReader) -> tuple[int, ...]:
+    name, bands = source.path.name, source.band
+    if max(bands, default=0) > dataset.count:
+        raise InputError(
+            _("{file} has no band {band}.").format(file=name, band=max(bands)),
+            _("Choose from 1 to {count}.").format(count=dataset.count),
+        )
+    if source.months:
+        months = band_months(dataset)
+        bands = tuple(band for band in bands or dataset.indexes if months.get(band) in source.months)
+        if not bands:
+            raise InputError(
+                _("{file} has no time step that is dated in those months.").format(file=name),
+                _("Choose its bands by number instead."),
+            )
+    if not bands and dataset.count > 1 and dataset.driver == "netCDF":
+        raise InputError(
+            _("{file} has {count} time steps.").format(file=name, count=dataset.count),
+            _("Choose the months or the bands to average."),
+        )
+    return bands or (1,)

@@ -1,0 +1,148 @@
+"""Shapes with their attributes, from vector files and from tables with coordinates."""
+
+import warnings
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pyogrio
+import shapely
+from pyogrio.errors import DataLayerError, DataSourceError
+from rasterio.crs import CRS
+
+from engine.core.errors import InputError
+from engine.core.files import companion_files
+from engine.core.i18n import _
+from engine.core.records import Array
+from engine.sources.columns import Columns, listed
+from engine.sources.crs import LONLAT, checked_crs, move_shapes
+from engine.sources.inputs import choose_layer, file_kind, unreadable
+from engine.sources.tables import read_table
+from engine.study.inputs import PlacedSource, Source
+
+MAX_SHAPES = 5_000_000
+
+_DRIVERS = ("ESRI Shapefile", "GPKG", "GeoJSON", "ESRIJSON", "KML", "LIBKML", "GPX", "OpenFileGDB", "FlatGeobuf")
+_DEGREE_NAMES = (("longitude", "lon", "long", "lng", "longitud", "boylam"), ("latitude", "lat", "latitud", "enlem"))
+_METRE_NAMES = (
+    ("x", "easting", "east", "este", "pointx", "xcoord", "coordx", "utmx"),
+    ("y", "northing", "north", "norte", "pointy", "ycoord", "coordy", "utmy"),
+)
+
+
+@dataclass(frozen=True)
+class Shapes:
+    geometry: Array  # flat and valid; None where a row has none
+    columns: Columns
+    crs: CRS
+
+    def moved_to(self, crs: str) -> "Shapes":
+        return replace(self, geometry=move_shapes(self.geometry, self.crs, crs), crs=CRS.from_user_input(crs))
+
+    @property
+    def bounds(self) -> Array:
+        return np.asarray(shapely.total_bounds(self.geometry))
+
+    @property
+    def dimension(self) -> int:
+        """2 if it has polygons, else 1 if it has lines, else 0."""
+        return int(shapely.get_dimensions(self.geometry).max(initial=0))
+
+
+def read_shapes(source: Source, crs: str | None = None) -> Shapes:
+    """In `crs`, or else in the file's own."""
+    kind = file_kind(source.path)
+    if kind == "raster":
+        raise InputError(
+            _("{file} is a raster, but points, lines or polygons are needed here.").format(file=source.path.name),
+            _("Choose another file."),
+        )
+    shapes = _read_vector(source) if kind == "vector" else _read_points(source)
+    return shapes.moved_to(crs) if crs else shapes
+
+
+def read_polygons(source: Source, crs: str | None = None) -> Shapes:
+    shapes = read_shapes(source, crs)
+    if shapes.dimension < 2:
+        raise InputError(
+            _("{file} has no polygons.").format(file=source.path.name), _("Choose a file of polygons for this layer.")
+        )
+    return shapes
+
+
+def layer_names(path: Path) -> list[str]:
+    """The layers that hold shapes."""
+    names = [name for name, geometry_type in pyogrio.list_layers(path) if geometry_type]
+    if len(names) > 1:
+        names = [name for name in names if pyogrio.read_info(path, name, force_feature_count=True)["features"]]
+    return [name for name in names if name not in ("track_points", "route_points")]  # GPX repeats its lines as these
+
+
+def _read_vector(source: Source) -> Shapes:
+    path = source.path
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            layer = choose_layer(path, layer_names(path), source.layer)
+            info = pyogrio.read_info(path, layer)
+            if info["driver"] not in _DRIVERS:
+                raise unreadable(path, _("its content is of another kind than its name says"))
+            if info["features"] > MAX_SHAPES:
+                raise InputError(
+                    _("{file} has more than {limit} shapes.").format(file=path.name, limit=f"{MAX_SHAPES:,}"),
+                    _("Cut it to the study area first."),
+                )
+            meta, _ids, wkb, fields = pyogrio.raw.read(
+                path, layer, source.encoding or _declared_encoding(path), force_2d=True, datetime_as_string=True
+            )
+    except (DataSourceError, DataLayerError, UnicodeError, LookupError, OSError) as error:
+        raise unreadable(path, error) from error
+    geometry = shapely.from_wkb(wkb, on_invalid="fix")
+    broken = ~shapely.is_valid(geometry)
+    geometry[broken] = shapely.make_valid(geometry[broken], method="structure", keep_collapsed=True)
+    geometry[shapely.is_empty(geometry)] = None
+    if shapely.is_missing(geometry).all():
+        raise InputError(_("{file} holds no data.").format(file=path.name), _("Choose another file."))
+    west, south = shapely.bounds(geometry).T[:2]
+    cells = dict(zip(meta["fields"], fields, strict=True))
+    columns = Columns(path.name, cells, np.arange(len(geometry)) + 1, getattr(source, "decimal", None))
+    return Shapes(geometry, columns, checked_crs(path.name, meta["crs"], source.crs, west, south))
+
+
+def _declared_encoding(path: Path) -> str | None:
+    """GDAL misses a .cpg whose name differs in case from the shapefile's, except on Windows."""
+    for file in companion_files(path) if path.suffix.lower() == ".shp" else ():
+        if file.suffix.lower() == ".cpg" and file.stem != path.stem:
+            name = file.read_text("ascii", "ignore").strip()
+            return f"cp{name}" if name.isdigit() else name
+    return None
+
+
+def coordinate_columns(table: Columns, source: Source) -> tuple[str, str] | None:
+    """The columns that the user named, or else the ones with the usual names."""
+    named = (source.x, source.y) if isinstance(source, PlacedSource) else (None, None)
+    in_degrees = source.crs is None or "4326" in source.crs
+    for usual in (_DEGREE_NAMES, _METRE_NAMES)[:: 1 if in_degrees else -1]:
+        x, y = (table.name_of(name) if name else table.find(*names) for name, names in zip(named, usual, strict=True))
+        if x and y:
+            return x, y
+    return None
+
+
+def _read_points(source: Source) -> Shapes:
+    table = read_table(source, getattr(source, "decimal", None))
+    names = coordinate_columns(table, source)
+    if names is None:
+        raise InputError(
+            _("{file} has no columns that are named like coordinates.").format(file=table.file),
+            _("Set x and y to two of: {names}.").format(names=listed(table.cells)),
+        )
+    x, y = map(table.coordinates, names)
+    placed = np.isfinite(x) & np.isfinite(y)
+    if not placed.any():
+        raise InputError(
+            _("In {file}, no row has coordinates in {x} and {y}.").format(file=table.file, x=names[0], y=names[1]),
+            _("Set x and y to two of: {names}.").format(names=listed(table.cells)),
+        )
+    implied = LONLAT if table.find(*_DEGREE_NAMES[0]) == names[0] else None
+    geometry = np.where(placed, shapely.points(np.nan_to_num(x), np.nan_to_num(y)), None)
+    return Shapes(geometry, table, checked_crs(table.file, implied, source.crs, x, y))

@@ -1,0 +1,1 @@
+"""The settings, the study file and the presets."""

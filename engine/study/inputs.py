@@ -1,0 +1,88 @@
+"""Settings that name the user's files and say how to read them."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from engine.study.fields import FileName, InputPath, InputPaths, Moment, Section, Words, one_or_many, setting
+
+MAX_FACTORS = 100
+
+
+class Source(Section):
+    """Any input file. In a study file, a bare path stands for `{ path = ... }`."""
+
+    path: InputPath = setting(..., "File")
+    layer: str | None = setting(None, "Layer", "The layer, sheet or variable, if the file has several.")
+    crs: str | None = setting(None, "CRS", "Set it if the file has none or a wrong one, for example EPSG:32643.")
+    encoding: str | None = setting(None, "Text encoding", "Set it if names look garbled, for example cp1254.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_bare_path(cls, data: Any) -> Any:
+        return {"path": data} if isinstance(data, str | Path) else data
+
+
+class PlacedSource(Source):
+    """Shapes, or a table with coordinates."""
+
+    x: str | None = setting(None, "X or longitude column")
+    y: str | None = setting(None, "Y or latitude column")
+    decimal: Literal["point", "comma"] | None = setting(None, "Decimal mark", "Needed only where 1,234 is ambiguous.")
+
+
+Bands = Annotated[tuple[Annotated[int, Field(ge=1)], ...], BeforeValidator(one_or_many)]
+Months = Annotated[tuple[Annotated[int, Field(ge=1, le=12)], ...], BeforeValidator(one_or_many)]
+
+
+class LayerSource(Source):
+    """A raster, or shapes with a field, that gives a value at each place."""
+
+    field: str | None = setting(None, "Field", "The attribute that holds the class or the value.")
+    band: Bands = setting((), "Bands", "Several bands are averaged.")
+    months: Months = setting((), "Months", "Average the time steps of these months, for example 12; 1; 2.")
+    nodata: float | None = setting(None, "No-data value", "A value that marks gaps but is not declared in the file.")
+
+
+class AreaSettings(Section):
+    dem: InputPaths = setting((), "Elevation model", "One file, or several tiles.")
+    boundary: Source | None = setting(None, "Boundary", "The map stops at this outline.")
+    surveyed: Source | None = setting(None, "Surveyed area", "Where events were looked for. Non-events come from here.")
+    crs: str | None = setting(None, "CRS of the grid", "By default the elevation model's, if that is in true metres.")
+    cell_size_m: float | None = setting(None, "Cell size (m)", "By default the elevation model's.", ge=0.1, le=10_000)
+    dem_crs: str | None = setting(None, "CRS of the elevation model", "Set it if the file has none or a wrong one.")
+    band: int = setting(1, "Band", ge=1, le=10_000)
+    nodata: float | None = setting(None, "No-data value", "A value that marks gaps but is not declared in the file.")
+    height_unit: Literal["m", "ft", "us_ft", "dm", "cm"] | None = setting(None, "Unit of heights")
+
+
+class LabelledSource(PlacedSource):
+    label: str | None = setting(None, "Label column", "Marks events and non-events, if the file holds both.")
+    event_value: str | None = setting(None, "Label of events", "Needed unless labels read like 1 and 0, or yes and no.")
+
+
+class InventorySettings(LabelledSource):
+    date: str | None = setting(None, "Date column")
+    date_order: Literal["day_first", "month_first"] | None = setting(None, "Date order", "For dates like 01/02/2020.")
+    date_from: Moment | None = setting(None, "Keep events from", "A year, or a date as YYYY-MM-DD.")
+    date_to: Moment | None = setting(None, "Keep events up to", "A year, or a date as YYYY-MM-DD.")
+    type: str | None = setting(None, "Type column")
+    types: Words = setting((), "Keep these types")
+    non_events: PlacedSource | None = setting(None, "Known stable sites", "Used in place of random non-events.")
+
+
+class FactorSettings(LayerSource):
+    name: FileName = setting(..., "Name")
+    kind: Literal["continuous", "categorical", "distance"] = setting("continuous", "Kind")
+    unit: str = setting("", "Unit")
+    gaps: Literal["not_assessed", "unknown"] = setting(
+        "not_assessed", "Gaps", "Ground with no class is left out of the map, or gets a class of its own."
+    )
+
+
+class TableSettings(LabelledSource):
+    """A ready table of samples, in place of an area, an inventory and factors."""
+
+    categorical: Words = setting((), "Columns of classes", "Columns of text are classes in any case.")
+    ignore: Words = setting((), "Columns to ignore")

@@ -1,0 +1,109 @@
+"""Settings of what is handed over: the map, its classes, scenarios, reach, zoning, tables and the report."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from engine.study.fields import Colour, FileName, Moment, Section, setting
+from engine.study.inputs import InventorySettings, LayerSource, PlacedSource, Source
+from engine.study.method import RunName
+
+MAX_CLASSES = 9
+
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class MapSettings(Section):
+    model: RunName | None = setting(None, "Model", "By default the winner of the cross-validation.")
+    refit: bool = setting(True, "Refit on all events", "Otherwise the map comes from the very model that was tested.")
+
+
+class ClassSettings(Section):
+    """Every list runs from the lowest class to the highest."""
+
+    method: Literal["event_share", "natural_breaks", "quantiles", "equal", "manual"] = setting("event_share", "Method")
+    count: int = setting(5, "Number of classes", ge=2, le=MAX_CLASSES)
+    shares: tuple[Share, ...] = setting(
+        (), "Shares of events", "From the lowest class up. With five: 1, 4, 15, 30, 50%."
+    )
+    breaks: tuple[Share, ...] = setting((), "Manual breaks", "The upper limit of each class but the highest.")
+
+
+class LegendSettings(Section):
+    """How the classes are shown, from the lowest to the highest. An empty list gives the defaults."""
+
+    names: tuple[str, ...] = setting((), "Names")
+    colours: tuple[Colour, ...] = setting((), "Colours")
+    actions: tuple[str, ...] = setting((), "Actions")
+
+
+class ReachSettings(Section):
+    enabled: bool = setting(True, "Map the reach", "An empirical screening of the ground below the source slopes.")
+    angle_deg: float | None = setting(
+        None, "Angle of reach (°)", "By default 25, or 32 for rockfall. Debris flows may need 11.", ge=3, le=60
+    )
+    fit: bool = setting(False, "Fit the angle to the inventory", "Needs polygons that include the runout.")
+    source_classes: int = setting(2, "Top classes as sources", ge=1, le=MAX_CLASSES)
+
+
+class Correction(Section):
+    """The geologist's own class for a piece of ground."""
+
+    wkt: str = setting(..., "Outline")
+    crs: str = setting(..., "CRS")
+    to_class: int = setting(..., "Class", ge=1, le=MAX_CLASSES)
+    reason: str = setting(..., "Reason", min_length=1)
+    author: str = setting(..., "Author", min_length=1)
+    date: Moment = setting(..., "Date")
+
+
+class ZoningSettings(Section):
+    min_area_ha: float = setting(0.5, "Smallest zone (ha)", "Smaller patches join their neighbours.", ge=0, le=1000)
+    corrections: tuple[Correction, ...] = setting((), "Corrections")
+
+
+class ScenarioSettings(Section):
+    name: FileName = setting(..., "Name")
+    trigger: LayerSource = setting(..., "Trigger", "A raster, or a map of zones with a rating for each.")
+    weight: float = setting(0.25, "Weight of the trigger", ge=0, le=1)
+    form: Literal["sum", "product"] = setting("sum", "Form")
+    low: float | None = setting(None, "Trigger counts as 0 at", "By default the lowest value in the group.")
+    high: float | None = setting(None, "Trigger counts as 1 at", "By default the highest value in the group.")
+    group: str = setting("", "Group", "Scenarios of one group share their limits. Give rain and quakes a group each.")
+    ratings: dict[str, Share] = setting({}, "Ratings of the zones")
+    own_breaks: bool = setting(False, "Own class breaks", "Classes then no longer compare between scenarios.")
+
+
+class DistrictSettings(Source):
+    field: str | None = setting(None, "Name field")
+
+
+class ExposureSettings(Section):
+    buildings: PlacedSource | None = setting(None, "Buildings")
+    roads: Source | None = setting(None, "Roads")
+    population: LayerSource | None = setting(None, "Population", "People per cell of a raster, or a field of shapes.")
+
+
+class EvaluationSettings(Section):
+    threshold: float = setting(0.5, "Threshold", "An index from this value up counts as a predicted event.", ge=0, le=1)
+    sloping_deg: float = setting(10.0, "Sloping ground from (°)", ge=0, le=60)
+    explained_rows: int = setting(500, "Samples to explain", ge=20, le=10_000)
+
+
+class CheckSettings(Section):
+    """Things to hold the finished map against. None of them changes it."""
+
+    events: InventorySettings | None = setting(None, "Later inventory")
+    official_map: LayerSource | None = setting(None, "Official map", "A raster or polygons with classes.")
+    official_order: tuple[str, ...] = setting((), "Its classes, lowest first")
+    earlier_edition: LayerSource | None = setting(None, "Earlier edition", "A raster of classes, numbered from 1.")
+
+
+class ReportSettings(Section):
+    author: str = setting("", "Author")
+    organisation: str = setting("", "Organisation")
+    date: Moment | None = setting(None, "Date", "By default the day of the export.")
+    edition: str = setting("1", "Edition")
+    status: Literal["draft", "approved"] = setting("draft", "Status")
+    sources: str = setting("", "Credits for the data")
+    paper: Literal["a4", "a3"] = setting("a4", "Map sheet")

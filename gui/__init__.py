@@ -1,0 +1,1 @@
+"""The window. It holds no method of its own."""

@@ -1,0 +1,1 @@
+"""Icons, styles, translations, presets and help."""

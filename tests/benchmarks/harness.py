@@ -1,0 +1,71 @@
+"""What the benchmarks share. Each `bench_NAME.py` has a `run()` that yields a `Row` for each of its jobs."""
+
+import multiprocessing
+import os
+import sys
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+SHARED_DATA = Path(__file__).parents[3] / "shared" / "data"
+
+
+@dataclass
+class Row:
+    job: str
+    seconds: float
+    baseline_seconds: float | None = None
+    target_ratio: float | None = None  # the baseline's time over ours, at least
+    note: str = ""  # agreement with the baseline, peak memory
+
+    def __str__(self):
+        text = f"{self.job}: {self.seconds:.3g} s"
+        if self.baseline_seconds:
+            text += f", baseline {self.baseline_seconds:.3g} s, {self.baseline_seconds / self.seconds:.2f}×"
+            if self.target_ratio:
+                met = self.baseline_seconds / self.seconds >= self.target_ratio
+                text += f" (target {self.target_ratio:.3g}×: {'met' if met else 'MISSED'})"
+        return f"{text}; {self.note}" if self.note else text
+
+
+def timed(function, *args, repeats=1):
+    """The result, and the best time in seconds."""
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        result = function(*args)
+        times.append(time.perf_counter() - start)
+    return result, min(times)
+
+
+def peak_memory_gb():
+    status = dict(line.split(":", 1) for line in Path("/proc/self/status").read_text().splitlines())
+    return int(status["VmHWM"].split()[0]) * 1024 / 1e9
+
+
+def _measure(function, args):
+    return function(*args), peak_memory_gb() if sys.platform == "linux" else float("nan")
+
+
+def in_own_process(function, *args):
+    """The result of a module-level function, and the peak memory in GB of the process that ran it."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(_measure, function, args).result()
+
+
+@contextmanager
+def empty_cache():
+    """Yields a scratch folder, which also holds the result cache meanwhile."""
+    from engine.core.raster import close_idle_handles
+
+    before = os.environ.get("VERSANT_CACHE", "")
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ["VERSANT_CACHE"] = str(Path(folder) / "cache")
+        try:
+            yield Path(folder)
+        finally:
+            close_idle_handles()
+            os.environ["VERSANT_CACHE"] = before
