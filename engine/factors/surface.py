@@ -112,7 +112,7 @@ def flow_direction(heights: Array) -> Array:
 
 
 @kernel
-def _disc_sums(values: Array, radius: float) -> Array:
+def disc_sums(values: Array, radius: float) -> Array:
     """Each row of a disc is the difference of two running sums. The halo is the whole part of the radius."""
     halo = int(radius)
     running = np.zeros((values.shape[0], values.shape[1] + 1))
@@ -136,8 +136,8 @@ def topographic_position(heights: Array, radius_cells: float) -> Array:
     """The height above the mean of a disc that includes the cell."""
     halo, known = int(radius_cells), ~np.isnan(heights)
     counted = known[: 2 * halo + 1, : 2 * halo + 1] if known.all() else known
-    counts = np.maximum(_disc_sums(counted.astype(np.float32), radius_cells), 1)
-    return _shifted(heights, halo) - _disc_sums(np.where(known, heights, 0), radius_cells) / counts
+    counts = np.maximum(disc_sums(counted.astype(np.float32), radius_cells), 1)
+    return _shifted(heights, halo) - disc_sums(np.where(known, heights, 0), radius_cells) / counts
 
 
 def relative_position(heights: Array, halo: int) -> Array:

@@ -49,30 +49,31 @@ class _Tile:
         assert self.catchment
         return self.catchment.read(self.window), surface.gradient(self.shape), self.cell_m
 
-    def cells(self, distance_m: float) -> float:
-        """At least as far as the eight neighbours."""
-        if distance_m / self.cell_m > MAX_RADIUS_CELLS:
-            raise InputError(
-                _("A radius of {radius:g} m spans more than {limit} cells.").format(
-                    radius=distance_m, limit=MAX_RADIUS_CELLS
-                ),
-                _("Choose a smaller radius or a larger cell size."),
-            )
-        return max(distance_m / self.cell_m, 1.5)
+
+def radius_in_cells(distance_m: float, cell_m: float) -> float:
+    """At least as far as the eight neighbours."""
+    if distance_m / cell_m > MAX_RADIUS_CELLS:
+        raise InputError(
+            _("A radius of {radius:g} m spans more than {limit} cells.").format(
+                radius=distance_m, limit=MAX_RADIUS_CELLS
+            ),
+            _("Choose a smaller radius or a larger cell size."),
+        )
+    return max(distance_m / cell_m, 1.5)
 
 
 def _tpi(tile: _Tile) -> Array:
-    radius = tile.cells(tile.settings.tpi_radius_m)
+    radius = radius_in_cells(tile.settings.tpi_radius_m, tile.cell_m)
     return surface.topographic_position(tile.heights(int(radius)), radius)
 
 
 def _relative_position(tile: _Tile) -> Array:
-    halo = int(tile.cells(tile.settings.tpi_radius_m))
+    halo = int(radius_in_cells(tile.settings.tpi_radius_m, tile.cell_m))
     return surface.relative_position(tile.heights(halo), halo)
 
 
 def _wind_shelter(tile: _Tile) -> Array:
-    halo = int(tile.cells(tile.settings.wind_distance_m))
+    halo = int(radius_in_cells(tile.settings.wind_distance_m, tile.cell_m))
     return surface.wind_shelter(tile.heights(halo), halo, tile.cell_m, tile.settings.wind_from_deg)
 
 

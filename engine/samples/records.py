@@ -1,15 +1,19 @@
 """What the samples step hands on. Values are float32 arrays of rows by factors, with no gaps."""
 
 from dataclasses import dataclass
+from enum import IntEnum
 from typing import Literal, Self
 
 import numpy as np
 from pydantic import model_validator
 
+from engine.core.i18n import N_, _
 from engine.core.records import Array, Flags, Float32s, Floats, Ints, Notice, Record, require
+from engine.factors.outlines import Outlines
 from engine.factors.records import Column
 
 MAX_SAMPLES = 2_000_000
+MIN_EVENTS = 10
 
 
 @dataclass(frozen=True)
@@ -46,15 +50,77 @@ class Cells(Record):
         return len(self.x)
 
 
-class EventTally(Record):
-    """What became of each event of the inventory."""
+class Fate(IntEnum):
+    """What became of an event."""
 
-    read: int
-    used: int
-    dropped: tuple[tuple[Notice, int], ...] = ()  # each reason, with its count
-    x: Floats  # a point of each event that was read; NaN if it has none
+    USED = 0
+    NO_PLACE = 1
+    NO_LABEL = 2
+    OTHER_TYPE = 3
+    OTHER_DATE = 4
+    NO_DATE = 5
+    OUTSIDE = 6
+    IN_GAP = 7
+    UNSURVEYED = 8
+    REACTIVATED = 9
+    NO_VALUE = 10
+
+
+FATE_LABELS = {
+    Fate.USED: N_("used"),
+    Fate.NO_PLACE: N_("no shape or coordinates"),
+    Fate.NO_LABEL: N_("no label"),
+    Fate.OTHER_TYPE: N_("of another type"),
+    Fate.OTHER_DATE: N_("outside the chosen dates"),
+    Fate.NO_DATE: N_("no readable date"),
+    Fate.OUTSIDE: N_("outside the study area"),
+    Fate.IN_GAP: N_("in a gap of a layer"),
+    Fate.UNSURVEYED: N_("outside the surveyed area"),
+    Fate.REACTIVATED: N_("on an earlier event that trains the model"),
+    Fate.NO_VALUE: N_("a value is missing"),
+}
+
+
+class EventTally(Record):
+    """A point for each event that was read (NaN if it has none), and its fate."""
+
+    x: Floats
     y: Floats
-    reason: Ints  # its index in `dropped`, or -1 if it was used
+    fate: Ints
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        require(self.x.shape == self.y.shape == self.fate.shape == (self.read,), "lengths differ")
+        require(np.isin(self.fate, list(Fate)).all(), "unknown fate")
+        return self
+
+    @property
+    def read(self) -> int:
+        return len(self.fate)
+
+    @property
+    def used(self) -> int:
+        return int((self.fate == Fate.USED).sum())
+
+    def dropped(self) -> dict[str, int]:
+        """How many for each reason, in the user's language."""
+        fates, counts = np.unique(self.fate[self.fate != Fate.USED], return_counts=True)
+        return {_(FATE_LABELS[Fate(fate)]): int(count) for fate, count in zip(fates, counts, strict=True)}
+
+    def reasons(self) -> str:
+        return "; ".join(f"{reason}: {count}" for reason, count in self.dropped().items())
+
+
+class Inventory(Record):
+    """The user's events on the study's grid, before any factor is known."""
+
+    file: str
+    crs: str
+    events: EventTally
+    outlines: Outlines  # of the events that the filters keep
+    days: Floats  # of each event, since 1970; NaN where it has no date
+    stable: Outlines | None  # the user's own non-events
+    notices: tuple[Notice, ...] = ()
 
 
 class Samples(Record):
@@ -69,6 +135,7 @@ class Samples(Record):
     area: Cells | None  # an even, seeded sample of all assessed cells; none in a table study
     area_nearest_row: Ints  # the row whose split each of them follows; -1 outside the surveyed area
     spare: Cells | None  # more non-events, for the refit of the delivered map
+    surveyed: Outlines | None  # where non-events were drawn, unless that was the whole area
     events: EventTally
     notices: tuple[Notice, ...] = ()
 

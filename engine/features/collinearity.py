@@ -1,0 +1,55 @@
+"""How much the factors say of each other."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.stats import contingency
+
+from engine.core.records import Array
+from engine.factors.records import Column
+
+
+def on_model_scale(column: Column, values: Array) -> Array:
+    return np.log10(np.maximum(values, 1e-6)) if column.logarithmic else values
+
+
+def correlations(values: Array) -> Array:
+    """Pearson's, between columns. A constant column correlates with nothing."""
+    centred = values - values.mean(axis=0, dtype=np.float64)
+    scaled = centred / np.maximum(np.linalg.norm(centred, axis=0), 1e-300)
+    matrix = scaled.T @ scaled
+    np.fill_diagonal(matrix, 1)
+    return np.asarray(matrix)
+
+
+def inflation_factors(correlation: Array) -> Array:
+    """The VIF of each column. The ridge keeps exact copies finite, near a billion."""
+    return np.diag(np.linalg.inv(correlation + 1e-10 * np.eye(len(correlation))))
+
+
+def tolerance(vif: Array) -> Array:
+    return 1 / vif
+
+
+def stepwise_removal(correlation: Array, limit: float) -> list[tuple[int, float]]:
+    """The columns to drop in turn, each with its VIF at that time. Of two equals, the later goes."""
+    kept, dropped = list(range(len(correlation)))[::-1], []
+    while len(kept) > 1:
+        vif = inflation_factors(correlation[np.ix_(kept, kept)])
+        worst = int(np.argmax(vif >= vif.max() * (1 - 1e-6)))
+        if vif[worst] <= limit:
+            break
+        dropped.append((kept.pop(worst), float(vif[worst])))
+    return dropped
+
+
+def continuous_part(columns: Sequence[Column], values: Array, wanted: Sequence[int]) -> tuple[list[int], Array]:
+    """The continuous ones of the wanted columns, and their correlations."""
+    indices = [index for index in wanted if columns[index].kind == "continuous"]
+    scaled = np.array([on_model_scale(columns[index], values[:, index]) for index in indices])
+    return indices, correlations(scaled.reshape(len(indices), len(values)).T)
+
+
+def cramers_v(one: Array, other: Array) -> float:
+    table = contingency.crosstab(one, other).count
+    return float(contingency.association(table)) if min(table.shape) > 1 else 0.0

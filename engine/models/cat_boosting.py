@@ -1,0 +1,62 @@
+"""CatBoost. Its symmetric trees are unfolded into nodes, so that no project file holds a library's own format."""
+
+import json
+import tempfile
+import threading
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from engine.core.i18n import N_
+from engine.models.family import Family, Parameter, Params, Problem
+from engine.models.scorers.trees import Tree, Trees
+
+_one_fit = threading.Lock()  # CatBoost keeps its log and its interrupt handler in globals
+
+
+def library_catboost(problem: Problem, params: Params) -> Any:
+    from catboost import CatBoostClassifier
+
+    model = CatBoostClassifier(
+        iterations=params["trees"], depth=params["depth"], learning_rate=params["rate"], l2_leaf_reg=params["l2"],
+        rsm=params["factor_share"], border_count=params["borders"], random_seed=problem.seed, thread_count=1,
+        allow_writing_files=False, logging_level="Silent",
+    )  # fmt: skip
+    with _one_fit:
+        return model.fit(problem.inputs, problem.is_event.astype(int), sample_weight=problem.weights)
+
+
+def catboost_trees(model: Any) -> Trees:
+    with tempfile.TemporaryDirectory() as folder:
+        model.save_model(str(file := Path(folder) / "model.json"), "json")
+        saved = json.loads(file.read_bytes())
+    return Trees.of([_unfolded(tree) for tree in saved["oblivious_trees"]], len(model.feature_names_), saved["scale_and_bias"][1][0])
+
+
+def _unfolded(tree: dict[str, Any]) -> Tree:
+    """The last split gives the highest bit of a leaf's number, so it becomes the root."""
+    splits, leaves = (tree["splits"] or [])[::-1], len(tree["leaf_values"])
+    nodes = np.arange(2 * leaves - 1)
+    depth, is_split = np.log2(nodes + 1).astype(int), nodes < leaves - 1
+    column = np.array([split["float_feature_index"] for split in splits] + [0])[depth]
+    threshold = np.array([split["border"] for split in splits] + [0], np.float32)[depth]
+    weights = np.array(tree["leaf_weights"]) + 1e-6  # SHAP divides by the weight of empty leaves too
+    cover = np.concatenate([weights.reshape(2**level, -1).sum(axis=1) for level in range(len(splits) + 1)])
+    value = np.append(np.zeros(leaves - 1), tree["leaf_values"])
+    return Tree(np.where(is_split, 2 * nodes + 1, -1), 2 * nodes + 2, column, threshold, value, cover)
+
+
+CATBOOST = Family(
+    N_("CatBoost"),
+    N_("Boosted symmetric trees."),
+    lambda problem, params: catboost_trees(library_catboost(problem, params)),
+    {
+        "trees": Parameter(N_("Trees"), 100, (1, 5000), (50, 100, 200)),
+        "rate": Parameter(N_("Learning rate"), 0.3, (1e-4, 1), (0.03, 0.1, 0.3)),
+        "depth": Parameter(N_("Depth"), 8, (1, 12), (2, 4, 6, 8)),
+        "l2": Parameter(N_("L2 penalty"), 0.1, (0, 1000), (0.1, 3.0)),
+        "factor_share": Parameter(N_("Share of factors per split"), 0.95, (0.05, 1)),
+        "borders": Parameter(N_("Borders per factor"), 16, (1, 254)),
+    },
+)

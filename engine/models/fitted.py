@@ -1,0 +1,132 @@
+"""A fitted model: its preprocessing, its scorer and its calibration. One `index` serves scores, SHAP and the map."""
+
+from dataclasses import dataclass
+from typing import Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from engine.core.records import Array, Record, require
+from engine.core.seeds import random_stream
+from engine.features.pipeline import Pipeline, fit_pipeline
+from engine.models.catalogue import FAMILIES
+from engine.models.family import Params, Problem, Scorer
+from engine.models.logistic import fit_logistic
+from engine.samples.records import TrainingRows
+from engine.study.method import FeatureSettings
+
+_CHUNK_CELLS = 16_384  # their inputs stay in the processor's cache
+_LEAST_SLOPE = 0.05  # per deviation of the raw score: even a model without skill keeps its order
+
+
+class Calibration(Record):
+    """A rising logistic curve from raw scores to the index, for equal numbers of events and non-events."""
+
+    slope: float = Field(1.0, gt=0, allow_inf_nan=False)
+    offset: float = Field(0.0, allow_inf_nan=False)
+
+    @classmethod
+    def fit(cls, raw: Array, is_event: Array) -> "Calibration":
+        centre, spread = raw.mean(), raw.std() or 1.0
+        weights = np.where(is_event, 1, is_event.sum() / (~is_event).sum())
+        (slope,), offset = fit_logistic((raw[:, None] - centre) / spread, is_event, weights, c=1)
+        slope = max(slope, _LEAST_SLOPE) / spread
+        return cls(slope=slope, offset=offset - slope * centre)
+
+    def log_odds(self, raw: Array) -> Array:
+        return self.slope * raw + self.offset
+
+    def index(self, raw: Array) -> Array:
+        return np.asarray(1 / (1 + np.exp(-self.log_odds(raw).clip(-60, 60))), np.float32)
+
+
+class _Model(Record):
+    calibration: Calibration = Calibration()
+
+    @property
+    def factor_count(self) -> int:
+        raise NotImplementedError
+
+    def _raw_of_chunk(self, factors: Array) -> Array:
+        raise NotImplementedError
+
+    def raw(self, factors: Array) -> Array:
+        """`factors` is factors by cells, without gaps."""
+        require(len(factors) == self.factor_count, "the model was fitted to other factors")
+        starts = range(0, factors.shape[1], _CHUNK_CELLS)
+        return np.concatenate([np.zeros(0), *(self._raw_of_chunk(factors[:, at : at + _CHUNK_CELLS]) for at in starts)])
+
+    def index(self, factors: Array) -> Array:
+        return self.calibration.index(self.raw(factors))
+
+
+class SingleModel(_Model):
+    kind: Literal["single"] = "single"
+    pipeline: Pipeline
+    scorer: Scorer
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        require(self.pipeline.width == self.scorer.width, "the scorer takes other inputs")
+        return self
+
+    @property
+    def factor_count(self) -> int:
+        return self.pipeline.factor_count
+
+    def _raw_of_chunk(self, factors: Array) -> Array:
+        return self.scorer.score(self.pipeline.inputs(factors))
+
+
+class Ensemble(_Model):
+    kind: Literal["ensemble"] = "ensemble"
+    members: tuple[SingleModel, ...] = Field(min_length=1, max_length=100)
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        require(len({member.factor_count for member in self.members}) == 1, "the members take other factors")
+        return self
+
+    @property
+    def factor_count(self) -> int:
+        return self.members[0].factor_count
+
+    def _raw_of_chunk(self, factors: Array) -> Array:
+        return raw_of_mean([member.index(factors) for member in self.members])
+
+
+Model = SingleModel | Ensemble
+
+
+def raw_of_mean(indexes: list[Array]) -> Array:
+    """The log-odds of the members' plain mean."""
+    mean = np.mean(indexes, axis=0, dtype=np.float64).clip(1e-9, 1 - 1e-9)
+    return np.asarray(np.log(mean / (1 - mean)))
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How one family is fitted in a study, but for its settings."""
+
+    model: str
+    features: FeatureSettings
+    seed: int
+    max_rows: int | None = None
+
+    def prepare(self, rows: TrainingRows) -> tuple[Pipeline, Problem]:
+        family, features = FAMILIES[self.model], self.features
+        if family.own_weights:
+            features = features.but(encoding="woe")
+        pipeline = fit_pipeline(rows, features, as_ratios=family.own_weights == "ratio")
+        most = family.row_limit and (self.max_rows or family.row_limit)
+        if most and len(rows.values) > most:
+            rng = random_stream(self.seed, "fewer rows")
+            sides = (np.flatnonzero(rows.is_event == side) for side in (True, False))
+            kept = np.concatenate([rng.permutation(side)[: most // 2] for side in sides])
+            rows = TrainingRows(rows.columns, rows.values[kept], rows.is_event[kept], rows.area_values)
+        inputs = np.ascontiguousarray(pipeline.inputs(rows.values.T).T)
+        return pipeline, Problem(inputs, rows.is_event, rows.weights, self.seed)
+
+    def fit(self, rows: TrainingRows, params: Params) -> SingleModel:
+        pipeline, problem = self.prepare(rows)
+        return SingleModel(pipeline=pipeline, scorer=FAMILIES[self.model].fit(problem, params))

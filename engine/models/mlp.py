@@ -1,0 +1,41 @@
+"""A multi-layer perceptron."""
+
+import warnings
+
+import numpy as np
+
+from engine.core.i18n import N_
+from engine.models.family import Family, Parameter, Params, Problem
+from engine.models.scorers.dense import Perceptron
+
+_STARTS = 5
+_LOSS_OF_A_GUESS = 0.69
+
+warnings.filterwarnings("ignore", "Stochastic Optimizer: Maximum iterations")  # the epochs are a setting
+
+
+def _fit(problem: Problem, params: Params) -> Perceptron:
+    from sklearn.neural_network import MLPClassifier
+
+    rows = len(problem.inputs)
+    for start in range(_STARTS):  # in so narrow a net, all units of a layer can die at once
+        model = MLPClassifier(
+            (params["units"],) * params["layers"], learning_rate_init=params["rate"], max_iter=params["epochs"],
+            batch_size=min(rows, max(200, rows // 20)), random_state=problem.seed + start,
+        ).fit(problem.inputs.astype(np.float64), problem.is_event, problem.weights)  # fmt: skip
+        if model.loss_ < _LOSS_OF_A_GUESS:
+            break
+    return Perceptron(weights=[layer.T for layer in model.coefs_], biases=model.intercepts_)
+
+
+PERCEPTRON = Family(
+    N_("Neural network (MLP)"),
+    N_("A few small layers of artificial neurons."),
+    _fit,
+    {
+        "layers": Parameter(N_("Hidden layers"), 3, (1, 8), (1, 2, 3)),
+        "units": Parameter(N_("Units per layer"), 4, (1, 256), (4, 8, 16)),
+        "rate": Parameter(N_("Learning rate"), 0.1, (1e-5, 1), (0.01, 0.03, 0.1)),
+        "epochs": Parameter(N_("Most epochs"), 1000, (1, 10_000)),
+    },
+)

@@ -1,0 +1,1 @@
+"""Fitted models as plain data. Each maps inputs by cells to a raw score that is 0 at even odds."""

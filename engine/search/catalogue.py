@@ -1,0 +1,31 @@
+"""The optimizers, and the names of runs."""
+
+from engine.core.i18n import N_, _
+from engine.models.catalogue import FAMILIES
+from engine.search.controls import GRID_SEARCH, RANDOM_SEARCH
+from engine.search.cuckoo import CUCKOO_SEARCH
+from engine.search.gravitational import GRAVITATIONAL_SEARCH
+from engine.search.particle_swarm import PARTICLE_SWARM
+from engine.study.method import split_run_name
+
+OPTIMIZERS = {
+    "pso": PARTICLE_SWARM,
+    "gsa": GRAVITATIONAL_SEARCH,
+    "cs": CUCKOO_SEARCH,
+    "random": RANDOM_SEARCH,
+    "grid": GRID_SEARCH,
+}
+
+ENSEMBLE_LABEL = N_("Ensemble")
+_SHORT_LABELS = {"woe": "WoE", "xgboost": "XGBoost", "catboost": "CatBoost", "ensemble": ENSEMBLE_LABEL}
+
+
+def model_label(model: str) -> str:
+    return _(FAMILIES[model].label if model in FAMILIES else ENSEMBLE_LABEL)
+
+
+def run_label(name: str) -> str:
+    """Short, as in the papers: PSO-SGB."""
+    model, optimizer = split_run_name(name)
+    short = _(_SHORT_LABELS.get(model, model.upper()))
+    return f"{_(OPTIMIZERS[optimizer].short_label)}-{short}" if optimizer in OPTIMIZERS else short

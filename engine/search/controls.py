@@ -1,0 +1,27 @@
+"""Random search and grid search, against which the other optimizers can be judged."""
+
+import math
+
+import numpy as np
+
+from engine.core.i18n import N_
+from engine.search.optimizer import Arena, Moves, Optimizer
+
+
+def _random_moves(arena: Arena) -> Moves:
+    while True:
+        yield arena.scatter()
+
+
+def _grid_moves(arena: Arena) -> Moves:
+    """Every value, or evenly fewer of them where the budget is too small."""
+    levels = list(arena.levels)
+    while math.prod(levels) > arena.population * arena.generations:
+        levels[int(np.argmax(levels))] -= 1
+    points = (np.indices(levels).reshape(len(levels), -1).T + 0.5) / levels
+    for first in range(0, len(points), arena.population):
+        yield points[first : first + arena.population]
+
+
+RANDOM_SEARCH = Optimizer(N_("Random search"), N_("Random"), N_("A control: candidates drawn blindly."), _random_moves)
+GRID_SEARCH = Optimizer(N_("Grid search"), N_("Grid"), N_("A control: evenly spaced candidates."), _grid_moves)

@@ -1,0 +1,67 @@
+"""How long training will take."""
+
+import math
+import time
+
+import numpy as np
+
+from engine.core.parallel import thread_count
+from engine.core.progress import Progress
+from engine.models.catalogue import FAMILIES, fixed_params, search_values
+from engine.models.fitted import Recipe
+from engine.samples.records import Samples
+from engine.search.tuning import Budget
+from engine.study.method import TrainingSettings, split_run_name
+from engine.study.settings import Study
+
+_TRIAL_ROWS = 3000
+_ROUGH_COST = {"svm": 4, "rf": 4, "mlp": 3, "catboost": 3, "sgb": 2, "xgboost": 1, "gbm": 1}  # of a fit; others 0.2
+
+
+def fits_per_fold(settings: TrainingSettings) -> dict[str, float]:
+    """About how many fits each run adds. Searches revisit candidates, and share them."""
+    fits, draws = {}, dict[str, float]()
+    for name in settings.all_runs:
+        model, optimizer = split_run_name(name)
+        fits[name] = 0.0 if model == "ensemble" else 1.4
+        if optimizer != "none":
+            shared, values = FAMILIES[model].shared, search_values(model, settings)
+            is_free = shared and model != "svm"  # there each C still takes a fit
+            size = math.prod(len(own) for key, own in values.items() if not (is_free and shared and key == shared.parameter))
+            budget = Budget.of(name, settings)
+            before = draws.get(model, 0)
+            draws[model] = before + 0.6 * min(budget.evaluations, budget.generations * settings.population)
+            fits[name] += size * (math.exp(-before / size) - math.exp(-draws[model] / size))
+    return fits
+
+
+def run_shares(settings: TrainingSettings) -> dict[str, tuple[float, float]]:
+    """Where each run starts and ends on the progress bar."""
+    costs = {name: fits * _ROUGH_COST.get(split_run_name(name)[0], 0.2) for name, fits in fits_per_fold(settings).items()}
+    edges = np.cumsum([0, *costs.values()]) / sum(costs.values())
+    return {name: (edges[place], edges[place + 1]) for place, name in enumerate(costs)}
+
+
+def estimate_seconds(study: Study, samples: Samples, progress: Progress) -> float:
+    """From one trial fit of each model on this computer. It can be off by half, either way."""
+    settings, folds = study.training, samples.fold_masks()
+    rows = np.random.default_rng(0).permutation(np.flatnonzero(folds[0][0]))
+    trial = samples.training_rows(np.isin(np.arange(len(samples.rows)), rows[:_TRIAL_ROWS]))
+    fit_seconds, total = dict[str, float](), 60.0 * (settings.minutes or 0)
+    for name, fits in fits_per_fold(settings).items():
+        model = split_run_name(name)[0]
+        if model in FAMILIES and model not in fit_seconds:
+            progress(len(fit_seconds) / len(settings.all_runs))
+            recipe, params = Recipe(model, study.features, study.seed), fixed_params(model, settings)
+            recipe.fit(samples.training_rows(np.isin(np.arange(len(samples.rows)), _few(samples))), params)  # imports
+            started = time.perf_counter()
+            recipe.fit(trial, params)
+            is_slow = bool(FAMILIES[model].row_limit)
+            growth = min(len(rows), settings.max_rows or math.inf if is_slow else math.inf) / len(trial.values)
+            fit_seconds[model] = (time.perf_counter() - started) * growth ** (2 if is_slow else 0.8)
+        total += (min(fits, 1.4) if settings.minutes else fits) * len(folds) * fit_seconds.get(model, 0) / thread_count()
+    return total
+
+
+def _few(samples: Samples) -> list[int]:
+    return [row for side in (True, False) for row in np.flatnonzero(samples.is_event == side)[:10]]

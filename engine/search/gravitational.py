@@ -1,0 +1,30 @@
+"""Gravitational search (Rashedi, Nezamabadi-pour and Saryazdi 2009)."""
+
+import numpy as np
+
+from engine.core.i18n import N_
+from engine.search.optimizer import Arena, Moves, Optimizer, reflected
+
+_PUBLISHED_DOMAIN = 20  # the width on which a gravity of 50 is to act as it does on the cube
+
+
+def _moves(arena: Arena) -> Moves:
+    settings, points = arena.settings.gsa, arena.scatter()
+    velocity = np.zeros_like(points)
+    for generation in range(arena.generations):
+        scores = yield points
+        scores = np.where(np.isfinite(scores), scores, scores[np.isfinite(scores)].min(initial=1))
+        masses = scores - scores.min() + 1e-12
+        elapsed = generation / arena.generations
+        heaviest = np.argsort(-masses, kind="stable")[: max(round(settings.masses * (1 - elapsed)), 1)]
+        towards = points[heaviest] - points[:, None]
+        towards /= np.linalg.norm(towards, axis=2, keepdims=True) + 1e-12
+        pull = (arena.rng.random(towards.shape) * towards * masses[heaviest, None]).sum(axis=1) / masses[heaviest].sum()
+        gravity = settings.gravity / _PUBLISHED_DOMAIN * np.exp(-settings.decay * elapsed)
+        velocity = arena.scatter() * velocity + gravity * pull
+        points = reflected(points + velocity)
+
+
+GRAVITATIONAL_SEARCH = Optimizer(
+    N_("Gravitational search"), "GSA", N_("Good candidates are heavy, and attract the others."), _moves
+)

@@ -1,0 +1,36 @@
+"""What an optimizer is: a generator that yields points of the unit cube, and is sent their scores. Higher is better."""
+
+from collections.abc import Callable, Generator
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.core.records import Array
+from engine.study.method import TrainingSettings
+
+Moves = Generator[Array, Array, None]
+
+
+@dataclass(frozen=True)
+class Arena:
+    levels: tuple[int, ...]  # how many values each axis has
+    population: int
+    generations: int
+    settings: TrainingSettings
+    rng: np.random.Generator
+
+    def scatter(self) -> Array:
+        return self.rng.random((self.population, len(self.levels)))
+
+
+@dataclass(frozen=True)
+class Optimizer:
+    label: str
+    short_label: str
+    summary: str
+    moves: Callable[[Arena], Moves]
+
+
+def reflected(points: Array) -> Array:
+    """Back into the cube. Clipping would heap candidates on its faces."""
+    return np.asarray(1 - abs(points % 2 - 1))

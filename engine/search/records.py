@@ -1,0 +1,103 @@
+"""What training hands on."""
+
+from enum import IntEnum
+from typing import Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from engine.core.records import Array, Float32s, Floats, Ints, Notice, Record, require
+from engine.models.fitted import Model
+from engine.study.fields import Value
+from engine.study.method import RunName
+
+
+class Outcome(IntEnum):
+    FINISHED = 0
+    HOPELESS = 1  # stopped after its first folds; its score is an estimate
+    NOT_CONVERGED = 2
+
+
+class History(Record):
+    """Every candidate of a search, in turn."""
+
+    generation: Ints  # from 1
+    score: Floats  # NaN where it did not converge
+    outcome: Ints
+    is_new: Ints  # 1 the first time that this run tried those settings
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        shapes = {array.shape for array in (self.generation, self.score, self.outcome, self.is_new)}
+        require(len(shapes) == 1 and self.score.ndim == 1 and len(self.score), "lengths differ")
+        return self
+
+    @property
+    def best_so_far(self) -> Array:
+        return np.asarray(np.fmax.accumulate(np.where(self.outcome == Outcome.FINISHED, self.score, np.nan)))
+
+    @property
+    def best_by_generation(self) -> Array:
+        return self.best_so_far[np.append(np.diff(self.generation) > 0, True)]
+
+    @property
+    def best(self) -> int:
+        """The first candidate that reached the best score."""
+        return int(np.argmax(self.best_so_far == self.best_so_far[-1]))
+
+    @property
+    def best_place(self) -> tuple[int, int]:
+        """Its generation and its number within that, both from 1."""
+        generation = int(self.generation[self.best])
+        return generation, int((self.generation[: self.best + 1] == generation).sum())
+
+
+class Run(Record):
+    """One model, tuned by one optimizer or by none. All scores are on the index's scale."""
+
+    name: RunName
+    params: dict[str, Value]
+    members: tuple[RunName, ...] = ()
+    model: Model = Field(discriminator="kind")  # fitted to all rows outside the test set
+    fitted: Float32s  # its score of every row
+    held_out: Float32s  # repeats by rows: the score from the fold that did not see the row; NaN for test rows
+    random_test: Float32s  # the score of the papers' random test rows, from a fit to the others
+    history: History | None = None
+    seconds: float = 0
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        require(self.fitted.ndim == 1 and self.held_out.shape[1:] == self.fitted.shape, "lengths differ")
+        return self
+
+    @property
+    def unseen(self) -> Array:
+        """Each row's score from a fit that did not see it."""
+        return np.where(np.isnan(self.held_out[0]), self.fitted, self.held_out[0])
+
+
+class Training(Record):
+    runs: tuple[Run, ...] = Field(min_length=1)
+    failures: dict[RunName, str]
+    winner: RunName
+    notices: tuple[Notice, ...] = ()
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        require({self.winner, *(name for run in self.runs for name in run.members)} <= self.by_name.keys(), "no such run")
+        return self
+
+    @property
+    def by_name(self) -> dict[str, Run]:
+        return {run.name: run for run in self.runs}
+
+
+class RunNews(Record):
+    """Published while training goes on."""
+
+    name: str
+    fraction: float
+    seconds: float
+    history: History | None = None
+    finished: Run | None = None
+    failure: str = ""
