@@ -111,9 +111,15 @@ def read_record(archive: zipfile.ZipFile, name: str, kind: type[Kind]) -> Kind:
             return entry
         member = f"{name}/{entry['$array']}.npy"
         unread.remove(member)  # one array named many times would multiply the memory that a file can claim
-        return _read_array(archive.read(member))
+        return _read_array(read_member(archive, member))
 
-    return kind.model_validate(json.loads(archive.read(f"{name}.json"), object_hook=restore))
+    return kind.model_validate(json.loads(read_member(archive, f"{name}.json"), object_hook=restore))
+
+
+def read_member(archive: zipfile.ZipFile, name: str) -> bytes:
+    """Unlike `archive.read`, this never unpacks more than the size that the archive declares."""
+    with archive.open(name) as member:
+        return member.read(archive.getinfo(name).file_size + 1)
 
 
 def _read_array(data: bytes) -> Array:

@@ -17,7 +17,7 @@ from engine.factors.gaps import GapFinder
 from engine.sources.crs import move_points
 from engine.sources.rasters import RasterFile
 
-Content = Literal["heights", "numbers", "classes"]
+Content = Literal["heights", "numbers", "classes", "counts"]  # in counts, such as of people, a gap means none
 
 SNAP_CELLS = 1e-3  # a shift this small is rounding in the file's header
 _LATTICE_CELLS = 16  # cells between exactly transformed points; in between the error is far under a millimetre
@@ -80,10 +80,12 @@ class _Mosaic:
         top, left = (int(axis.min() // size - 3) * size for axis in (rows, cols))
         height, width = int((rows.max() - top) / size) + 4, int((cols.max() - left) / size) + 4
         source = self.read(top, left, height * block, width * block, step, gaps)
+        if content == "counts":
+            source = np.nan_to_num(source)
         if block > 1:
             source = _block_means(source, block)
         values = np.empty((tile.height, tile.width), np.float32)
-        order = {"classes": 0, "numbers": 1, "heights": 3}[content]
+        order = {"classes": 0, "numbers": 1, "counts": 1, "heights": 3}[content]
         _resample(source, (rows - top) / size, (cols - left) / size, order, values)
         return values
 
@@ -98,16 +100,31 @@ class _Mosaic:
         return inverse * (x, y)
 
 
-def align(files: Sequence[RasterFile], grid: Grid, content: Content, progress: Progress, scale: float = 1) -> Aligned:
+def _mosaics(files: Sequence[RasterFile]) -> list[_Mosaic]:
     mosaics: list[_Mosaic] = []
     for file in files:
         if not any(mosaic.adopt(file) for mosaic in mosaics):
             mosaics.append(_Mosaic(file))
+    return mosaics
+
+
+def _read_on(mosaics: list[_Mosaic], grid: Grid, content: Content, gaps: GapFinder) -> Array:
+    values = mosaics[0].on(grid, content, gaps)
+    for mosaic in mosaics[1:]:
+        np.copyto(values, mosaic.on(grid, content, gaps), where=np.isnan(values))
+    return values
+
+
+def glance(files: Sequence[RasterFile], frame: Grid) -> Array:
+    """The nearest values on a small grid, for display."""
+    return _read_on(_mosaics(files), frame, "classes", GapFinder(is_height=False))
+
+
+def align(files: Sequence[RasterFile], grid: Grid, content: Content, progress: Progress, scale: float = 1) -> Aligned:
+    mosaics = _mosaics(files)
 
     def compute(tile: Window) -> Array:
-        values = mosaics[0].on(grid.part(tile), content, gaps)
-        for mosaic in mosaics[1:]:
-            np.copyto(values, mosaic.on(grid.part(tile), content, gaps), where=np.isnan(values))
+        values = _read_on(mosaics, grid.part(tile), content, gaps)
         return values if scale == 1 else values * scale
 
     try:

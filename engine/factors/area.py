@@ -79,7 +79,12 @@ def build_area(settings: AreaSettings, base: FactorSettings | None, progress: Pr
         _check_heights(name, heights.low, heights.high)
         dem, notices = heights.raster, list(heights.notices)
         if grid.cell_m > COARSE_CELL_M:
-            notices.append(notice("Cells of {size} m are too coarse to show single slopes. Take the map as an overview only.", size=f"{grid.cell_m:g}"))
+            notices.append(
+                notice(
+                    "Cells of {size} m are too coarse to show single slopes. Take the map as an overview only.",
+                    size=f"{grid.cell_m:g}",
+                )
+            )
 
     counts = []
 

@@ -65,7 +65,9 @@ def _frame(bounds: Array) -> tuple[Array, Array]:
 
 def _outline(files: Sequence[RasterFile], crs: CRS | str) -> tuple[Array, Array]:
     across, down = (axis.ravel() for axis in np.meshgrid(*[np.linspace(0, 1, 11)] * 2))
-    moved = [move_points(*(file.transform * (across * file.width, down * file.height)), file.crs, crs) for file in files]
+    moved = [
+        move_points(*(file.transform * (across * file.width, down * file.height)), file.crs, crs) for file in files
+    ]
     return tuple(np.hstack(moved))
 
 

@@ -66,7 +66,9 @@ def distance_to_drainage(dem: Raster, drainage_km2: float, progress: Progress) -
     streams = np.vstack(list(in_parallel(stream_cells, dem.grid.tiles(), progress.part(0, 0.1))))
     if not len(streams):
         raise InputError(
-            _("No catchment in this area is as large as {area:g} km², so there are no streams.").format(area=drainage_km2),
+            _("No catchment in this area is as large as {area:g} km², so there are no streams.").format(
+                area=drainage_km2
+            ),
             _("Lower the area at which streams start, or leave out the distance to drainage."),
         )
     return distance_to_segments(streams, dem.grid, progress.part(0.1, 1))

@@ -85,7 +85,9 @@ def _raster_classes(raster: Raster, name: str) -> dict[int, str]:
     codes = np.unique(np.concatenate(list(in_parallel(codes_in, raster.grid.tiles()))))
     if (codes != np.round(codes)).any() or (abs(codes) >= 2**24).any():
         raise InputError(
-            _("{file} is set to hold classes, but its values are not whole numbers below 16 million.").format(file=name),
+            _("{file} is set to hold classes, but its values are not whole numbers below 16 million.").format(
+                file=name
+            ),
             _("Set its kind to continuous, or choose the original raster of classes."),
         )
     return _few_enough({int(code): str(int(code)) for code in codes}, name)

@@ -33,7 +33,9 @@ class Outlines(Record):
         rings, part_of_ring = shapely.get_rings(parts, return_index=True)
         paths, part = np.append(rings, parts[dimension < 2]), np.append(part_of_ring, np.flatnonzero(dimension < 2))
         points, path = shapely.get_coordinates(paths, return_index=True)
-        return cls(points=points, path_of_point=path, part_of_path=part, shape_of_part=owner, dimension_of_part=dimension)
+        return cls(
+            points=points, path_of_point=path, part_of_path=part, shape_of_part=owner, dimension_of_part=dimension
+        )
 
     @property
     def dimension_of_point(self) -> Array:

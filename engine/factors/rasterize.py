@@ -81,11 +81,28 @@ class Runs:
 
     def paint(self, window: Window, values: Array | None = None, halo: int = 0) -> Array:
         """Each cell takes the value of the last shape over it, or NaN. Without values, whether there is one."""
-        top, left = window.row_off - halo, window.col_off - halo
         shape_at = np.full((window.height + 2 * halo, window.width + 2 * halo), -1, np.int32)
-        near = slice(*np.searchsorted(self.row, [top, top + len(shape_at)]))
-        _paint(self.row[near] - top, self.start[near] - left, self.end[near] - left, self.shape[near], shape_at)
+        _paint(*self._within(window, halo), shape_at)
         return shape_at >= 0 if values is None else np.append(values, np.nan).astype(np.float32)[shape_at]
+
+    def add_up(self, window: Window, values: Array) -> Array:
+        """Each cell takes the sum of the values of all shapes over it."""
+        sums = np.zeros((window.height, window.width))
+        _add_up(*self._within(window), values, sums)
+        return sums
+
+    def tally(self, window: Window, codes: Array, shape_count: int) -> Array:
+        """For each shape, how many of its cells in the window hold each code below 16. Shapes may overlap."""
+        counts = np.zeros((shape_count, 16), np.int64)
+        _tally(*self._within(window), codes, counts)
+        return counts
+
+    def _within(self, window: Window, halo: int = 0) -> tuple[Array, Array, Array, Array]:
+        """The runs in the window's own rows and columns. Those beside it are left empty."""
+        top, left = window.row_off - halo, window.col_off - halo
+        near = slice(*np.searchsorted(self.row, [top, top + window.height + 2 * halo]))
+        start, end = ((cols[near] - left).clip(0, window.width + 2 * halo) for cols in (self.start, self.end))
+        return self.row[near] - top, start, end, self.shape[near]
 
     def cells(self) -> tuple[Array, Array, Array]:
         """The row, the column and the shape of every cell."""
@@ -100,5 +117,19 @@ class Runs:
 @kernel
 def _paint(rows: Array, starts: Array, ends: Array, shapes: Array, out: Array) -> None:
     for run in range(len(rows)):
-        for col in range(max(starts[run], 0), min(ends[run], out.shape[1])):
+        for col in range(starts[run], ends[run]):
             out[rows[run], col] = shapes[run]
+
+
+@kernel
+def _add_up(rows: Array, starts: Array, ends: Array, shapes: Array, values: Array, out: Array) -> None:
+    for run in range(len(rows)):
+        for col in range(starts[run], ends[run]):
+            out[rows[run], col] += values[shapes[run]]
+
+
+@kernel
+def _tally(rows: Array, starts: Array, ends: Array, shapes: Array, codes: Array, counts: Array) -> None:
+    for run in range(len(rows)):
+        for col in range(starts[run], ends[run]):
+            counts[shapes[run], codes[rows[run], col] & 15] += 1

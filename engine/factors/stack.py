@@ -37,7 +37,9 @@ def build_factors(study: Study, area: Area, progress: Progress) -> FactorStack:
     factors = [Factor(column=terrain_column(name), raster=rasters[name]) for name in derived]
     for index, settings in enumerate(study.factors):
         text = _("Reading {file}").format(file=settings.path.name)
-        factors.append(layer_factor(settings, area.grid, progress.part(terrain_share, 0.9).step(index, len(own_names), text)))
+        factors.append(
+            layer_factor(settings, area.grid, progress.part(terrain_share, 0.9).step(index, len(own_names), text))
+        )
 
     counts = []
 
@@ -59,7 +61,13 @@ def build_factors(study: Study, area: Area, progress: Progress) -> FactorStack:
                 raise misses_area(factor.facts.file)
             factors[index] = factor.but(facts=factor.facts.but(coverage=1 - share))
         if share >= _NOTABLE_GAP_SHARE:
-            notices.append(notice("{name} has no value on {share} of the area, which is therefore not assessed.", name=factor.column.name, share=f"{share:.0%}"))
+            notices.append(
+                notice(
+                    "{name} has no value on {share} of the area, which is therefore not assessed.",
+                    name=factor.column.name,
+                    share=f"{share:.0%}",
+                )
+            )
     if not assessed_cells:
         raise InputError(
             _("There is no place where all factors have a value."), _("Remove the layers that cover other ground.")

@@ -12,7 +12,7 @@ from engine.core.records import Array
 FLAT_ASPECT = -1.0
 NO_FLOW = 9  # the flow direction of a pit or a flat; 1 is north, 2 north-east, and so on
 
-_ROW_STEPS, _COL_STEPS = (-1, -1, 0, 1, 1, 1, 0, -1), (0, 1, 1, 1, 0, -1, -1, -1)
+ROW_STEPS, COL_STEPS = (-1, -1, 0, 1, 1, 1, 0, -1), (0, 1, 1, 1, 0, -1, -1, -1)
 
 
 @kernel(inline="always")
@@ -104,7 +104,7 @@ def flow_direction(heights: Array) -> Array:
     """Towards the steepest of the eight neighbours. The halo is 1."""
     centre = _shifted(heights, 1)
     direction, steepest = centre * 0 + NO_FLOW, np.zeros_like(centre)
-    for code, (down, right) in enumerate(zip(_ROW_STEPS, _COL_STEPS, strict=True), 1):
+    for code, (down, right) in enumerate(zip(ROW_STEPS, COL_STEPS, strict=True), 1):
         fall = (centre - _shifted(heights, 1, down, right)) / np.float32(np.hypot(down, right))
         np.copyto(direction, code, where=fall > steepest)
         steepest = np.fmax(steepest, fall)

@@ -122,7 +122,9 @@ TERRAIN = {
         needs_flow=True,
     ),
     "solar_exposure": TerrainFactor(N_("Winter sun"), "kWh/m²", _solar_exposure),
-    "wind_shelter": TerrainFactor(N_("Wind shelter"), "°", _wind_shelter, settings=("wind_from_deg", "wind_distance_m")),
+    "wind_shelter": TerrainFactor(
+        N_("Wind shelter"), "°", _wind_shelter, settings=("wind_from_deg", "wind_distance_m")
+    ),
 }
 
 

@@ -49,7 +49,9 @@ class Components(Record):
         loadings = vectors.T[::-1][: components_needed(shares, share)]
         loadings *= np.sign(np.take_along_axis(loadings, abs(loadings).argmax(axis=1)[:, None], 1))
         deviation = np.where(inputs.std(axis=1) > 0, inputs.std(axis=1), 1)
-        return cls(encoders=encoders, mean=inputs.mean(axis=1), deviation=deviation, loadings=loadings, variance_shares=shares)
+        return cls(
+            encoders=encoders, mean=inputs.mean(axis=1), deviation=deviation, loadings=loadings, variance_shares=shares
+        )
 
     @property
     def sources(self) -> list[int]:

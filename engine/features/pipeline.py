@@ -36,12 +36,17 @@ class Pipeline(Record):
         encoded = sum(encoder.width for encoder in self.encoders)
         require(encoded <= MAX_INPUTS, "too many inputs")
         if self.sum_into is not None:
-            require(self.sum_into.shape == (encoded,) and 0 <= self.sum_into.min() <= self.sum_into.max() < encoded, "bad groups")
+            require(
+                self.sum_into.shape == (encoded,) and 0 <= self.sum_into.min() <= self.sum_into.max() < encoded,
+                "bad groups",
+            )
         return self
 
     @property
     def width(self) -> int:
-        return sum(encoder.width for encoder in self.encoders) if self.sum_into is None else int(self.sum_into.max()) + 1
+        return (
+            sum(encoder.width for encoder in self.encoders) if self.sum_into is None else int(self.sum_into.max()) + 1
+        )
 
     @property
     def factor_of_input(self) -> Array | None:

@@ -43,7 +43,9 @@ class Screening:
     def inflation(self) -> list[tuple[Column, float, int]]:
         """Each continuous factor with its VIF, and the step at which stepwise removal drops it (0: never)."""
         columns, correlation = self.pearson()
-        steps = {place: step for step, (place, _vif) in enumerate(stepwise_removal(correlation, self.settings.vif_limit), 1)}
+        steps = {
+            place: step for step, (place, _vif) in enumerate(stepwise_removal(correlation, self.settings.vif_limit), 1)
+        }
         vif = inflation_factors(correlation)
         return [(column, float(vif[place]), steps.get(place, 0)) for place, column in enumerate(columns)]
 

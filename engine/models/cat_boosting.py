@@ -31,7 +31,9 @@ def catboost_trees(model: Any) -> Trees:
     with tempfile.TemporaryDirectory() as folder:
         model.save_model(str(file := Path(folder) / "model.json"), "json")
         saved = json.loads(file.read_bytes())
-    return Trees.of([_unfolded(tree) for tree in saved["oblivious_trees"]], len(model.feature_names_), saved["scale_and_bias"][1][0])
+    return Trees.of(
+        [_unfolded(tree) for tree in saved["oblivious_trees"]], len(model.feature_names_), saved["scale_and_bias"][1][0]
+    )
 
 
 def _unfolded(tree: dict[str, Any]) -> Tree:

@@ -48,13 +48,19 @@ def fixed_params(model: str, settings: TrainingSettings) -> Params:
     """The defaults, under whatever the study sets."""
     own = settings.params.get(model, {})  # type: ignore[call-overload]
     defaults = {name: parameter.default for name, parameter in FAMILIES[model].parameters.items()}
-    return defaults | {name.lower(): _parameter(model, name).checked(value, f"{model}.{name}") for name, value in own.items()}
+    return defaults | {
+        name.lower(): _parameter(model, name).checked(value, f"{model}.{name}") for name, value in own.items()
+    }
 
 
 def search_values(model: str, settings: TrainingSettings) -> dict[str, list[Value]]:
     """The values to try for each setting that is searched. One that the study fixes is not, unless it has a range."""
     fixed = {name.lower() for name in settings.params.get(model, {})}  # type: ignore[call-overload]
-    values = {name: list(known.search) for name, known in FAMILIES[model].parameters.items() if known.search and name not in fixed}
+    values = {
+        name: list(known.search)
+        for name, known in FAMILIES[model].parameters.items()
+        if known.search and name not in fixed
+    }
     for name, own in settings.ranges.get(model, {}).items():  # type: ignore[call-overload]
         checked = dict.fromkeys(_parameter(model, name).checked(value, f"{model}.{name}") for value in own)
         values[name.lower()] = list(checked) if isinstance(own[0], str) else sorted(checked)

@@ -45,7 +45,11 @@ class Parameter:
             least, most = map(float, self.allowed)
             if not isinstance(value, str) and least <= value <= most and type(self.default)(value) == value:
                 return type(self.default)(value)
-            kind = _("Give a whole number from {least:g} to {most:g}.") if isinstance(self.default, int) else _("Give a number from {least:g} to {most:g}.")
+            kind = (
+                _("Give a whole number from {least:g} to {most:g}.")
+                if isinstance(self.default, int)
+                else _("Give a number from {least:g} to {most:g}.")
+            )
             remedy = kind.format(least=least, most=most)
         raise InputError(_("{name} cannot be {value}.").format(name=where, value=value), remedy)
 

@@ -34,7 +34,11 @@ def library_booster(problem: Problem, params: Params) -> Any:
 
 def booster_trees(booster: Any) -> Trees:
     blocks = booster.model_to_string().split("end of trees")[0].split("\nTree=")[1:]
-    return Trees.of([_tree(dict(line.split("=") for line in block.splitlines()[1:] if line)) for block in blocks], booster.num_feature(), 0)
+    return Trees.of(
+        [_tree(dict(line.split("=") for line in block.splitlines()[1:] if line)) for block in blocks],
+        booster.num_feature(),
+        0,
+    )
 
 
 def _tree(fields: dict[str, str]) -> Tree:
@@ -44,8 +48,14 @@ def _tree(fields: dict[str, str]) -> Tree:
         return np.array(fields[name].split(), dtype)
 
     leaves = int(fields["num_leaves"])
-    low, high = (np.where(child < 0, leaves - 2 - child, child) for child in (numbers("left_child", int), numbers("right_child", int)))
-    per_split = (np.append(values, np.full(leaves, -1)) for values in (low, high, numbers("split_feature", int), numbers("threshold")))
+    low, high = (
+        np.where(child < 0, leaves - 2 - child, child)
+        for child in (numbers("left_child", int), numbers("right_child", int))
+    )
+    per_split = (
+        np.append(values, np.full(leaves, -1))
+        for values in (low, high, numbers("split_feature", int), numbers("threshold"))
+    )
     cover = np.append(numbers("internal_count"), numbers("leaf_count") if leaves > 1 else 1)
     return Tree(*per_split, np.append(np.zeros(leaves - 1), numbers("leaf_value")), cover)  # type: ignore[call-arg]
 

@@ -30,7 +30,9 @@ NEAREST_NEIGHBOURS = Family(
     N_("A vote of the most similar samples."),
     _fit,
     {
-        "metric": Parameter(N_("Distance"), "manhattan", get_args(Metric), ("euclidean", "manhattan", "chebyshev", "minkowski")),
+        "metric": Parameter(
+            N_("Distance"), "manhattan", get_args(Metric), ("euclidean", "manhattan", "chebyshev", "minkowski")
+        ),
         "neighbours": Parameter(N_("Neighbours"), 11, (1, MAX_NEIGHBOURS), range(1, 51)),
     },
     SharedWork("neighbours", _score_every_count),

@@ -54,7 +54,9 @@ def _fit_splines(problem: Problem, params: Params) -> Additive:
     return Additive.of(curves, base)
 
 
-LOGISTIC_REGRESSION = Family(N_("Logistic regression"), N_("The simple baseline: one weight for each factor."), _fit_linear)
+LOGISTIC_REGRESSION = Family(
+    N_("Logistic regression"), N_("The simple baseline: one weight for each factor."), _fit_linear
+)
 SPLINE_GAM = Family(
     N_("Spline GAM"),
     N_("A smooth curve for each factor."),

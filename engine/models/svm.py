@@ -42,7 +42,9 @@ def _scorer(model: Any, problem: Problem, params: Params) -> SupportVectors | Ad
     return SupportVectors(kernel=params["kernel"], gamma=params["gamma"], base=base, vectors=vectors, weights=weights)
 
 
-def _fit_each_c(problem: Problem, params: Params, costs: list[float], cap: int) -> Iterator[SupportVectors | Additive | None]:
+def _fit_each_c(
+    problem: Problem, params: Params, costs: list[float], cap: int
+) -> Iterator[SupportVectors | Additive | None]:
     """One kernel matrix serves them all."""
     kernel, gamma, inputs = params["kernel"], params["gamma"], problem.inputs
     if len(inputs) <= _MAX_MATRIX_ROWS:
@@ -62,7 +64,9 @@ def _fit(problem: Problem, params: Params) -> SupportVectors | Additive:
 def _score_costs(
     problem: Problem, held_out: Array, params: Params, costs: list[float], _all: list[float]
 ) -> Iterator[tuple[float, Array | None]]:
-    for cost, scorer in zip(costs, _fit_each_c(problem, params, costs, iteration_cap(len(problem.inputs))), strict=True):
+    for cost, scorer in zip(
+        costs, _fit_each_c(problem, params, costs, iteration_cap(len(problem.inputs))), strict=True
+    ):
         yield cost, None if scorer is None else scorer.score(held_out)
 
 

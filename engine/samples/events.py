@@ -10,7 +10,9 @@ from scipy.sparse.csgraph import connected_components
 from engine.core.raster import Raster
 from engine.core.records import Array
 from engine.factors.rasterize import Runs, ragged_range
+from engine.factors.records import Area
 from engine.samples.inventory import covered_cells
+from engine.study.settings import Study
 
 TOP_SHARE = 1 / 3
 
@@ -20,6 +22,7 @@ class EventCells:
     rows: Array
     cols: Array
     group: Array
+    weight: Array  # how many events each cell stands for
     shapes: Array  # those that have a sample, perhaps one that they share
 
 
@@ -28,6 +31,12 @@ class CellRule:
     how: str  # one, several, all or top
     most: int
     dem: Raster | None
+
+    @classmethod
+    def of(cls, study: Study, area: Area) -> "CellRule":
+        # Avalanche and rockfall polygons include their runout, which says nothing of where they start.
+        usual = "one" if study.hazard == "landslide" else "top"
+        return cls(study.sampling.cells or usual, study.sampling.max_cells, area.dem)
 
 
 def choose_cells(
@@ -52,8 +61,9 @@ def choose_cells(
         chosen = _top_part(shape, rule.dem.at(rows, cols)) if rule.how == "top" and rule.dem else shape >= 0
         chosen[chosen] = _first_of_each(shape[chosen], (rng.random(chosen.sum()),), rule.most)
     chosen |= shapely.get_dimensions(parts)[part] == 0
-    distinct = np.flatnonzero(chosen)[np.unique(cell[chosen], return_index=True)[1]]
-    return EventCells(rows[distinct], cols[distinct], group_of_shape[shape[distinct]], np.unique(shape))
+    _cells, first, place = np.unique(cell[chosen], return_index=True, return_inverse=True)
+    distinct, weight = np.flatnonzero(chosen)[first], np.bincount(place, 1 / np.bincount(shape[chosen])[shape[chosen]])
+    return EventCells(rows[distinct], cols[distinct], group_of_shape[shape[distinct]], weight, np.unique(shape))
 
 
 def _first_of_each(shape: Array, sort_keys: tuple[Array, ...], count: int) -> Array:

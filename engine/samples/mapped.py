@@ -1,15 +1,13 @@
 """The samples of a study with an area, factors and an inventory."""
 
-from dataclasses import dataclass
-
 import numpy as np
+import pandas as pd
 import shapely
 from scipy.spatial import KDTree
 
 from engine.core.errors import InputError
 from engine.core.i18n import _
 from engine.core.progress import Progress
-from engine.core.raster import Raster
 from engine.core.records import Array, Notice, notice
 from engine.core.seeds import random_stream
 from engine.factors.outlines import Outlines
@@ -29,23 +27,11 @@ REFIT_RATIO = 5
 _MAX_SPARE_CELLS = 100_000  # past this, more non-events only cost time
 
 
-@dataclass(frozen=True)
-class _Block:
-    """Rows of one label on one side of a split in time."""
-
-    rows: Array
-    cols: Array
-    is_event: bool
-    is_later: bool = False
-    group: Array | None = None  # by default each row is its own
-
-
 def draw_samples(study: Study, area: Area, inventory: Inventory, stack: FactorStack, progress: Progress) -> Samples:
     grid, settings, name = stack.grid, study.sampling, inventory.file
     surveyed = read_polygons(study.area.surveyed, grid.crs).geometry if study.area.surveyed else None
     usable = ground = within(stack.assessed, surveyed)
-    how = settings.cells or ("one" if study.hazard == "landslide" else "top")
-    rule, notices = CellRule(how, settings.max_cells, area.dem), list[Notice]()
+    rule = CellRule.of(study, area)
 
     def cells_of(parts: Array, owner: Array, purpose: str) -> EventCells:
         return choose_cells(parts, owner, usable, rule, random_stream(study.seed, purpose), name)
@@ -58,51 +44,47 @@ def draw_samples(study: Study, area: Area, inventory: Inventory, stack: FactorSt
     _check_size(events, later, tally, study, name)
     progress(0.2)
 
-    wanted = max(round(settings.ratio * len(events.rows)), 1)
-    blocks, spare = [_Block(events.rows, events.cols, True, group=events.group)], None
+    wanted, spare, notices = round(settings.ratio * len(events.rows)), None, list[Notice]()
     if inventory.stable:
         stable = cells_of(inventory.stable.parts(), inventory.stable.shape_of_part, "stable")
-        blocks.append(_apart_from(_Block(stable.rows, stable.cols, False, group=stable.group), blocks, usable))
+        others = _rows(stable.rows, stable.cols, group=stable.group)
     else:
         if surveyed is None and not study.area.boundary:
             surveyed = hull_of(parts[is_earlier & np.isin(owner, events.shapes)], grid.cell_m)
             ground = within(usable, surveyed)
-        extra = min(max((REFIT_RATIO - settings.ratio) * len(events.rows), 0), _MAX_SPARE_CELLS)
+        extra = round(min(max((REFIT_RATIO - settings.ratio) * len(events.rows), 0), _MAX_SPARE_CELLS))
         rng = random_stream(study.seed, "non-events")
-        rows, cols = draw_non_events(stack, ground, parts[is_earlier], events, round(wanted + extra), settings, rng)
-        blocks.append(_Block(rows[:wanted], cols[:wanted], False))
+        rows, cols = draw_non_events(stack, ground, parts[is_earlier], events, wanted + extra, settings, rng)
+        others = _rows(rows[:wanted], cols[:wanted])
         spare = read_cells(stack, rows[wanted:], cols[wanted:]) if len(rows) > wanted else None
         if len(rows) < wanted:
-            notices.append(notice("Only {found} cells can be non-events, of {wanted} wanted.", found=len(rows), wanted=wanted))
-    if len(blocks[1].rows) < MIN_EVENTS:
+            notices.append(
+                notice("Only {found} cells can be non-events, of {wanted} wanted.", found=len(rows), wanted=wanted)
+            )
+    table = _joined(_rows(events.rows, events.cols, events.weight, events.group), others)
+    if (table.weight == 0).sum() < MIN_EVENTS:
         raise InputError(
             _("With the events of {file}, too little ground is left for non-events.").format(file=name),
             _("Remove any polygon that covers the whole area, narrow the buffer, or check your own non-events."),
         )
-    if len(later.rows):
-        blocks.append(_apart_from(_Block(later.rows, later.cols, True, True, later.group), blocks[:1], usable))
+    earlier_count = len(table)
+    if len(later.rows):  # they are tested against the whole area
         count = np.array([round(settings.ratio * len(later.rows)) + MIN_EVENTS])
-        anywhere = _Block(*draw_cells(usable, count, random_stream(study.seed, "later area")), False, True)
-        blocks.append(_apart_from(anywhere, blocks, usable))
+        anywhere = _rows(*draw_cells(usable, count, random_stream(study.seed, "later area")))
+        table = _joined(table, _rows(later.rows, later.cols, later.weight, later.group), anywhere)
     progress(0.5)
 
-    def joined(of_block: list[Array]) -> Array:
-        return np.concatenate([np.broadcast_to(values, b.rows.shape) for values, b in zip(of_block, blocks, strict=True)])
-
-    cells = read_cells(stack, joined([b.rows for b in blocks]), joined([b.cols for b in blocks]))
-    is_event, in_future = joined([np.array(b.is_event) for b in blocks]), joined([np.array(b.is_later) for b in blocks])
-    own_groups = [np.arange(len(b.rows)) if b.group is None else b.group for b in blocks]
-    group = np.unique(joined([own + number * 2**32 for number, own in enumerate(map(np.int64, own_groups))]), return_inverse=True)[1]
-    places, split_by = np.column_stack([cells.x, cells.y]), study.validation.split
+    cells, split_by = read_cells(stack, table.row.to_numpy(), table.col.to_numpy()), study.validation.split
+    places, is_event, group = np.column_stack([cells.x, cells.y]), table.weight.to_numpy() > 0, table.group.to_numpy()
     split = split_rows(
         None if split_by == "random" else places, is_event, group, len(events.shapes), study.validation, study.seed,
-        in_future if split_by == "time" else None,
+        np.arange(len(table)) >= earlier_count if split_by == "time" else None,
     )  # fmt: skip
     progress(0.7)
 
     rows, cols = draw_cells(stack.assessed, np.array([AREA_SAMPLE_CELLS]), random_stream(study.seed, "area"))
     whole, is_surveyed = read_cells(stack, rows, cols), ground.at(rows, cols) > 0
-    nearest = KDTree(places[~in_future]).query(np.column_stack([whole.x, whole.y]))[1]  # earlier rows come first
+    nearest = KDTree(places[:earlier_count]).query(np.column_stack([whole.x, whole.y]))[1]
     if ground is not usable:
         notices.append(
             notice(
@@ -112,18 +94,24 @@ def draw_samples(study: Study, area: Area, inventory: Inventory, stack: FactorSt
             )
         )
     return Samples(
-        columns=stack.columns, rows=cells, is_event=is_event, group=group, is_test=split.is_test, folds=split.folds,
-        split=split_by, is_random_test=split.is_random_test, area=whole, spare=spare, events=tally,
-        area_nearest_row=np.where(is_surveyed, nearest, -1), notices=(*notices, *split.notices),
-        surveyed=None if surveyed is None else Outlines.of(surveyed),
+        columns=stack.columns, rows=cells, is_event=is_event, event_weight=table.weight.to_numpy(), group=group,
+        is_test=split.is_test, folds=split.folds, split=split_by, is_random_test=split.is_random_test, area=whole,
+        area_nearest_row=np.where(is_surveyed, nearest, -1), spare=spare, events=tally,
+        surveyed=None if surveyed is None else Outlines.of(surveyed), notices=(*notices, *split.notices),
     )  # fmt: skip
 
 
-def _apart_from(block: _Block, others: list[_Block], mask: Raster) -> _Block:
-    taken = np.concatenate([other.rows * mask.grid.width + other.cols for other in others])
-    free = ~np.isin(block.rows * mask.grid.width + block.cols, taken)
-    group = None if block.group is None else block.group[free]
-    return _Block(block.rows[free], block.cols[free], block.is_event, block.is_later, group)
+def _rows(rows: Array, cols: Array, weight: Array | float = 0.0, group: Array | None = None) -> pd.DataFrame:
+    """By default non-events, each a group of its own."""
+    return pd.DataFrame(
+        {"row": rows, "col": cols, "weight": weight, "group": np.arange(len(rows)) if group is None else group}
+    )
+
+
+def _joined(*tables: pd.DataFrame) -> pd.DataFrame:
+    """Of two samples in one cell the first stays. Groups are numbered anew."""
+    table = pd.concat(tables, keys=range(len(tables)), names=["origin"]).drop_duplicates(["row", "col"])
+    return table.assign(group=table.groupby(["origin", "group"]).ngroup()).reset_index(drop=True)
 
 
 def _sort_by_time(study: Study, inventory: Inventory, parts: Array) -> tuple[Array, Array, Array]:
@@ -134,7 +122,9 @@ def _sort_by_time(study: Study, inventory: Inventory, parts: Array) -> tuple[Arr
     if np.isnan(inventory.days).all():
         raise needs_dates(inventory.file)
     if not study.validation.test_from:
-        raise InputError(_("A split by time needs a date."), _("Set the date from which events are for the test (test_from)."))
+        raise InputError(
+            _("A split by time needs a date."), _("Set the date from which events are for the test (test_from).")
+        )
     start = first_day(study.validation.test_from).astype(np.int64)
     is_earlier, is_later = inventory.days[owner] < start, inventory.days[owner] >= start
     fate[owner[~is_earlier & ~is_later]] = Fate.NO_DATE

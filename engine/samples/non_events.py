@@ -47,7 +47,9 @@ def draw_non_events(
     radius = 0.0 if settings.buffer_m == 0 else radius_in_cells(settings.buffer_m or 0, grid.cell_m)
     by_slope = (settings.min_slope_deg, settings.max_slope_deg) != (0, 90)
     if by_slope and not stack.slope:
-        raise InputError(_("Non-events cannot be chosen by slope without an elevation model."), _("Add one, or reset the limits."))
+        raise InputError(
+            _("Non-events cannot be chosen by slope without an elevation model."), _("Add one, or reset the limits.")
+        )
     strata = _Strata(stack, settings.strata, events) if settings.strata else None
 
     def eligible(tile: Window) -> Array:
@@ -70,11 +72,16 @@ class _Strata:
         factors = {factor.column.name: factor for factor in stack.factors}
         if name not in factors:
             raise InputError(
-                _("There is no factor {name}.").format(name=name), _("Choose one of: {names}.").format(names=listed(factors))
+                _("There is no factor {name}.").format(name=name),
+                _("Choose one of: {names}.").format(names=listed(factors)),
             )
         self.raster, column = factors[name].raster, factors[name].column
         values = self.raster.at(events.rows, events.cols)
-        self._breaks = np.array(sorted(column.classes)[:-1]) if column.classes else find_breaks(values, "quantiles", _STRATA_OF_NUMBERS)
+        self._breaks = (
+            np.array(sorted(column.classes)[:-1])
+            if column.classes
+            else find_breaks(values, "quantiles", _STRATA_OF_NUMBERS)
+        )
         self.event_shares = np.bincount(self.of(values))[1:] / len(values)
 
     def of(self, values: Array) -> Array:

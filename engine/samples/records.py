@@ -127,6 +127,7 @@ class Samples(Record):
     columns: tuple[Column, ...]
     rows: Cells
     is_event: Flags
+    event_weight: Floats  # how many events each row stands for: a share of one, or several in one cell
     group: Ints  # rows of one event share it, and never lie on both sides of a split
     is_test: Flags
     folds: Ints  # repeats by rows: the fold that holds each row out, and -1 for test rows
@@ -142,7 +143,7 @@ class Samples(Record):
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         count = len(self.rows)
-        per_row = (self.is_event, self.group, self.is_test, self.is_random_test)
+        per_row = (self.is_event, self.event_weight, self.group, self.is_test, self.is_random_test)
         require(all(array.shape == (count,) for array in per_row), "lengths differ")
         require(self.folds.ndim == 2 and self.folds.shape[1] == count and self.folds.size, "folds do not fit")
         require(self.folds.min() >= -1 and self.folds.max() < 100, "impossible fold")

@@ -49,7 +49,9 @@ def table_samples(study: Study) -> Samples:
     fate[np.isnan(labels)] = Fate.NO_LABEL
     kept, events = fate == Fate.USED, EventTally(x=x[labels != 0], y=y[labels != 0], fate=fate[labels != 0])
     if not kept.all():
-        notices.append(notice("{count} rows of {file} lack a value, and are left out.", count=(~kept).sum(), file=table.file))
+        notices.append(
+            notice("{count} rows of {file} lack a value, and are left out.", count=(~kept).sum(), file=table.file)
+        )
     x, y, values, is_event = x[kept], y[kept], values[kept], labels[kept] == 1
     if min(is_event.sum(), (~is_event).sum()) < MIN_EVENTS:
         raise InputError(
@@ -66,10 +68,12 @@ def table_samples(study: Study) -> Samples:
         group = np.unique(np.column_stack([x, y]) if axes else values, axis=0, return_inverse=True)[1]
     by_space = bool(axes) and study.validation.split == "spatial"
     if study.validation.split == "spatial" and not axes:
-        notices.append(notice("The table has no coordinates, so it is split at random. Its scores are likely too high."))
+        notices.append(
+            notice("The table has no coordinates, so it is split at random. Its scores are likely too high.")
+        )
     split = split_rows(_places(x, y) if by_space else None, is_event, group, events.used, study.validation, study.seed)
     return Samples(
-        columns=columns, rows=Cells(x=x, y=y, values=values, slope_deg=x * np.nan), is_event=is_event, group=group,
+        columns=columns, rows=Cells(x=x, y=y, values=values, slope_deg=x * np.nan), is_event=is_event, group=group, event_weight=is_event,
         is_test=split.is_test, folds=split.folds, split="spatial" if by_space else "random", area=None, spare=None,
         is_random_test=split.is_random_test, area_nearest_row=np.zeros(0, int), surveyed=None, events=events,
         notices=(*notices, *split.notices),
@@ -81,7 +85,9 @@ def _places(x: Array, y: Array) -> Array:
     return np.column_stack([x * np.cos(np.radians(y.mean())) if in_degrees else x, y])
 
 
-def _factors(table: Columns, settings: TableSettings, taken: set[str]) -> tuple[tuple[Column, ...], Array, list[Notice]]:
+def _factors(
+    table: Columns, settings: TableSettings, taken: set[str]
+) -> tuple[tuple[Column, ...], Array, list[Notice]]:
     categorical, ignored = ({*map(table.name_of, names)} for names in (settings.categorical, settings.ignore))
     columns, values, skipped = [], [], []
     for name in (name for name in table.cells if name not in taken | ignored):
@@ -111,5 +117,9 @@ def _factors(table: Columns, settings: TableSettings, taken: set[str]) -> tuple[
             _("{file} has {count} columns of factors.").format(file=table.file, count=len(columns)),
             _("A study needs from 1 to {limit}.").format(limit=MAX_FACTORS),
         )
-    notices = [notice("These columns are row numbers, notes or mostly empty, and are no factors: {names}.", names=listed(skipped))]
+    notices = [
+        notice(
+            "These columns are row numbers, notes or mostly empty, and are no factors: {names}.", names=listed(skipped)
+        )
+    ]
     return tuple(columns), np.column_stack(values).astype(np.float32), notices if skipped else []

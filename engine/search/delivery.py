@@ -1,5 +1,8 @@
 """The model that makes the map."""
 
+from dataclasses import replace
+from itertools import product
+
 import numpy as np
 
 from engine.core.errors import InputError
@@ -9,7 +12,7 @@ from engine.core.progress import Progress
 from engine.core.records import Array
 from engine.models.catalogue import FAMILIES
 from engine.models.fitted import Ensemble, Model, SingleModel
-from engine.samples.records import Samples, TrainingRows
+from engine.samples.records import Samples
 from engine.search.records import Run, Training
 from engine.search.training import recipe_for
 from engine.sources.columns import listed
@@ -26,25 +29,33 @@ def chosen_run(study: Study, training: Training) -> Run:
     return training.by_name[name]
 
 
-def refit(run: Run, training: Training, study: Study, samples: Samples, mask: Array, progress: Progress, with_spare: bool = False) -> Model:
-    """The run's model, with its settings and its calibration, fitted to other rows."""
-    rows = more_rows = samples.training_rows(mask)
-    if with_spare and samples.spare:
-        is_event = np.append(rows.is_event, np.zeros(len(samples.spare), bool))
-        more_rows = TrainingRows(rows.columns, np.vstack([rows.values, samples.spare.values]), is_event, rows.area_values)
+def refit(
+    run: Run, training: Training, study: Study, samples: Samples, masks: list[Array], progress: Progress,
+    with_spare: bool = False,
+) -> list[Model]:  # fmt: skip
+    """The run's model, with its settings and its calibration, fitted to the rows under each mask."""
+    members = [training.by_name[name] for name in run.members] or [run]
 
-    def fit(member: Run) -> SingleModel:
-        recipe = recipe_for(member.name, study)
-        # More rows would slow these models' maps, and change what their tuned settings mean.
-        own_rows = rows if FAMILIES[recipe.model].row_limit else more_rows
-        return recipe.fit(own_rows, member.params).but(calibration=member.model.calibration)
+    def fit(task: tuple[Array, Run]) -> SingleModel:
+        mask, member = task
+        rows, recipe = samples.training_rows(mask), recipe_for(member.name, study)
+        # More rows would slow the maps of SVM and KNN, and change what their tuned settings mean.
+        if with_spare and samples.spare and not FAMILIES[recipe.model].row_limit:
+            is_event = np.append(rows.is_event, np.zeros(len(samples.spare), bool))
+            rows = replace(rows, values=np.vstack([rows.values, samples.spare.values]), is_event=is_event)
+        return recipe.fit(rows, member.params).but(calibration=member.model.calibration)
 
-    models = tuple(in_parallel(fit, [training.by_name[name] for name in run.members] or [run], progress))
-    return Ensemble(members=models, calibration=run.model.calibration) if run.members else models[0]
+    models = list(in_parallel(fit, product(masks, members), progress))
+    if not run.members:
+        return list(models)
+    firsts = range(0, len(models), len(members))
+    return [
+        Ensemble(members=models[first : first + len(members)], calibration=run.model.calibration) for first in firsts
+    ]
 
 
 def delivered_model(study: Study, samples: Samples, training: Training, progress: Progress) -> Model:
     run = chosen_run(study, training)
     if not study.map.refit:
         return run.model
-    return refit(run, training, study, samples, np.ones(len(samples.rows), bool), progress, with_spare=True)
+    return refit(run, training, study, samples, [np.ones(len(samples.rows), bool)], progress, with_spare=True)[0]

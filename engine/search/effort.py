@@ -27,7 +27,9 @@ def fits_per_fold(settings: TrainingSettings) -> dict[str, float]:
         if optimizer != "none":
             shared, values = FAMILIES[model].shared, search_values(model, settings)
             is_free = shared and model != "svm"  # there each C still takes a fit
-            size = math.prod(len(own) for key, own in values.items() if not (is_free and shared and key == shared.parameter))
+            size = math.prod(
+                len(own) for key, own in values.items() if not (is_free and shared and key == shared.parameter)
+            )
             budget = Budget.of(name, settings)
             before = draws.get(model, 0)
             draws[model] = before + 0.6 * min(budget.evaluations, budget.generations * settings.population)
@@ -37,7 +39,9 @@ def fits_per_fold(settings: TrainingSettings) -> dict[str, float]:
 
 def run_shares(settings: TrainingSettings) -> dict[str, tuple[float, float]]:
     """Where each run starts and ends on the progress bar."""
-    costs = {name: fits * _ROUGH_COST.get(split_run_name(name)[0], 0.2) for name, fits in fits_per_fold(settings).items()}
+    costs = {
+        name: fits * _ROUGH_COST.get(split_run_name(name)[0], 0.2) for name, fits in fits_per_fold(settings).items()
+    }
     edges = np.cumsum([0, *costs.values()]) / sum(costs.values())
     return {name: (edges[place], edges[place + 1]) for place, name in enumerate(costs)}
 
@@ -59,7 +63,9 @@ def estimate_seconds(study: Study, samples: Samples, progress: Progress) -> floa
             is_slow = bool(FAMILIES[model].row_limit)
             growth = min(len(rows), settings.max_rows or math.inf if is_slow else math.inf) / len(trial.values)
             fit_seconds[model] = (time.perf_counter() - started) * growth ** (2 if is_slow else 0.8)
-        total += (min(fits, 1.4) if settings.minutes else fits) * len(folds) * fit_seconds.get(model, 0) / thread_count()
+        total += (
+            (min(fits, 1.4) if settings.minutes else fits) * len(folds) * fit_seconds.get(model, 0) / thread_count()
+        )
     return total
 
 

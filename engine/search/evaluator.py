@@ -24,7 +24,9 @@ _MAX_KEPT_VALUES = 10**8  # of prepared folds
 
 
 def objective_score(objective: str, is_event: Array, scores: Array, threshold: float) -> float:
-    return auc(is_event, scores) if objective == "auc" else Confusion.of(is_event, scores, threshold).metrics()[objective]
+    return (
+        auc(is_event, scores) if objective == "auc" else Confusion.of(is_event, scores, threshold).metrics()[objective]
+    )
 
 
 class _Memory(Record):
@@ -73,7 +75,9 @@ class Evaluator:
         except BaseException:
             self.save()
             raise
-        return np.array([self._scores[_name(params)][folds] for params in candidates]).reshape(len(candidates), len(folds))
+        return np.array([self._scores[_name(params)][folds] for params in candidates]).reshape(
+            len(candidates), len(folds)
+        )
 
     def save(self) -> None:
         with self._lock:

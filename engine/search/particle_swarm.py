@@ -21,4 +21,6 @@ def _moves(arena: Arena) -> Moves:
         points = reflected(points + velocity)
 
 
-PARTICLE_SWARM = Optimizer(N_("Particle swarm"), "PSO", N_("Candidates fly towards the best places found so far."), _moves)
+PARTICLE_SWARM = Optimizer(
+    N_("Particle swarm"), "PSO", N_("Candidates fly towards the best places found so far."), _moves
+)

@@ -84,7 +84,9 @@ class Training(Record):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        require({self.winner, *(name for run in self.runs for name in run.members)} <= self.by_name.keys(), "no such run")
+        require(
+            {self.winner, *(name for run in self.runs for name in run.members)} <= self.by_name.keys(), "no such run"
+        )
         return self
 
     @property

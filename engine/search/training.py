@@ -46,11 +46,15 @@ def check_plan(study: Study, samples: Samples) -> None:
         if limit and min(rows, settings.max_rows or rows) > limit:
             raise InputError(
                 _("{model} would take hours on {rows} rows.").format(model=model_label(model), rows=rows),
-                _("Set the most rows for SVM and KNN (max_rows) to {limit} or fewer, or leave that model out.").format(limit=limit),
+                _("Set the most rows for SVM and KNN (max_rows) to {limit} or fewer, or leave that model out.").format(
+                    limit=limit
+                ),
             )
     members = ensemble_members(settings)
     if "ensemble" in settings.runs and (not members or set(members) - set(settings.all_runs)):
-        raise InputError(_("The ensemble needs members, and each must be one of the runs."), _("Add runs, or change its members."))
+        raise InputError(
+            _("The ensemble needs members, and each must be one of the runs."), _("Add runs, or change its members.")
+        )
 
 
 def train(study: Study, samples: Samples, progress: Progress) -> Training:
@@ -77,7 +81,9 @@ def train(study: Study, samples: Samples, progress: Progress) -> Training:
     # The baseline is always shown, but it makes the map only if the study asks for it.
     entrants = [run for name, run in runs.items() if name in settings.runs] or list(runs.values())
     winner = choose_winner(entrants, samples, settings.objective)
-    notices = [notice("{model} failed: {cause}", model=run_label(name), cause=cause) for name, cause in failures.items()]
+    notices = [
+        notice("{model} failed: {cause}", model=run_label(name), cause=cause) for name, cause in failures.items()
+    ]
     notices += _skill_notices(runs, winner, samples)
     return Training(runs=tuple(runs.values()), failures=failures, winner=winner, notices=tuple(notices))
 
@@ -85,10 +91,19 @@ def train(study: Study, samples: Samples, progress: Progress) -> Training:
 def _skill_notices(runs: dict[str, Run], winner: str, samples: Samples) -> list[Notice]:
     score, notices = fold_scores(runs[winner], samples).mean(), []
     if score < POOR_AUC:
-        notices.append(notice("The best model is little better than chance (AUC {auc}). Do not rely on its map.", auc=f"{score:.2f}"))
+        notices.append(
+            notice(
+                "The best model is little better than chance (AUC {auc}). Do not rely on its map.", auc=f"{score:.2f}"
+            )
+        )
     if BASELINE_RUN in runs and (baseline := fold_scores(runs[BASELINE_RUN], samples).mean()) > score + 0.005:
         notices.append(
-            notice("Plain logistic regression scores higher than {model}: AUC {baseline} against {auc}.", model=run_label(winner), baseline=f"{baseline:.3f}", auc=f"{score:.3f}")
+            notice(
+                "Plain logistic regression scores higher than {model}: AUC {baseline} against {auc}.",
+                model=run_label(winner),
+                baseline=f"{baseline:.3f}",
+                auc=f"{score:.3f}",
+            )
         )
     return notices
 
@@ -96,7 +111,17 @@ def _skill_notices(runs: dict[str, Run], winner: str, samples: Samples) -> list[
 def _run(name: str, study: Study, samples: Samples, evaluators: dict[str, Evaluator], whole: Progress) -> Run:
     (model, optimizer), settings, recipe = split_run_name(name), study.training, recipe_for(name, study)
     params, values, started = fixed_params(model, settings), search_values(model, settings), time.monotonic()
-    how = [values, settings.objective, settings.population, getattr(settings, optimizer, None), vars(Budget.of(name, settings))] if optimizer != "none" else []
+    how = (
+        [
+            values,
+            settings.objective,
+            settings.population,
+            getattr(settings, optimizer, None),
+            vars(Budget.of(name, settings)),
+        ]
+        if optimizer != "none"
+        else []
+    )
     key = key_of("run", name, samples, vars(recipe), params, how)
     if run := load(key, Run):
         return run

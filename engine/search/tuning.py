@@ -65,7 +65,9 @@ class _Race:
         going = np.arange(len(points))
         for fold in range(FIRST_FOLDS):  # in turn, so that a fit that cannot converge is tried only once
             some = range(fold, fold + 1 if len(going) > FIRST_FOLDS else FIRST_FOLDS)
-            head[going, fold] = self._evaluator.scores([candidates[at] for at in going], some, progress.step(fold, folds))[:, 0]
+            head[going, fold] = self._evaluator.scores(
+                [candidates[at] for at in going], some, progress.step(fold, folds)
+            )[:, 0]
             going = going[np.isfinite(head[going, fold])]
         best, best_start = self._leader
         gaps = best_start - head[going].mean(axis=1)
@@ -73,7 +75,9 @@ class _Race:
         for at, gap in zip(going[gaps > HOPELESS_GAP], gaps[gaps > HOPELESS_GAP], strict=True):
             self.results[points[at]] = best - gap, Outcome.HOPELESS
         going = going[gaps <= HOPELESS_GAP]
-        tail = self._evaluator.scores([candidates[at] for at in going], range(FIRST_FOLDS, folds), progress.part(FIRST_FOLDS / folds, 1))
+        tail = self._evaluator.scores(
+            [candidates[at] for at in going], range(FIRST_FOLDS, folds), progress.part(FIRST_FOLDS / folds, 1)
+        )
         for at, score in zip(going, np.hstack([head[going], tail]).mean(axis=1), strict=True):
             if np.isfinite(score):
                 self.results[points[at]] = score, Outcome.FINISHED
@@ -95,7 +99,9 @@ def search(
     def params_at(point: Point) -> Params:
         return fixed | {key: options[level] for (key, options), level in zip(values.items(), point, strict=False)}
 
-    moves = OPTIMIZERS[optimizer].moves(Arena(levels, settings.population, budget.horizon, settings, random_stream(seed, name)))
+    moves = OPTIMIZERS[optimizer].moves(
+        Arena(levels, settings.population, budget.horizon, settings, random_stream(seed, name))
+    )
     race, started, shown_at = _Race(evaluator, params_at), time.monotonic(), -math.inf
     tried: list[Point] = []
     log: list[Array] = []
@@ -103,7 +109,9 @@ def search(
     def history() -> History:
         generation, score, outcome, is_new = np.vstack(log).T
         score[np.isinf(score)] = np.nan
-        return History(generation=generation.astype(int), score=score, outcome=outcome.astype(int), is_new=is_new.astype(int))
+        return History(
+            generation=generation.astype(int), score=score, outcome=outcome.astype(int), is_new=is_new.astype(int)
+        )
 
     positions = next(moves)
     with suppress(StopIteration):
@@ -112,7 +120,10 @@ def search(
             points = list(map(tuple, cells[: budget.evaluations - len(tried)].tolist()))
             new = {point: place for place, point in reversed(list(enumerate(points))) if point not in race.results}
             elapsed = (time.monotonic() - started) / budget.seconds
-            race.run(sorted(new), progress.part(elapsed, elapsed) if elapsed else progress.step(generation, budget.generations))
+            race.run(
+                sorted(new),
+                progress.part(elapsed, elapsed) if elapsed else progress.step(generation, budget.generations),
+            )
             log.append(np.array([(generation + 1, *race.results[p], new.get(p) == at) for at, p in enumerate(points)]))
             tried += points
             if time.monotonic() > shown_at + 0.2:

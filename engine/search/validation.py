@@ -42,7 +42,9 @@ def validate(name: str, recipe: Recipe, params: Params, samples: Samples, progre
 
 
 def ensemble_of(members: Sequence[Run], samples: Samples) -> Run:
-    raw = {field: raw_of_mean([getattr(run, field) for run in members]) for field in ("fitted", "held_out", "random_test")}
+    raw = {
+        field: raw_of_mean([getattr(run, field) for run in members]) for field in ("fitted", "held_out", "random_test")
+    }
     calibration = _calibration(raw["held_out"], samples)
     return Run(
         name="ensemble",
@@ -56,7 +58,9 @@ def ensemble_of(members: Sequence[Run], samples: Samples) -> Run:
 def fold_scores(run: Run, samples: Samples, objective: str = "auc", threshold: float = 0.5) -> Array:
     return np.array(
         [
-            objective_score(objective, samples.is_event[rows], run.held_out[number // samples.fold_count, rows], threshold)
+            objective_score(
+                objective, samples.is_event[rows], run.held_out[number // samples.fold_count, rows], threshold
+            )
             for number, (_train, rows) in enumerate(samples.fold_masks())
         ]
     )

@@ -117,7 +117,9 @@ class Columns:
     def _fault(self, name: str, row: int, what: str, remedy: str) -> InputError:
         problem = _("In {file}, row {line}, the column {name} holds “{value}”, {what}.")
         value = as_text(self.raw(name)[row])[:60]
-        return InputError(problem.format(file=self.file, line=self.lines[row], name=name, value=value, what=what), remedy)
+        return InputError(
+            problem.format(file=self.file, line=self.lines[row], name=name, value=value, what=what), remedy
+        )
 
     def _marks_seen(self, values: Array) -> set[DecimalMark]:
         fits = (marks_that_fit(value) for value in pd.unique(values)[:2000] if isinstance(value, str))

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from engine.study.fields import Colour, FileName, Moment, Section, setting
+from engine.study.fields import Colour, FileName, InputPath, Moment, Section, setting
 from engine.study.inputs import InventorySettings, LayerSource, PlacedSource, Source
 from engine.study.method import RunName
 
@@ -16,6 +16,7 @@ Share = Annotated[float, Field(ge=0, le=1)]
 class MapSettings(Section):
     model: RunName | None = setting(None, "Model", "By default the winner of the cross-validation.")
     refit: bool = setting(True, "Refit on all events", "Otherwise the map comes from the very model that was tested.")
+    model_from: InputPath | None = setting(None, "Model of another project", "Applied here with its own class breaks.")
 
 
 class ClassSettings(Section):

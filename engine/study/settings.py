@@ -95,6 +95,18 @@ def plain_settings(value: Any, path_as: Callable[[Path], Any]) -> Any:
     return path_as(value) if isinstance(value, Path) else value
 
 
+def chosen_settings(value: Any) -> Any:
+    """Only what differs from the defaults, so that a setting which a later version adds changes no key."""
+    if isinstance(value, BaseModel):
+        fields = type(value).model_fields
+        return {
+            name: chosen_settings(item)
+            for name, item in sorted(fields_of(value).items())
+            if item != fields[name].default
+        }
+    return [chosen_settings(item) for item in value] if isinstance(value, tuple) else value
+
+
 def _child(parent: Any, name: str) -> Any:
     return parent[int(name)] if isinstance(parent, tuple) else getattr(parent, name)
 

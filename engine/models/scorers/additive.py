@@ -19,7 +19,9 @@ class Additive(Record):
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         require(self.pieces.ndim == 2 and self.pieces.shape[1] == 5 and np.isfinite(self.pieces).all(), "bad pieces")
-        require(self.starts.ndim == 1 and len(self.starts) > 1 and (self.starts[1:] > self.starts[:-1]).all(), "bad starts")
+        require(
+            self.starts.ndim == 1 and len(self.starts) > 1 and (self.starts[1:] > self.starts[:-1]).all(), "bad starts"
+        )
         require(self.starts[0] == 0 and self.starts[-1] == len(self.pieces), "bad starts")
         return self
 

@@ -41,7 +41,9 @@ class SupportVectors(Record):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        require(self.vectors.ndim == 2 and self.vectors.size and self.weights.shape == self.vectors.shape[:1], "bad vectors")
+        require(
+            self.vectors.ndim == 2 and self.vectors.size and self.weights.shape == self.vectors.shape[:1], "bad vectors"
+        )
         return self
 
     @property
@@ -52,7 +54,10 @@ class SupportVectors(Record):
         left, right = kernel_terms(inputs.T, self.vectors, self.kernel, self.gamma)
         scores, cells, vectors = np.full(len(left), self.base), 128, _BLOCK_VALUES // 128
         for first in range(0, len(self.weights), vectors):
-            some, weights = np.ascontiguousarray(right[:, first : first + vectors]), self.weights[first : first + vectors]
+            some, weights = (
+                np.ascontiguousarray(right[:, first : first + vectors]),
+                self.weights[first : first + vectors],
+            )
             for start in range(0, len(left), cells):
                 scores[start : start + cells] += kernel_matrix(left[start : start + cells], some, self.kernel) @ weights
         return scores
@@ -65,9 +70,13 @@ class Perceptron(Record):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        require(self.weights and all(layer.ndim == 2 and 0 < len(layer) <= 1024 for layer in self.weights), "bad layers")
+        require(
+            self.weights and all(layer.ndim == 2 and 0 < len(layer) <= 1024 for layer in self.weights), "bad layers"
+        )
         require([bias.shape for bias in self.biases] == [layer.shape[:1] for layer in self.weights], "bad biases")
-        require([len(layer) for layer in self.weights] == [*(layer.shape[1] for layer in self.weights[1:]), 1], "bad layers")
+        require(
+            [len(layer) for layer in self.weights] == [*(layer.shape[1] for layer in self.weights[1:]), 1], "bad layers"
+        )
         return self
 
     @property

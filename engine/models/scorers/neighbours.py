@@ -38,7 +38,9 @@ def _screen(power: int) -> Any:
                 row = builder.load(builder.gep(rows, [loop.index]), align=4)
                 gap = builder.fsub(row, spread(builder.load(builder.gep(point.data, [loop.index]))))
                 if power != 2:
-                    gap = builder.bitcast(builder.and_(builder.bitcast(gap, _INTS), _INTS([2**31 - 1] * _LANES)), _FLOATS)
+                    gap = builder.bitcast(
+                        builder.and_(builder.bitcast(gap, _INTS), _INTS([2**31 - 1] * _LANES)), _FLOATS
+                    )
                 term, before = gap, builder.load(total)
                 if power == 4:
                     builder.store(builder.select(builder.fcmp_ordered(">", gap, before), gap, before), total)

@@ -54,7 +54,9 @@ def _add_plane(_typing: Any, codes: Any, sets: Any, plane: Any, weight: Any) -> 
     """Add `weight` to the code of each cell that is in sets[plane]."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        bits = builder.bitcast(_item(context, builder, signature.args[1], args[1], args[2], _SET), ir.IntType(32).as_pointer())
+        bits = builder.bitcast(
+            _item(context, builder, signature.args[1], args[1], args[2], _SET), ir.IntType(32).as_pointer()
+        )
         lane = builder.insert_element(_CODES(None), args[3], ir.IntType(32)(0))
         weights = builder.shuffle_vector(lane, lane, ir.VectorType(ir.IntType(32), 32)(None))
         for part in map(ir.IntType(64), range(BLOCK_CELLS // 32)):

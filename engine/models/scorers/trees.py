@@ -42,7 +42,9 @@ class Trees(Record):
         nodes, sizes = np.arange(len(self.low)), np.diff(self.roots.astype(np.int64))
         per_node = (self.low, self.high, self.column, self.threshold, self.value, self.cover)
         require(all(array.shape == nodes.shape for array in per_node), "lengths differ")
-        require(self.roots.ndim == 1 and len(sizes) and self.roots[0] == 0 and self.roots[-1] == len(nodes), "bad roots")
+        require(
+            self.roots.ndim == 1 and len(sizes) and self.roots[0] == 0 and self.roots[-1] == len(nodes), "bad roots"
+        )
         require(sizes.min() > 0 and sizes.max() < 2 * MAX_LEAVES, "bad tree size")
         splits, ends = self.low >= 0, np.repeat(self.roots[1:], sizes)
         for child in (self.low, self.high):
@@ -56,7 +58,9 @@ class Trees(Record):
     @classmethod
     def of(cls, trees: Sequence[Tree], width: int, base: float) -> "Trees":
         roots = np.cumsum([0, *(len(tree.low) for tree in trees)])
-        low, high, column, exact, value, cover = map(np.concatenate, zip(*(vars(t).values() for t in trees), strict=True))
+        low, high, column, exact, value, cover = map(
+            np.concatenate, zip(*(vars(t).values() for t in trees), strict=True)
+        )
         splits, shift = low >= 0, np.repeat(roots[:-1], np.diff(roots))
         # Inputs are float32, so the largest float32 that is not above a threshold splits them alike.
         threshold = np.where(splits, exact, 0).astype(np.float32)

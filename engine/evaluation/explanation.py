@@ -1,0 +1,108 @@
+"""Why a model rates a place as it does, in terms of the user's own factors."""
+
+from typing import Self
+
+import numpy as np
+from pydantic import model_validator
+
+from engine.core.cache import cached
+from engine.core.metrics import auc
+from engine.core.parallel import in_parallel
+from engine.core.progress import SILENT, Progress
+from engine.core.records import Array, Float32s, Floats, Record, require
+from engine.core.seeds import random_stream
+from engine.evaluation.scores import judged_rows
+from engine.evaluation.tree_shap import tree_shap
+from engine.models.fitted import Model, SingleModel
+from engine.models.scorers.trees import Trees
+from engine.samples.records import Samples
+from engine.search.records import Run, Training
+
+_BACKGROUND_ROWS = 32
+_BATCH_ROWS = 128
+_IMPORTANCE_ROWS, _SHUFFLES = 2000, 3
+
+
+class Explanation(Record):
+    """SHAP values on the log-odds of the index. With the base, each row's add up to its log-odds."""
+
+    values: Float32s  # rows by factors
+    contributions: Floats
+    base: float
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        require(
+            self.values.ndim == 2 and self.values.size and self.values.shape == self.contributions.shape, "bad shapes"
+        )
+        return self
+
+    @property
+    def log_odds(self) -> Array:
+        return np.asarray(self.base + self.contributions.sum(axis=1))
+
+    @property
+    def ranking(self) -> Array:
+        """The factors, from the most influential down."""
+        return np.argsort(-abs(self.contributions).mean(axis=0), kind="stable")
+
+
+class Importance(Record):
+    """For each run, the AUC that is lost by shuffling each factor, scaled so that the greatest loss is 100."""
+
+    runs: dict[str, Floats]
+
+
+def explain(model: Model, values: Array, samples: Samples, progress: Progress = SILENT) -> Explanation:
+    """`values` is rows by factors."""
+    rng, training = random_stream(0, "background"), ~samples.is_test
+    sides = (np.flatnonzero(training & (samples.is_event == side)) for side in (True, False))
+    background = samples.rows.values[np.concatenate([rng.choice(side, _BACKGROUND_ROWS // 2) for side in sides])]
+
+    def batch(first: int) -> Array:
+        rows = values[first : first + _BATCH_ROWS]
+        if isinstance(model, SingleModel) and isinstance(model.scorer, Trees):
+            if (factor_of_input := model.pipeline.factor_of_input) is not None:
+                per_input = tree_shap(model.scorer, model.pipeline.inputs(rows.T))
+                return per_input.T @ (factor_of_input[:, None] == np.arange(rows.shape[1]))
+        return _permutation_shap(model, rows, background, random_stream(first, "orders"))
+
+    raw = np.vstack(list(in_parallel(batch, range(0, len(values), _BATCH_ROWS), progress)))
+    base = model.calibration.log_odds(model.raw(values[:1].T) - raw[0].sum())[0]
+    return Explanation(values=values, contributions=raw * model.calibration.slope, base=base)
+
+
+def _permutation_shap(model: Model, rows: Array, background: Array, rng: np.random.Generator) -> Array:
+    """From each background row, change the factors to the row's one at a time: in a random order, and in its reverse."""
+    count, sums = rows.shape[1], np.zeros(rows.shape)
+    for start in background:
+        turns = rng.permuted(np.tile(np.arange(count), (len(rows), 1)), axis=1)  # when each factor changes
+        for turn in (turns, count - 1 - turns):
+            mixed = np.where(turn.T[:, :, None] < np.arange(count + 1), rows.T[:, :, None], start[:, None, None])
+            steps = np.diff(model.raw(mixed.reshape(count, -1)).reshape(len(rows), -1))
+            sums += np.take_along_axis(steps, turn, axis=1)
+    return sums / (2 * len(background))
+
+
+def _some_judged_rows(samples: Samples, most: int) -> Array:
+    return random_stream(0, "explained").permutation(np.flatnonzero(judged_rows(samples)))[:most]
+
+
+@cached
+def explain_run(run: Run, samples: Samples, rows: int, progress: Progress) -> Explanation:
+    return explain(run.model, samples.rows.values[_some_judged_rows(samples, rows)], samples, progress)
+
+
+def permutation_importance(samples: Samples, training: Training, progress: Progress) -> Importance:
+    rows = _some_judged_rows(samples, _IMPORTANCE_ROWS)
+    values, is_event = samples.rows.values[rows].T, samples.is_event[rows]
+
+    def of_run(run: Run) -> Array:
+        rng, whole, losses = random_stream(0, "shuffles"), auc(is_event, run.fitted[rows]), []
+        for factor in range(len(values)):
+            shuffled = np.tile(values, _SHUFFLES)
+            shuffled[factor] = rng.permutation(shuffled[factor])
+            losses.append(max(whole - auc(np.tile(is_event, _SHUFFLES), run.model.raw(shuffled)), 0))
+        return np.array(losses) * 100 / (max(losses) or 1)
+
+    return Importance(runs=dict(zip(training.by_name, in_parallel(of_run, training.runs, progress), strict=True)))

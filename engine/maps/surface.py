@@ -1,0 +1,67 @@
+"""An index from 0 to 1 on the grid."""
+
+import threading
+from collections.abc import Callable
+from typing import Self
+
+import numpy as np
+from pydantic import model_validator
+from rasterio.windows import Window
+
+from engine.core.breaks import natural_breaks
+from engine.core.grid import Grid
+from engine.core.kernels import kernel
+from engine.core.progress import Progress
+from engine.core.raster import Raster, make_raster
+from engine.core.records import Array, Floats, Notice, Record, require
+
+LEVELS = 2**16
+
+
+class Surface(Record):
+    raster: Raster
+    histogram: Floats  # of every cell, so that class breaks never need the grid again
+    notices: tuple[Notice, ...] = ()
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        require(self.histogram.shape == (LEVELS,) and (self.histogram >= 0).all(), "bad histogram")
+        return self
+
+    @property
+    def uppers(self) -> Array:
+        """The highest value that falls in each level."""
+        return np.arange(1, LEVELS + 1) / LEVELS
+
+    def quantile_breaks(self, count: int) -> Array:
+        below = self.histogram.cumsum()
+        return self.uppers[np.searchsorted(below, np.arange(1, count) / count * below[-1])]
+
+    def natural_breaks(self, count: int) -> Array:
+        found = natural_breaks(self.uppers, self.histogram, count)
+        return np.pad(found, (count - 1 - len(found), 0))  # too few levels leave the lowest classes empty
+
+
+def make_surface(grid: Grid, compute: Callable[[Window], Array], progress: Progress) -> Surface:
+    histogram, lock = np.zeros(LEVELS), threading.Lock()
+
+    def counted(tile: Window) -> Array:
+        values = compute(tile).astype(np.float32, copy=False)
+        with lock:
+            _count_levels(values.reshape(-1), histogram)
+        return values
+
+    return Surface(raster=make_raster(grid, counted, progress), histogram=histogram)
+
+
+@kernel
+def _count_levels(values: Array, histogram: Array) -> None:
+    for value in values:
+        if 0 <= value <= 1:
+            histogram[max(int(np.ceil(value * LEVELS)) - 1, 0)] += 1
+
+
+def histogram_of(index: Array) -> Array:
+    histogram = np.zeros(LEVELS)
+    _count_levels(index, histogram)
+    return histogram

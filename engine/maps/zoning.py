@@ -1,0 +1,91 @@
+"""The map for signature: sieved classes, the reach, the mapped events and the geologist's corrections."""
+
+import math
+
+import numpy as np
+import rasterio.features
+import shapely
+from rasterio.windows import Window
+
+from engine.core.errors import InputError
+from engine.core.grid import Grid
+from engine.core.i18n import _
+from engine.core.progress import Progress
+from engine.core.raster import Raster, make_raster
+from engine.core.records import Array
+from engine.factors.rasterize import Runs
+from engine.factors.records import Area
+from engine.maps.classes import Classes, CodedMap, make_coded_map
+from engine.maps.reach import WITHIN_REACH, Reach
+from engine.samples.records import Inventory
+from engine.sources.crs import move_shapes, parse_crs
+from engine.study.products import Correction
+from engine.study.settings import Study
+
+STEEP_DEG = (30, 50)
+_MAX_HALO_CELLS = 256
+
+
+def sieve(classes: Raster, min_area_ha: float, progress: Progress) -> Raster:
+    """Patches under the least area take the class of their largest neighbour. The index itself is never smoothed."""
+    least_cells = math.ceil(min_area_ha * 1e4 / classes.grid.cell_m**2 - 1e-9)
+    halo = min(least_cells, _MAX_HALO_CELLS)  # a patch that crosses this is large enough anyway
+
+    def compute(tile: Window) -> Array:
+        codes = classes.read(tile, halo)
+        if least_cells > 1 and codes.any():
+            codes = rasterio.features.sieve(codes, min(least_cells, codes.size - 1), mask=codes > 0)
+        return codes[halo : halo + tile.height, halo : halo + tile.width]
+
+    return make_raster(classes.grid, compute, progress, "uint8")
+
+
+def lowest_source_class(study: Study, count: int) -> int:
+    return max(count + 1 - study.reach.source_classes, 1)
+
+
+def correction_shapes(corrections: tuple[Correction, ...], grid: Grid) -> Array:
+    shapes = np.full(len(corrections), None, object)
+    for place, correction in enumerate(corrections):
+        shape = shapely.from_wkt([correction.wkt], "ignore") if correction.wkt.count("COLLECTION") < 2 else [None]
+        if shapely.get_dimensions(shape)[0] < 2 or not np.isfinite(shapely.get_coordinates(shape)).all():
+            raise InputError(
+                _("Correction {number} is not a polygon.").format(number=place + 1), _("Remove it, and draw it again.")
+            )
+        shapes[place] = move_shapes(shapely.make_valid(shape), parse_crs(correction.crs), grid.crs)[0]
+    return shapes
+
+
+def make_zoning(
+    study: Study, area: Area, slope: Raster | None, inventory: Inventory | None, classes: Classes, zones: Raster,
+    reach: Reach | None, progress: Progress,
+) -> CodedMap:  # fmt: skip
+    """Codes are those of `zoning_legend`. Each layer overrides the ones before it."""
+    count, corrections, grid = classes.count, study.zoning.corrections, area.grid
+    corrected_to = np.array([correction.to_class for correction in corrections])
+    if corrected_to.max(initial=0) > count:
+        raise InputError(
+            _("A correction sets class {number}, but there are only {count} classes.").format(
+                number=corrected_to.max(), count=count
+            ),
+            _("Change that correction, or the number of classes."),
+        )
+    corrected = Runs.of_any(correction_shapes(corrections, grid), grid)
+    events = Runs.of_any(inventory.outlines.parts(), grid) if inventory else None
+
+    def compute(tile: Window) -> Array:
+        codes = zones.read(tile)
+        rates_low = codes < lowest_source_class(study, count)
+        if study.hazard == "avalanche" and slope:
+            angle = slope.read(tile)
+            codes[(codes > 0) & (codes <= count // 2) & (angle >= STEEP_DEG[0]) & (angle <= STEEP_DEG[1])] = count + 2
+        if reach:
+            codes[rates_low & (reach.map.raster.read(tile) == WITHIN_REACH)] = count + 1
+        if events:
+            codes[events.paint(tile)] = count
+        if corrections:
+            own = corrected.paint(tile, corrected_to)
+            codes = np.where(np.isnan(own), codes, own)
+        return codes * area.inside.read(tile)
+
+    return make_coded_map(area, count + 2, compute, progress)

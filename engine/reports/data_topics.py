@@ -1,0 +1,257 @@
+"""Exhibits of the data check and of the screening."""
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from engine.core.i18n import N_, _
+from engine.core.records import Array
+from engine.factors.terrain import factor_label
+from engine.features.classing import Classing
+from engine.features.collinearity import on_model_scale, tolerance
+from engine.features.pipeline import component_column
+from engine.features.screening import Screening
+from engine.maps.scoring import ModelInputs
+from engine.reports.exhibit import ACCENT, MUTED, WARM, Draw, Exhibit, Table, Topic, View, short
+from engine.reports.map_figure import map_of, maps_of
+from engine.reports.map_layers import computed_layer
+from engine.sources.crs import crs_name
+
+
+def _screening(view: View) -> Screening:
+    return Screening.of(view.found.samples, view.study.features)
+
+
+def layers(view: View) -> Exhibit:
+    area, stack = view.found.area, view.found.factors
+    facts = [(area.facts[0].but(name=_("Elevation model")), None)] if area.facts else []
+    facts += [
+        (f.facts, stack.gap_cells[f.column.name] * area.grid.cell_km2)
+        for f in (stack.factors if stack else ())
+        if f.facts
+    ]
+    rows = [
+        (own.name, own.file, own.crs, own.cell_size or _("shapes"), 100 * own.coverage, lost) for own, lost in facts
+    ]
+    if inventory := view.found.inventory:
+        rows.append((_("Inventory"), inventory.file, inventory.crs, _("shapes"), None, None))
+    header = [_("Layer"), _("File"), _("CRS"), _("Cell size"), _("Coverage (%)"), _("Area lost (km²)")]
+    caption = _("The grid has {width} × {height} cells of {size:.4g} m, in {crs}. The study area is {area:.1f} km².").format(
+        width=area.grid.width, height=area.grid.height, size=area.grid.cell_m, crs=crs_name(area.grid.crs),
+        area=area.inside_cells * area.grid.cell_km2,
+    )  # fmt: skip
+    return Exhibit(caption, table=Table(header, rows, [".1f"]))
+
+
+def events(view: View) -> Exhibit | None:
+    own = view.found.inventory if view.study.map.model_from else view.found.samples or view.found.inventory
+    if own is None:
+        return None
+    tally = own.events
+    rows = [(_("read"), tally.read), (_("used"), tally.used)]
+    rows += [(_("not used: {reason}").format(reason=reason), count) for reason, count in tally.dropped().items()]
+    draw = map_of(view, "dropped", "inventory", "surveyed") if view.found.area else None
+    return Exhibit(
+        _("What became of each event of the inventory."), draw, Table([_("Events"), _("Count")], rows, [",d"]), 4
+    )
+
+
+def split(view: View) -> Exhibit:
+    samples = view.found.samples
+    parts = [
+        (_("fold {number}").format(number=fold + 1), samples.folds[0] == fold) for fold in range(samples.fold_count)
+    ]
+    parts += [(_("test set"), samples.is_test)] * bool(samples.is_test.any())
+    rows = [(name, int((own & samples.is_event).sum()), int((own & ~samples.is_event).sum())) for name, own in parts]
+    captions = {
+        "spatial": _("Each fold is a piece of ground, so a model is always judged on ground that it has not seen."),
+        "random": _("The samples are split at random. Neighbours then lie on both sides, which flatters the scores."),
+        "time": _("The models train on the earlier events, and are tested on the later ones against the whole area."),
+    }
+    draw = map_of(view, "split") if view.found.area and not view.study.map.model_from else None
+    table = Table([_("Part"), _("Events"), _("Non-events")], rows, [",d"])
+    return Exhibit(captions[samples.split] + " " + _("An event never lies on both sides of a split."), draw, table, 4)
+
+
+def factor_profile(view: View) -> Exhibit:
+    rows = _screening(view).rows
+    column, values, area = (
+        rows.columns[view.factor],
+        rows.values[rows.is_event, view.factor],
+        rows.area_values[:, view.factor],
+    )
+    names = [_("area") if view.found.samples.area else _("non-events"), _("events")]
+
+    def draw(figure: Figure) -> None:
+        has_map = view.found.factors and not view.study.map.model_from
+        left, right = figure.subfigures(1, 2, width_ratios=(1.25, 1)) if has_map else (None, figure)
+        if left:
+            map_of(view, f"factor {column.name}")(left)
+        axes = right.subplots()
+        if column.kind == "continuous":
+            scaled = [on_model_scale(column, side) for side in (area, values)]
+            edges = np.histogram_bin_edges([], 25, np.quantile(np.concatenate(scaled), [0.005, 0.995]))
+            for side, name, style in zip(
+                scaled, names, ({"fill": True, "color": "#c5ccd3"}, {"color": WARM, "linewidth": 2}), strict=True
+            ):
+                axes.stairs(
+                    100 * np.histogram(side.clip(edges[0], edges[-1]), edges)[0] / len(side), edges, label=name, **style
+                )
+            axes.set(
+                xlabel=("log₁₀ " if column.logarithmic else "") + factor_label(column, True), ylabel=_("Share (%)")
+            )
+        else:
+            classing = Classing.fit(column, np.append(area, values), view.study.features)
+            for side, name, shift, colour in zip((area, values), names, (-0.2, 0.2), ("#c5ccd3", WARM), strict=True):
+                shares = 100 * np.bincount(classing.of(side), minlength=classing.count) / len(side)
+                axes.barh(np.arange(classing.count) + shift, shares, 0.4, label=name, color=colour)
+            axes.set_yticks(range(classing.count), [short(name, 18) for name in classing.labels(column)])
+            axes.set(xlabel=_("Share (%)"), ylim=(classing.count - 0.5, -0.5))
+        axes.legend()
+
+    return Exhibit(_("Where the events' share stands above the area's, the factor favours events."), draw)
+
+
+def statistics(view: View) -> Exhibit:
+    screening = _screening(view)
+    header = [_("Factor"), _("Mode"), _("Min"), _("Mean"), _("Max"), _("Deviation"), _("Skewness"), _("Kurtosis")]
+    rows = [
+        (factor_label(column, True), *screening.statistics(index))
+        for index, column in enumerate(screening.rows.columns)
+    ]
+    return Exhibit(_("Of the samples outside the test set."), table=Table(header, rows, [".4g"] * 6 + [".2f"]))
+
+
+def heat_map(matrix: Array, rows: list[str], columns: list[str], strong: float = 1.1) -> Draw:
+    def draw(figure: Figure) -> None:
+        axes = figure.subplots()
+        figure.colorbar(
+            axes.imshow(matrix, cmap="RdBu_r", vmin=-1, vmax=1, aspect="auto"), shrink=0.8
+        ).outline.set_visible(False)
+        size = 8 if len(columns) <= 12 else 5.5
+        axes.set_xticks(range(len(columns)), columns, rotation=35, ha="right", fontsize=size)
+        axes.set_yticks(range(len(rows)), rows, fontsize=size)
+        axes.spines[:].set_visible(False)
+        for (row, col), value in np.ndenumerate(matrix) if len(columns) <= 20 else ():
+            is_flagged = abs(value) >= strong and row != col
+            style = {"color": "white" if abs(value) > 0.6 else "black", "weight": "bold" if is_flagged else "normal"}
+            axes.text(col, row, f"{value:.2f}", ha="center", va="center", fontsize=size, **style)
+
+    return draw
+
+
+def _matrix_exhibit(caption: str, names: list[str], matrix: Array, strong: float) -> Exhibit:
+    table = Table(["", *names], [(name, *row) for name, row in zip(names, matrix.tolist(), strict=True)], [".2f"])
+    return Exhibit(caption, heat_map(matrix, names, names, strong), table, min(2.2 + 0.22 * len(names), 6.5))
+
+
+def pearson(view: View) -> Exhibit | None:
+    (columns, matrix), limit = _screening(view).pearson(), view.study.features.correlation_limit
+    names = [short(factor_label(column)) for column in columns]
+    pairs = [f"{names[one]} – {names[other]}" for one, other in np.argwhere(np.triu(abs(matrix) >= limit, 1))]
+    caption = _("Pairs with a correlation of {limit:g} or more: {pairs}.").format(
+        limit=limit, pairs="; ".join(pairs[:10]) or _("none")
+    )
+    return _matrix_exhibit(caption, names, matrix, limit) if len(names) > 1 else None
+
+
+def inflation(view: View) -> Exhibit | None:
+    found, settings = _screening(view).inflation(), view.study.features
+    verdict = _("dropped at step {step}") if settings.drop_collinear else _("would go at step {step}")
+    rows = [
+        (factor_label(column), vif, tolerance(vif), verdict.format(step=step) if step else "")
+        for column, vif, step in found
+    ]
+    caption = _(
+        "A VIF over {limit:g} means that the other factors nearly repeat this one. Each fold decides for itself which to drop."
+    )
+    table = Table([_("Factor"), _("VIF"), _("Tolerance"), _("Stepwise removal")], rows, ["", ".2f", ".3f"])
+    return Exhibit(caption.format(limit=settings.vif_limit), table=table) if len(rows) > 1 else None
+
+
+def associations(view: View) -> Exhibit | None:
+    columns, matrix = _screening(view).associations()
+    names = [*(short(factor_label(column)) for column in columns), _("events")]
+    caption = _("Cramér's V runs from 0, for unrelated classes, to 1, where one layer repeats the other.")
+    return _matrix_exhibit(caption, names, matrix, view.study.features.correlation_limit) if columns else None
+
+
+def components(view: View) -> Exhibit | None:
+    if not (found := _screening(view).components()):
+        return None
+    labels, shares, kept = view.factor_labels, 100 * found.variance_shares, len(found.loadings)
+    inputs = [
+        labels[e.source] + part for e in found.encoders for part in ((" (sin)", " (cos)") if e.width == 2 else ("",))
+    ]
+    names = [component_column(number).name for number in range(kept)]
+
+    def draw(figure: Figure) -> None:
+        left, right = figure.subfigures(1, 2, width_ratios=(1, 1.5))
+        axes, numbers = left.subplots(), np.arange(1, len(shares) + 1)
+        axes.bar(numbers, shares, color=[ACCENT] * kept + ["#c5ccd3"] * (len(shares) - kept))
+        axes.plot(numbers, shares.cumsum(), "o-", color=WARM, markersize=3)
+        axes.axhline(100 * view.study.features.pca_variance, color=MUTED, linestyle=":")
+        axes.set(xlabel=_("Component"), ylabel=_("Variance (%)"), xticks=numbers[:: len(numbers) // 12 + 1])
+        heat_map(found.loadings.T, inputs, names)(right)
+
+    rows = [
+        (_("Variance (%)"), *shares[:kept]),
+        *((name, *row) for name, row in zip(inputs, found.loadings.T, strict=True)),
+    ]
+    caption = _(
+        "The first {count} components hold {share:.0f}% of the variance. The colours show what each is made of."
+    )
+    return Exhibit(caption.format(count=kept, share=shares[:kept].sum()), draw, Table(["", *names], rows, [".3f"]))
+
+
+def component_maps(view: View) -> Exhibit | None:
+    if not (found := _screening(view).components()):
+        return None
+    stack, names = view.found.factors, [component_column(number).name for number in range(len(found.loadings))][:6]
+    inputs = ModelInputs.of(stack, view.found.samples.columns)
+    panels = [
+        computed_layer(name, name, inputs, stack.assessed, lambda values, at=at: found.of(list(values))[at], None)  # type: ignore[misc]
+        for at, name in enumerate(names)
+    ]
+    return Exhibit(_("Red is a high value of the component, and blue a low one."), maps_of(view, panels), height_in=5.5)
+
+
+def evidence(view: View) -> Exhibit:
+    names, found = _screening(view).evidence(view.factor)
+
+    def draw(figure: Figure) -> None:
+        left, right = figure.subplots(1, 2, sharey=True)
+        places = np.arange(len(names))
+        left.barh(
+            places, found.contrast, xerr=found.deviation, color=np.where(found.contrast > 0, WARM, ACCENT), ecolor=MUTED
+        )
+        right.barh(places, found.frequency_ratio, color=np.where(found.frequency_ratio > 1, WARM, ACCENT))
+        left.set_yticks(places, [short(name) for name in names])
+        left.set(xlabel=_("Contrast"), ylim=(len(names) - 0.5, -0.5), title=view.factor_labels[view.factor])
+        right.set(xlabel=_("Frequency ratio"))
+        for axes, neutral in ((left, 0), (right, 1)):
+            axes.axvline(neutral, color=MUTED, linewidth=0.8)
+
+    header = [_("Class"), _("Events"), _("Area (%)"), "W+", "W−", _("Contrast"), _("Deviation"), _("Frequency ratio")]
+    numbers = found.events, 100 * found.cells / found.cells.sum(), found.positive, found.negative, found.contrast
+    rows = list(zip(names, *numbers, found.deviation, found.frequency_ratio, strict=True))
+    caption = _(
+        "A contrast above 0, or a ratio above 1, marks a class with more events than its area would lead one to expect."
+    )
+    return Exhibit(caption, draw, Table(header, rows, ["", ".0f", ".1f", ".3f"]), 2.6)
+
+
+DATA_TOPICS = {
+    "layers": Topic(N_("Layers"), layers, ("area",)),
+    "events": Topic(N_("Events"), events, ()),
+}
+SCREENING_TOPICS = {
+    "profile": Topic(N_("Factor and events"), factor_profile, ("samples",), ("factor",)),
+    "split": Topic(N_("Folds and test set"), split, ("samples",)),
+    "statistics": Topic(N_("Statistics"), statistics, ("samples",)),
+    "pearson": Topic(N_("Correlation"), pearson, ("samples",)),
+    "inflation": Topic(N_("VIF and tolerance"), inflation, ("samples",)),
+    "associations": Topic(N_("Cramér's V"), associations, ("samples",)),
+    "evidence": Topic(N_("Weights of evidence"), evidence, ("samples",), ("factor",)),
+    "components": Topic(N_("Principal components"), components, ("samples",)),
+    "component_maps": Topic(N_("Maps of the components"), component_maps, ("samples", "factors")),
+}

@@ -1,0 +1,119 @@
+"""A map on a matplotlib figure, with its legend, scale bar and north arrow."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from matplotlib import colors, patheffects
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+
+from engine.core.grid import Grid
+from engine.core.i18n import _
+from engine.reports.exhibit import INK, MUTED, Draw, View, short
+from engine.reports.map_layers import available_layers
+from engine.reports.painting import MapLayer, Scale, compose, frame_around
+
+_OUTLINED = [patheffects.withStroke(linewidth=2.5, foreground="white")]
+_MAX_LEGEND_ENTRIES = 16
+
+
+def round_length(at_most: float) -> float:
+    """1, 2 or 5 times a power of ten."""
+    unit = 10.0 ** math.floor(math.log10(at_most))
+    return unit * max(step for step in (1, 2, 5) if step * unit <= at_most * (1 + 1e-9))
+
+
+def length_text(metres: float) -> str:
+    return f"{metres / 1000:g} km" if metres >= 1000 else f"{metres:g} m"
+
+
+def show_layers(axes: Axes, layers: Sequence[MapLayer], frame: Grid, pixels_per_point: float) -> None:
+    west, south, east, north = frame.bounds
+    image = compose([(layer, 1.0) for layer in layers], frame, pixels_per_point)
+    axes.imshow(image, extent=(west, east, south, north), interpolation="nearest")
+    axes.spines[:].set(visible=True, color=MUTED, linewidth=0.6)
+    axes.set(xlim=(west, east), ylim=(south, north))
+
+
+def add_scale_and_north(axes: Axes, frame: Grid) -> None:
+    width_m = frame.width * frame.cell_m
+    length_m, place = round_length(width_m / 4), {"transform": axes.transAxes, "path_effects": _OUTLINED, "color": INK}
+    axes.plot(
+        [0.04, 0.04 + length_m / width_m],
+        [0.035, 0.035],
+        "-",
+        linewidth=2,
+        solid_capstyle="butt",
+        **place | {"path_effects": [patheffects.withStroke(linewidth=4, foreground="white")]},
+    )
+    axes.text(0.04, 0.05, length_text(length_m), fontsize=8, va="bottom", **place)
+    axes.text(0.96, 0.98, "▲\n" + _("N"), fontsize=9, ha="center", va="top", linespacing=0.9, **place)
+
+
+def legend_handles(layers: Sequence[MapLayer]) -> list[Any]:
+    handles: list[Any] = []
+    for layer in layers:
+        for entry in () if isinstance(layer.legend, Scale) else layer.legend:
+            if layer.kind == "fill":
+                handles.append(Patch(facecolor=entry.colour, edgecolor=MUTED, linewidth=0.4, label=entry.name))
+            else:
+                style = {"linestyle": "none", "marker": "o", "markersize": 4} if layer.kind == "points" else {}
+                handles.append(Line2D([], [], color=entry.colour, label=entry.name, **style))
+    return handles
+
+
+def draw_map(axes: Axes, layers: Sequence[MapLayer], grid: Grid, with_furniture: bool = True) -> None:
+    figure: Any = axes.get_figure(root=True)
+    box, dpi = axes.get_position(), figure.dpi
+    pixel_m = (
+        grid.cell_m
+        * max(grid.width / (box.width * figure.get_figwidth()), grid.height / (box.height * figure.get_figheight()))
+        / dpi
+    )
+    frame = frame_around(grid, round(1.15 * max(grid.width, grid.height) * grid.cell_m / pixel_m))
+    show_layers(axes, layers, frame, dpi / 72)
+    axes.set(xticks=[], yticks=[])
+    if with_furniture:
+        add_scale_and_north(axes, frame)
+    for scale in (layer.legend for layer in layers if isinstance(layer.legend, Scale)):
+        mappable = ScalarMappable(
+            colors.Normalize(scale.low, scale.high), colors.LinearSegmentedColormap.from_list("", scale.colours)
+        )
+        bar = figure.colorbar(mappable, cax=axes.inset_axes((1.03, 0.1, 0.04, 0.8)), label=scale.unit)
+        bar.ax.tick_params(labelsize=7)
+        bar.outline.set_visible(False)
+    if handles := legend_handles(layers)[:_MAX_LEGEND_ENTRIES]:
+        names = [short(handle.get_label(), 36 if with_furniture else 18) for handle in handles]
+        spacing = {} if with_furniture else {"fontsize": 6, "labelspacing": 0.25, "handlelength": 1, "borderaxespad": 0}
+        axes.legend(handles, names, loc="center left", bbox_to_anchor=(1.01, 0.5), **spacing)
+
+
+def layers_of(view: View, *wanted: str | MapLayer) -> list[MapLayer]:
+    """The wanted layers that the study has, over the hillshade."""
+    makers = available_layers(view.study, view.found)
+    return [
+        makers[key][1]() if isinstance(key, str) else key
+        for key in (*wanted, "hillshade")
+        if not isinstance(key, str) or key in makers
+    ]
+
+
+def map_of(view: View, *wanted: str | MapLayer) -> Draw:
+    def draw(figure: Figure) -> None:
+        draw_map(figure.subplots(), layers_of(view, *wanted), view.found.area.grid)
+
+    return draw
+
+
+def maps_of(view: View, panels: Sequence[MapLayer]) -> Draw:
+    def draw(figure: Figure) -> None:
+        columns = min(len(panels), 2 if len(panels) <= 6 else 3)
+        for place, layer in enumerate(panels):
+            axes = figure.add_subplot(-(-len(panels) // columns), columns, place + 1, title=short(layer.label))
+            draw_map(axes, layers_of(view, layer), view.found.area.grid, with_furniture=False)
+
+    return draw

@@ -1,0 +1,32 @@
+"""Starts Versant: the command line for a known subcommand, and the window for anything else."""
+
+import io
+import os
+import sys
+
+from engine import cli
+
+
+def _selftest() -> None:
+    from gui.selftest import selftest
+
+    selftest()
+
+
+def main() -> int:
+    for name in ("stdout", "stderr"):
+        stream = getattr(sys, name)
+        if stream is None:  # a windowed program has none
+            setattr(sys, name, open(os.devnull, "w", encoding="utf-8"))  # noqa: SIM115, PTH123
+        elif isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    arguments = sys.argv[1:]
+    if arguments and arguments[0] in (*cli.COMMANDS, "-h", "--help", "--version"):
+        return cli.main(arguments, _selftest)
+    from gui.application import run_window
+
+    return run_window(arguments)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
