@@ -14,3 +14,7 @@ class InputError(Exception):
 
 class MissingCrsError(InputError):
     """A file's CRS is absent or cannot be right. The window offers to set it in place."""
+
+    def __init__(self, file: str, problem: str, remedy: str, likely: str = "") -> None:
+        super().__init__(problem, remedy)
+        self.file, self.likely = file, likely

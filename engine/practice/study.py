@@ -11,9 +11,9 @@ import rasterio.features
 import shapely
 
 from engine.core.errors import InputError
-from engine.core.i18n import _
 from engine.core.files import replacing
 from engine.core.grid import Grid
+from engine.core.i18n import _
 from engine.core.records import Array
 from engine.factors import surface
 from engine.practice.landscape import carve_mountains, drainage, smooth_noise
@@ -83,7 +83,9 @@ def write_practice_study(folder: Path, side_cells: int = 400) -> Path:
     is_ours = study_file.is_file() and study_file.read_bytes().startswith(_STUDY[:60].encode())
     for name in () if is_ours else ("study.toml", *re.findall(r'"(\w+\.(?:tif|gpkg))"', _STUDY)):
         if (folder / name).exists():
-            raise InputError(_("{file} exists, and would be overwritten.").format(file=folder / name), _("Choose another folder."))
+            raise InputError(
+                _("{file} exists, and would be overwritten.").format(file=folder / name), _("Choose another folder.")
+            )
     rng = np.random.default_rng(7)
     # In the open Atlantic, so that nobody takes it for a real place.
     grid = Grid(

@@ -49,17 +49,20 @@ def crs_name(crs: CRS | str) -> str:
 
 def checked_crs(file: str, declared: str | CRS | None, override: str | None, x: Array, y: Array) -> CRS:
     """The file's CRS, unless it has none or its coordinates contradict it."""
+    placed = np.isfinite(x) & np.isfinite(y)
+    like_degrees = (abs(x[placed]) <= 366) & (abs(y[placed]) <= 95)
     chosen = override or declared
     crs = parse_crs(chosen) if chosen else None
     if crs is None or not (crs.is_projected or crs.is_geographic):
         raise MissingCrsError(
+            file,
             _("{file} does not say which coordinate system (CRS) it is in.").format(file=file),
             _("Set its CRS, for example EPSG:4326 for longitude and latitude."),
+            LONLAT if like_degrees.all() else "",
         )
-    placed = np.isfinite(x) & np.isfinite(y)
-    like_degrees = (abs(x[placed]) <= 366) & (abs(y[placed]) <= 95)
     if placed.any() and crs.is_geographic and like_degrees.mean() < 0.5:
         raise MissingCrsError(
+            file,
             _("{file} claims the CRS {crs}, which is in degrees, but its coordinates are too large for that.").format(
                 file=file, crs=crs_name(crs)
             ),
@@ -67,10 +70,12 @@ def checked_crs(file: str, declared: str | CRS | None, override: str | None, x: 
         )
     if placed.any() and crs.is_projected and like_degrees.all() and not override:
         raise MissingCrsError(
+            file,
             _("{file} claims the CRS {crs}, but its coordinates look like degrees.").format(
                 file=file, crs=crs_name(crs)
             ),
             _("Set its CRS, for example EPSG:4326 for longitude and latitude."),
+            LONLAT if like_degrees.all() else "",
         )
     return crs
 

@@ -21,6 +21,12 @@ WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", *WORKBOOK_SUFFIXES)
 
 
+class SeveralLayersError(InputError):
+    def __init__(self, problem: str, names: list[str]) -> None:
+        super().__init__(problem, _("Set the layer to one of: {names}.").format(names=listed(names)))
+        self.names = tuple(names)
+
+
 def file_kind(path: Path) -> FileKind:
     if str(path).replace("\\", "/").startswith("/vsi") or not path.exists():
         raise InputError(
@@ -57,6 +63,26 @@ def choose_layer(path: Path, names: list[str], wanted: str | None) -> str:
     if wanted in names or len(fitting) == 1:
         return wanted if wanted in names else fitting[0]
     problem = _("{file} has several layers.") if wanted is None else _("{file} has no layer {name}.")
-    raise InputError(
-        problem.format(file=path.name, name=wanted), _("Set the layer to one of: {names}.").format(names=listed(names))
+    raise SeveralLayersError(problem.format(file=path.name, name=wanted), names)
+
+
+def is_sidecar(path: Path) -> bool:
+    """Whether it only accompanies another file, as happens when a whole folder is selected."""
+    endings = (
+        ".shx",
+        ".dbf",
+        ".prj",
+        ".cpg",
+        ".sbn",
+        ".sbx",
+        ".qix",
+        ".qpj",
+        ".qml",
+        ".tfw",
+        ".xml",
+        ".ovr",
+        ".hdr",
+        ".sgrd",
+        ".mgrd",
     )
+    return path.suffix.lower() in endings

@@ -51,10 +51,6 @@ def read_table(source: Source, decimal: DecimalMark | None = None) -> Columns:
     return _columns(path, [(line, row) for line, row in rows if _filled(row)], decimal, separator)
 
 
-def sheet_names(path: Path) -> list[str]:
-    return list(_sheets(path)) if path.suffix.lower() in WORKBOOK_SUFFIXES else []
-
-
 def _sheets(path: Path) -> dict[str, list[Any]]:
     with CalamineWorkbook.from_path(path) as book:
         sheets = {name: book.get_sheet_by_name(name).to_python() for name in book.sheet_names}

@@ -84,6 +84,21 @@ class Study(Section):
         return Study.model_validate(plain_settings(self, change))
 
 
+def with_crs(study: Study, file_name: str, crs: str) -> Study:
+    """The study with this CRS set wherever it reads a file of that name."""
+
+    def names_it(path: Path) -> bool:
+        return path.name == file_name or (path / file_name).exists()
+
+    def changed(value: Any) -> Any:
+        if isinstance(value, Section):
+            own = {"crs": crs} if isinstance(value, Source) and names_it(value.path) else {}
+            return value.but(**{name: changed(item) for name, item in fields_of(value).items()} | own)
+        return tuple(map(changed, value)) if isinstance(value, tuple) else value
+
+    return changed(study.set("area.dem_crs", crs) if any(map(names_it, study.area.dem)) else study)
+
+
 def plain_settings(value: Any, path_as: Callable[[Path], Any]) -> Any:
     """Settings as dicts and lists, without the unset ones."""
     if isinstance(value, BaseModel):

@@ -76,12 +76,13 @@ class Plan:
     def with_result(self, name: str, key: str, result: Record) -> Project:
         project, keys = self.project, dict(self.project.keys)
         if keys.get(name) != key:  # what was made from an earlier result under this key need not fit this one
-            for later in self._after(name):
+            for later in self.after(name):
                 if keys.get(later) == self.keys[later]:
                     del keys[later]
         return replace(project, results=project.results.model_copy(update={name: result}), keys=keys | {name: key})
 
-    def _after(self, name: str) -> list[str]:
+    def after(self, name: str) -> list[str]:
+        """The steps that build on this one."""
         found = [name]
         for other, step in self.steps.items():
             if set(step.needs) & set(found):

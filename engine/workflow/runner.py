@@ -29,7 +29,6 @@ class StepNews:
     name: str
     key: str
     result: Record
-    project: Project
 
 
 class Runner:
@@ -55,7 +54,7 @@ class Runner:
             part = progress.part(done / total, (done + step.seconds) / total, _(step.label))
             part(0)
             self._keep(name, self._compute(name, part))
-            progress.publish(StepNews(name, self.plan.keys[name], getattr(self.project.results, name), self.project))
+            progress.publish(StepNews(name, self.plan.keys[name], getattr(self.project.results, name)))
             self.seconds[name] += time.perf_counter() - started
             done += step.seconds
         return self.plan.results

@@ -1,0 +1,1 @@
+"""The manual. It ships with the app, which shows it on F1."""

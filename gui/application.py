@@ -1,0 +1,87 @@
+"""Starts the window, and catches what nothing else does."""
+
+import gc
+import logging
+import os
+import sys
+import threading
+from logging.handlers import RotatingFileHandler
+from pathlib import Path
+from types import TracebackType
+from typing import NoReturn
+
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QApplication
+
+import engine
+from engine.core.environment import user_data_folder
+from engine.core.i18n import _
+from gui.jobs import Job
+from gui.widgets.dialogs import ask
+from gui.window import MainWindow, load_engine
+
+_COLLECT_MS = 1000
+
+
+def log_path() -> Path:
+    return user_data_folder() / "versant.log"
+
+
+class ErrorReporter:
+    """An unexpected error is logged and shown once, and the project stays open."""
+
+    def __init__(self) -> None:
+        log_path().parent.mkdir(parents=True, exist_ok=True)
+        self.handler = RotatingFileHandler(log_path(), maxBytes=10**6, backupCount=1, encoding="utf-8", delay=True)
+        self.handler.setFormatter(
+            logging.Formatter(f"%(asctime)s Versant {engine.__version__} {sys.platform}: %(message)s")
+        )
+        self._log, self._seen = logging.getLogger("engine"), set[str]()
+        self._log.addHandler(self.handler)
+        self._log.setLevel(logging.INFO)
+
+    def __call__(self, kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
+        self._log.error("Unexpected error", exc_info=(kind, error, trace))
+        summary = f"{kind.__name__}: {error}"[:300]
+        if summary not in self._seen and threading.current_thread() is threading.main_thread():
+            self._seen.add(summary)
+            text = _(
+                "Something went wrong in Versant itself. Your project is still open, and you can save it.\n\n{error}\n\nTo help us mend it, send this file: {log}"
+            )
+            QTimer.singleShot(0, lambda: ask(QApplication.activeWindow(), text.format(error=summary, log=log_path())))
+
+
+def make_application() -> QApplication:
+    application = QApplication(["versant"])
+    application.setApplicationName("Versant")
+    application.setDesktopFileName("versant")
+    sys.setswitchinterval(0.0005)  # the window waits for the GIL at each event, behind jobs that run Python
+    # Qt objects must die on their own thread, so jobs are kept from collecting garbage.
+    gc.disable()
+    collector = QTimer(application, interval=_COLLECT_MS)
+    collector.timeout.connect(_collect)
+    collector.start()
+    return application
+
+
+def _collect() -> None:
+    gc.collect(2 if gc.get_count()[2] >= 20 else 1)
+
+
+def _warm_up(_progress: object) -> None:
+    from engine.core.cache import prune
+    from engine.workflow.warm_up import warm_up
+
+    load_engine()
+    warm_up()
+    prune()
+
+
+def run_window(arguments: list[str]) -> NoReturn:
+    application = make_application()
+    sys.excepthook = ErrorReporter()
+    window = MainWindow()
+    window.show()
+    QTimer.singleShot(30, window, lambda: Job(window, _warm_up, poll_ms=200).done.connect(gc.freeze))
+    QTimer.singleShot(0, window, lambda: window.add_paths([Path(name).absolute() for name in arguments]))
+    os._exit(application.exec())  # closing never waits for a detached fit

@@ -1,0 +1,183 @@
+"""Step 3: which models run, and how they are tuned."""
+
+from functools import partial
+from typing import Any, get_args
+
+from pydantic import ValidationError
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QCheckBox, QGridLayout
+
+from engine.core.errors import InputError
+from engine.core.i18n import N_, _
+from engine.core.progress import Progress
+from engine.models.catalogue import FAMILIES, fixed_params, search_values
+from engine.samples.records import Samples
+from engine.search.catalogue import OPTIMIZERS, model_label, run_label
+from engine.search.effort import estimate_seconds
+from engine.search.training import check_plan, ensemble_members
+from engine.study.file import explain, with_preset
+from engine.study.method import UNTUNED_MODELS, ModelName, run_name
+from engine.study.settings import Study
+from gui.jobs import Latest
+from gui.session import Session
+from gui.tabs.tab import Tab
+from gui.widgets.basics import Card, Choice, Fold, column, duration_text, label, row, scrolled, set_help, set_role
+from gui.widgets.forms import StudyForm, shown, typed_list
+from gui.widgets.tables import EntryTable
+
+_PRESETS = {
+    "recommended": (
+        N_("Recommended"),
+        N_("Four different models and their mean, judged on ground that they have not seen."),
+    ),
+    "alps": (N_("French Alps study"), N_("Three optimizers each tune an SVM, boosted trees and nearest neighbours.")),
+    "rize": (N_("Rize study"), N_("Four kinds of tree ensembles on binned factors, with every cell of each polygon.")),
+    "lima": (
+        N_("Northern Lima study"),
+        N_("Principal components and weights of evidence, alone and as inputs of five models."),
+    ),
+}
+
+
+class OptimizerTab(Tab):
+    name, title = "Optimizer", N_("Optimizer")
+    purpose = N_("Choose a method. If in doubt, keep the recommended one and press Next.")
+    steps = ("samples",)
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self.presets = {name: Card(_(title), _(text)) for name, (title, text) in _PRESETS.items()}
+        for name, card in self.presets.items():
+            card.setCheckable(True)
+            card.clicked.connect(partial(self._choose_preset, name))
+        self._runs, self.estimate, self._fault = label(), label(), label(role="error")
+        self._estimator, self._estimated = Latest(self), None
+        self._estimator.done.connect(self._show_estimate)
+        self._estimator.failed.connect(self._show_estimate)
+        self._model = Choice(lambda _model: self.refresh())
+        self._model.offer({name: _(family.label) for name, family in FAMILIES.items() if family.parameters}, "sgb")
+        self._ranges = EntryTable([_("Setting"), _("Without an optimizer"), _("Values to search")], self._edit_range)
+        self._members = EntryTable([_("Members of the ensemble")], self._tick_member)
+        budget = StudyForm(session, "training", "objective population generations evaluations minutes max_rows")
+        tuning = [
+            column(
+                label(_(OPTIMIZERS[name].label), "heading"),
+                label(_(OPTIMIZERS[name].summary), "muted"),
+                StudyForm(
+                    session, f"training.{name}", " ".join(type(session.study.get(f"training.{name}")).model_fields)
+                ),
+                None,
+            )
+            for name in ("pso", "gsa", "cs")
+        ]
+        self.folds = [
+            Fold(_("Models and optimizers"), row(self._matrix(), column(self._members, None), None, spacing=30)),
+            Fold(_("Objective and budget"), row(budget, None)),
+            Fold(_("Settings and ranges of the models"), row(self._model, None), self._ranges, self._fault),
+            Fold(_("Settings of the optimizers"), row(*tuning, spacing=24)),
+        ]
+        self._model.setMinimumContentsLength(34)
+        body = column(row(*self.presets.values(), spacing=10), self._runs, self.estimate, *self.folds, None, spacing=8)
+        self.setLayout(column(scrolled(body)))
+
+    def _matrix(self) -> QGridLayout:
+        grid, self.boxes = QGridLayout(horizontalSpacing=22, verticalSpacing=3), dict[str, QCheckBox]()
+        for place, optimizer in enumerate(("none", *OPTIMIZERS), 1):
+            known = OPTIMIZERS.get(optimizer)
+            grid.addWidget(
+                heading := label(_(known.short_label) if known else _("Fixed"), "heading", wrap=False), 0, place
+            )
+            set_help(heading, f"{_(known.label)}. {_(known.summary)}" if known else _("Without an optimizer"))
+            for line, model in enumerate(get_args(ModelName), 1):
+                if not known:
+                    grid.addWidget(name := label(model_label(model), wrap=False), line, 0)
+                    set_help(name, _(FAMILIES[model].summary) if model in FAMILIES else _("The mean of other runs."))
+                if not known or model not in UNTUNED_MODELS:
+                    box = self.boxes[run_name(model, optimizer)] = QCheckBox()
+                    box.setAccessibleName(run_label(run_name(model, optimizer)))
+                    box.clicked.connect(self._tick_runs)
+                    grid.addWidget(box, line, place, Qt.AlignmentFlag.AlignCenter)
+        return grid
+
+    def _choose_preset(self, name: Any) -> None:
+        self.session.change(with_preset(self.session.study, name))
+        self.refresh()
+
+    def _tick_runs(self) -> None:
+        training, ticked = self.session.study.training, [name for name, box in self.boxes.items() if box.isChecked()]
+        runs = [name for name in dict.fromkeys((*training.runs, *ticked)) if name in ticked]
+        self.session.edit(
+            "training", training.but(runs=runs, members=[name for name in training.members if name in runs])
+        )
+
+    def _candidates(self) -> list[str]:
+        return [name for name in self.session.study.training.all_runs if name != "ensemble"]
+
+    def _tick_member(self, place: int, _column: int, _text: str) -> None:
+        members = set(ensemble_members(self.session.study.training)) ^ {self._candidates()[place]}
+        self.session.edit("training.members", [name for name in self._candidates() if name in members])
+        self.refresh()
+
+    def _edit_range(self, place: int, column: int, text: str) -> None:
+        training, model, field = self.session.study.training, self._model.value, "params" if column == 1 else "ranges"
+        name, values = list(FAMILIES[model].parameters)[place], typed_list(text)
+        own = {key: value for key, value in getattr(training, field).get(model, {}).items() if key != name}
+        try:
+            own |= {name: values[0] if column == 1 else values} if values else {}
+            changed = training.but(**{field: getattr(training, field) | {model: own}})
+            fixed_params(model, changed)
+            search_values(model, changed)
+            self.session.edit("training", changed)
+        except (InputError, ValidationError) as error:
+            self.refresh()
+            self._fault.setText(str(error) if isinstance(error, InputError) else explain(error, with_keys=False))
+
+    def _show_estimate(self, outcome: float | InputError) -> None:
+        is_problem = isinstance(outcome, InputError)
+        set_role(self.estimate, "error" if is_problem else "heading")
+        self.estimate.setText(
+            str(outcome)
+            if is_problem
+            else _("Training will take about {time} on this computer.").format(time=duration_text(outcome))
+        )  # type: ignore[arg-type]
+
+    def refresh(self) -> None:
+        study, samples, model = self.session.study, self.session.found.samples, self._model.value
+        training = study.training
+        for name, card in self.presets.items():
+            card.setChecked(name == study.preset)
+        for name, box in self.boxes.items():
+            box.setChecked(name in training.runs)
+        self._runs.setText(
+            _("Runs: {names}. Logistic regression always runs, as the baseline.").format(
+                names=", ".join(map(run_label, training.all_runs))
+            )
+        )
+        self._members.show_rows([[run_label(name)] for name in self._candidates()])
+        self._members.show_ticks([name in ensemble_members(training) for name in self._candidates()])
+        self._members.setVisible("ensemble" in training.runs)
+        self._fault.clear()
+        try:
+            fixed, values = fixed_params(model, training), search_values(model, training)
+            self._ranges.show_rows(
+                [
+                    (_(own.label), shown(fixed[name]), shown(values.get(name)))
+                    for name, own in FAMILIES[model].parameters.items()
+                ]
+            )
+        except InputError as problem:
+            self._fault.setText(str(problem))
+        state: Any = self.session.plan.keys["training"], bool(samples), self.session.would_train(["training"])
+        if state != self._estimated:
+            self._estimated = state
+            self._estimator.forget()
+            set_role(self.estimate, "muted")
+            self.estimate.setText(_("Estimating the time…") if state[2] else _("These runs are trained."))
+            if samples and state[2]:
+                self._estimator.ask(partial(_estimate, study, samples))
+        super().refresh()
+
+
+def _estimate(study: Study, samples: Samples, progress: Progress) -> float:
+    check_plan(study, samples)
+    return estimate_seconds(study, samples, progress)

@@ -1,0 +1,167 @@
+"""Step 4: the runs, live."""
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QHeaderView, QProgressBar
+
+from engine.core.i18n import N_, _
+from engine.core.metrics import METRIC_LABELS
+from engine.reports.exhibit import SERIES
+from engine.reports.score_topics import SCORE_TOPICS
+from engine.search.catalogue import run_label
+from engine.search.records import History, Outcome, RunNews
+from engine.search.validation import fold_scores
+from gui import theme
+from gui.session import Session
+from gui.tabs.tab import Tab, pages
+from gui.widgets.basics import button, column, duration_text, panel, row
+from gui.widgets.exhibits import ExhibitBrowser
+from gui.widgets.tables import EntryTable
+
+_MOST_DOTS = 1500
+
+
+class TrainingTab(Tab):
+    name, title = "Training", N_("Training")
+    purpose = N_(
+        "The models learn here. You can cancel at any time: finished work is kept, and a search goes on from where it was."
+    )
+    steps = ("training",)
+    notices_of = steps
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self.news: dict[str, RunNews] = {}
+        self._scores: dict[str, float] = {}
+        self._key = ""
+        self.start = button(_("Start training"), self.train, "primary")
+        self._keep = button(_("Go on with the finished runs"), self._keep_finished)
+        self._table = EntryTable(
+            [_("Run"), _("Progress"), _("Best score"), _("Time"), _("State")], lambda *_edit: None, 5
+        )
+        self._table.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Interactive)
+        self._table.horizontalHeader().setDefaultSectionSize(self.fontMetrics().averageCharWidth() * 22)
+        self._table.horizontalHeader().setStretchLastSection(True)
+        self.by_generation, self._by_candidate = (self._plot(text) for text in (_("Generation"), _("Candidate")))
+        self.by_generation.addLegend(offset=(-10, -10), labelTextColor=theme.colours["text"], colCount=3)
+        self._drawn: dict[str, History] = {}
+        self.browser = ExhibitBrowser(session, {"searches": SCORE_TOPICS["searches"]}, with_list=False)
+        self._pages = pages(
+            {_("Convergence"): panel(row(self.by_generation, self._by_candidate)), _("Searches"): self.browser}
+        )
+        self.setLayout(column(row(self.start, self._keep, None), self._table, self._pages, grows=self._pages))
+        self._redraw = QTimer(self, singleShot=True, interval=250)
+        self._redraw.timeout.connect(self._show_runs)
+        session.run_news.connect(self._hear)
+
+    @staticmethod
+    def _plot(bottom: str) -> pg.PlotWidget:
+        plot = pg.PlotWidget(background=theme.colours["base"], enableMenu=False)
+        plot.setMouseEnabled(False, False)
+        plot.hideButtons()
+        for side in ("left", "bottom"):
+            plot.getAxis(side).setTextPen(theme.colours["text"])
+            plot.getAxis(side).enableAutoSIPrefix(False)
+        plot.setLabel("bottom", bottom)
+        return plot
+
+    def train(self) -> None:
+        self.session.run(["training"])
+
+    def _keep_finished(self) -> None:
+        training = self.session.study.training
+        done = [name for name in training.all_runs if name in self._scores]
+        self.session.edit(
+            "training", training.but(runs=done, members=[name for name in training.members if name in done])
+        )
+        self.train()
+
+    def _follow_key(self) -> None:
+        if self._key != (key := self.session.plan.keys["training"]):
+            self._key, self.news, self._scores = key, {}, {}
+
+    def _hear(self, news: RunNews) -> None:
+        self._follow_key()
+        self.news[news.name] = news
+        if news.finished and (samples := self.session.found.samples):
+            history = news.finished.history
+            self._scores[news.name] = history.best_so_far[-1] if history else np.nan
+            if not history and len(samples.rows) * len(samples.folds) < 10**6:
+                self._scores[news.name] = fold_scores(
+                    news.finished, samples, self.session.study.training.objective
+                ).mean()
+        if not self._redraw.isActive():
+            self._redraw.start()
+
+    def refresh(self) -> None:
+        session, training = self.session, self.session.found.training
+        self._follow_key()
+        for run in training.runs if training else ():
+            if run.name not in self._scores:
+                self._hear(RunNews(name=run.name, fraction=1, seconds=run.seconds, finished=run))
+        self.start.setVisible(not training and not self._is_running)
+        self.start.setEnabled(not self.obstacle(session))
+        self.start.setText(_("Resume training") if self.news else _("Start training"))
+        self._keep.setVisible(bool(self._scores) and not training and not self._is_running)
+        self._pages.setTabEnabled(1, bool(training))
+        self._show_runs()
+        super().refresh()
+
+    @property
+    def _is_running(self) -> bool:
+        return "training" in self.session.job_steps
+
+    def _line(self, name: str) -> list[str]:
+        news, training = self.news.get(name), self.session.found.training
+        failure = training.failures.get(name, "") if training else news.failure if news else ""
+        if failure or not news:
+            return [
+                run_label(name),
+                "",
+                "",
+                "",
+                _("failed: {cause}").format(cause=failure) if failure else _("waiting"),
+            ]
+        score = self._scores.get(name, news.history.best_so_far[-1] if news.history else np.nan)
+        state = _("running") if self._is_running else _("stopped")
+        time = ""
+        if news.finished:
+            time, state = (
+                duration_text(news.seconds),
+                _("done: the winner") if training and name == training.winner else _("done"),
+            )
+        elif self._is_running and news.fraction > 0.02:
+            time = _("{time} left").format(time=duration_text(news.seconds * (1 - news.fraction) / news.fraction))
+        return [run_label(name), "", "" if np.isnan(score) else f"{score:.4f}", time, state]
+
+    def _show_runs(self) -> None:
+        training = self.session.found.training
+        names = [*training.by_name, *training.failures] if training else list(self.session.study.training.all_runs)
+        self._table.show_rows([self._line(name) for name in names])
+        for place, name in enumerate(names):
+            if self._table.cellWidget(place, 1) is None:
+                self._table.setCellWidget(place, 1, panel(row(QProgressBar(textVisible=False), margin=4)))
+            if bar := self._table.cellWidget(place, 1).findChild(QProgressBar):
+                bar.setValue(round(100 * self.news[name].fraction) if name in self.news else 0)
+        histories = {name: history for name, news in self.news.items() if (history := (news.finished or news).history)}
+        if [*map(id, histories.values())] != [*map(id, self._drawn.values())]:
+            self._drawn = histories
+            self._draw(histories)
+
+    def _draw(self, histories: dict[str, History]) -> None:
+        for plot in (self.by_generation, self._by_candidate):
+            plot.clear()
+            plot.setLabel("left", _(METRIC_LABELS[self.session.study.training.objective]))
+        for place, (name, history) in enumerate(histories.items()):
+            colour, best = SERIES[place % len(SERIES)].replace("#333333", "#8a949e"), history.best_by_generation
+            dots = {"symbol": "o", "symbolSize": 5, "symbolBrush": colour, "symbolPen": None}
+            self.by_generation.plot(
+                np.arange(len(best)) + 1, best, pen=pg.mkPen(colour, width=2), name=run_label(name), **dots
+            )
+            if place == len(histories) - 1:
+                some = np.flatnonzero(history.outcome == Outcome.FINISHED)
+                some = some[:: len(some) // _MOST_DOTS + 1]
+                self._by_candidate.plot(some + 1, history.score[some], pen=None, **dots)
+                self._by_candidate.plot(some + 1, history.best_so_far[some], pen=pg.mkPen(colour, width=2))
+                self._by_candidate.setTitle(run_label(name), color=theme.colours["text"])

@@ -1,0 +1,185 @@
+"""Forms that follow from the settings: each field's type gives its widget, and its title the label."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, get_args, get_origin
+
+from pydantic import ValidationError
+from pydantic.fields import FieldInfo
+from PySide6.QtWidgets import QCheckBox, QFormLayout, QLineEdit, QWidget
+
+from engine.core.i18n import N_, _
+from engine.core.metrics import METRIC_LABELS
+from engine.sources.values import marks_that_fit, to_number
+from engine.study.fields import Section, choices_of
+from engine.study.file import explain
+from gui.session import Session
+from gui.widgets.basics import Choice, label, set_help
+from gui.widgets.dialogs import Dialog
+
+WORD_LABELS = METRIC_LABELS | {
+    "landslide": N_("Landslides"), "avalanche": N_("Avalanches"), "rockfall": N_("Rockfall"),
+    "m": N_("metres"), "ft": N_("feet"), "us_ft": N_("US survey feet"), "dm": N_("decimetres"), "cm": N_("centimetres"),
+    "point": N_("point"), "comma": N_("comma"), "day_first": N_("day first"), "month_first": N_("month first"),
+    "continuous": N_("Numbers"), "categorical": N_("Classes"), "distance": N_("Distance to it"),
+    "not_assessed": N_("not assessed"), "unknown": N_("a class of their own"),
+    "one": N_("one"), "several": N_("several"), "all": N_("all"), "top": N_("the top third"),
+    "spatial": N_("by space"), "random": N_("at random"), "time": N_("by time"),
+    "standard": N_("standard"), "robust": N_("robust"), "min_max": N_("from 0 to 1"), "none": N_("none"),
+    "quantiles": N_("quantiles"), "equal": N_("equal intervals"), "natural_breaks": N_("natural breaks"),
+    "event_share": N_("share of events"), "manual": N_("manual"),
+    "one_hot": N_("the factors"), "woe": N_("weights of evidence"), "grouped_woe": N_("weights by group"),
+    "sum": N_("weighted sum"), "product": N_("product"), "draft": N_("draft"), "approved": N_("approved"),
+    "a4": "A4", "a3": "A3",
+}  # fmt: skip
+
+Options = dict[str, Callable[[], dict[Any, str]]]  # for fields whose choices depend on the study
+
+
+def _holds(annotation: Any, kind: type) -> bool:
+    return kind in (annotation, get_origin(annotation)) or any(_holds(inner, kind) for inner in get_args(annotation))
+
+
+def typed_value(text: str) -> Any:
+    """A number if it is one, with a decimal comma or point; otherwise the text."""
+    if not marks_that_fit(text):
+        return text.strip()
+    number = to_number(text, "comma" if "," in text else "point")
+    return int(number) if number.is_integer() else number
+
+
+def typed_list(text: str) -> list[Any]:
+    """Items are parted by semicolons, or by a comma and a space."""
+    return [typed_value(item) for item in text.replace(", ", ";").split(";") if item.strip()]
+
+
+def shown(value: Any) -> str:
+    if isinstance(value, tuple | list):
+        return "; ".join(map(shown, value))
+    return "" if value is None else f"{value:.10g}" if isinstance(value, float) else str(value)
+
+
+class Form(QWidget):
+    """`write` raises a `ValidationError` for a value that is not allowed. That is shown, and nothing changes."""
+
+    def __init__(
+        self, kind: type[Section], names: Iterable[str], read: Callable[[str], Any], write: Callable[[str, Any], None],
+        options: Options | None = None,
+    ) -> None:  # fmt: skip
+        super().__init__()
+        self._fields = {name: kind.model_fields[name] for name in names}
+        self._read, self._write, self._options = read, write, options or {}
+        self.fault, self._layout = label(role="error"), QFormLayout(self)
+        self._layout.setContentsMargins(0, 0, 0, 0)
+        self._layout.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
+        self.editors = {name: self._add_row(name, field) for name, field in self._fields.items()}
+        self._layout.addRow(self.fault)
+        self.refresh()
+
+    def _add_row(self, name: str, field: FieldInfo) -> Any:
+        title, editor = _(field.title or name), QWidget()
+        if field.annotation is bool:
+            editor = QCheckBox(title)
+            editor.clicked.connect(lambda checked: self._commit(name, checked))
+            editor.setMinimumWidth(100)
+            self._layout.addRow(editor)
+        else:
+            if name in self._options or choices_of(field.annotation):
+                editor = Choice(lambda value: self._commit(name, value))
+            else:
+                editor = line = QLineEdit(
+                    placeholderText=_("automatic") if field.default is None and _holds(field.annotation, float) else ""
+                )
+                line.editingFinished.connect(
+                    lambda: line.isModified() and self._commit(name, self._parsed(field, line.text()))
+                )
+            caption = label(title)
+            caption.setFixedWidth(self.fontMetrics().averageCharWidth() * 23)
+            caption.setBuddy(editor)
+            set_help(caption, _(field.description or ""))
+            self._layout.addRow(caption, editor)
+        editor.setAccessibleName(title)
+        set_help(editor, _(field.description or ""))
+        return editor
+
+    @staticmethod
+    def _parsed(field: FieldInfo, text: str) -> Any:
+        is_number = _holds(field.annotation, float) or _holds(field.annotation, int)
+        if not text.strip():
+            return "" if field.is_required() else field.default
+        if _holds(field.annotation, tuple):
+            return typed_list(text) if is_number else [item.strip() for item in text.split(";") if item.strip()]
+        return typed_value(text) if is_number else text.strip()
+
+    def _commit(self, name: str, value: Any) -> None:
+        editor = self.editors[name]
+        if isinstance(editor, QLineEdit):
+            editor.setModified(False)
+        try:
+            self._write(name, value)
+            self.refresh()
+        except ValidationError as error:
+            self.refresh()
+            self.fault.setText(
+                f"{_(self._fields[name].title or name)} “{shown(value)}”: {explain(error, with_keys=False)}."
+            )
+            self.fault.show()
+
+    def show_rows(self, **visible: object) -> None:
+        for name, is_visible in visible.items():
+            self._layout.setRowVisible(self.editors[name], bool(is_visible))
+
+    def refresh(self) -> None:
+        self.fault.hide()
+        for name, editor in self.editors.items():
+            value, field = self._read(name), self._fields[name]
+            if isinstance(editor, QCheckBox):
+                editor.setChecked(value)
+            elif isinstance(editor, Choice):
+                words = {word: _(WORD_LABELS[word]) for word in choices_of(field.annotation)}
+                options = self._options[name]() if name in self._options else words
+                unset = {None: _("automatic") if words else "–"} if field.default is None else {}
+                editor.offer(
+                    unset | options | ({} if value is None or value in options else {value: str(value)}), value
+                )
+            elif not editor.isModified() and editor.text() != shown(value):
+                editor.setText(shown(value))
+                editor.setCursorPosition(0)
+
+
+class StudyForm(Form):
+    """Edits the fields of one section of the open study."""
+
+    def __init__(self, session: Session, section: str, names: str, options: Options | None = None) -> None:
+        prefix = f"{section}." if section else ""
+        kind = type(session.study.get(section)) if section else type(session.study)
+        super().__init__(
+            kind, names.split(), lambda name: session.study.get(prefix + name),
+            lambda name, value: session.edit(prefix + name, value), options,
+        )  # fmt: skip
+
+
+class SectionDialog(Dialog):
+    """Edits a draft, which need be valid only once the user says OK."""
+
+    def __init__(
+        self, parent: QWidget, title: str, kind: type[Section], values: dict[str, Any], names: Iterable[str],
+        options: Options | None = None, extra: QWidget | None = None,
+    ) -> None:  # fmt: skip
+        self._kind, self.draft = (
+            kind,
+            {name: field.default for name, field in kind.model_fields.items() if not field.is_required()} | values,
+        )
+        self.form = Form(kind, names, self.draft.get, self.draft.__setitem__, options)
+        super().__init__(parent, title, self.form, *filter(None, [extra]))
+
+    def check(self) -> str:
+        try:
+            self.section = self._kind(**self.draft)
+        except ValidationError as error:
+            name = str(error.errors()[0]["loc"][0])
+            return f"{_(self._kind.model_fields[name].title or name)}: {explain(error, with_keys=False)}."
+        return ""
+
+    def edited(self) -> Any:
+        """The section, or None if the user cancelled."""
+        return self.section if self.confirmed() else None
