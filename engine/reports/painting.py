@@ -21,6 +21,7 @@ from engine.factors.surface import derivatives
 from engine.maps.legend import Entry, ramp, rgb
 
 _OVERVIEW_STEP = 3
+_SHADE_ON_COLOUR = 0.55  # any darker, and a class in shadow looks like the next one up
 _SUN = (-0.5, 0.5, 0.5**0.5)  # east, north, up: from the north-west, 45° high
 
 
@@ -58,8 +59,8 @@ def _under(raster: Raster, frame: Grid, halo: int) -> tuple[Array, float, Array,
         raster = _overview(raster)
     grid, (x, y) = raster.grid, frame.centres(np.arange(frame.height), np.arange(frame.width))
     rows, cols = (
-        ((grid.north - y) / grid.cell_m).clip(-1, grid.height),
-        ((x - grid.west) / grid.cell_m).clip(-1, grid.width),
+        ((grid.north - y) / grid.cell_m).clip(-1.5, grid.height + 0.5),
+        ((x - grid.west) / grid.cell_m).clip(-1.5, grid.width + 0.5),
     )
     top, left = int(np.floor(rows[0])), int(np.floor(cols[0]))
     window = Window(left, top, int(np.floor(cols[-1])) - left + 1, int(np.floor(rows[-1])) - top + 1)
@@ -152,12 +153,13 @@ def _in_pixels(points: Array, frame: Grid) -> Array:
 def compose(layers: Sequence[tuple[MapLayer, float]], frame: Grid, weight: float = 1.33) -> Array:
     """RGBA of layers with their opacities: fills in their order, then the hillshade over them, then lines and points."""
     image = np.full((frame.height, frame.width, 4), 255, np.uint8)
+    has_fill = any(layer.kind == "fill" for layer, _opacity in layers)
     for layer, opacity in sorted(layers, key=lambda pair: ("fill", "shade", "lines", "points").index(pair[0].kind)):
         blend = _darken if layer.kind == "shade" else _cover
         blend(
             image.reshape(-1).view(np.uint32),
             np.ascontiguousarray(layer.paint(frame, weight)).reshape(-1),
-            float(opacity),
+            opacity * (_SHADE_ON_COLOUR if layer.kind == "shade" and has_fill else 1.0),
         )
     return image
 

@@ -30,7 +30,7 @@ class Tab(QWidget):
         side = scrolled(column(*settings, None, spacing=4))
         side.widget().layout().setContentsMargins(0, 0, 8, 0)  # type: ignore[union-attr]
         side.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        side.setFixedWidth(self.fontMetrics().averageCharWidth() * 47)
+        side.setFixedWidth(self.fontMetrics().averageCharWidth() * 53)
         self.setLayout(row(side, view, grows=view, spacing=8))
 
     def refresh(self) -> None:

@@ -1,0 +1,90 @@
+"""Sets up the environment, then runs, tests, benchmarks or packages Versant. It needs only Python 3.11 or newer.
+
+python3 build/dev.py run [ARGS]
+python3 build/dev.py test [PYTEST ARGS]
+python3 build/dev.py bench [NAME...]
+python3 build/dev.py messages
+python3 build/dev.py package [linux|windows]
+"""
+
+import hashlib
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+VENV = ROOT / ".venv"
+TOOLS = VENV / ("Scripts" if os.name == "nt" else "bin")
+PYTHON = TOOLS / ("python.exe" if os.name == "nt" else "python")
+PINS = ROOT / "build" / "requirements.txt"
+
+# What Qt's wheels and LightGBM link to, and a font.
+SYSTEM_PACKAGES = """
+    libdbus-1-3 libegl1 libfontconfig1 libgl1 libglib2.0-0 libgomp1 libx11-xcb1 libxcb-cursor0 libxcb-icccm4
+    libxcb-image0 libxcb-keysyms1 libxcb-randr0 libxcb-render-util0 libxcb-shape0 libxcb-xfixes0 libxcb-xkb1
+    libxkbcommon-x11-0 libexpat1 fonts-dejavu-core
+"""
+
+
+def call(*command: object, **options: Path) -> None:
+    """Ends with the command's own status if it fails."""
+    if status := subprocess.call(list(map(str, command)), cwd=options.get("cwd"), stdin=subprocess.DEVNULL):
+        sys.exit(status)
+
+
+def install_system_packages(names: list[str]) -> None:
+    """On Debian and its kin. Without the rights to do so, it prints the command."""
+    if not shutil.which("dpkg-query"):
+        return
+    query = ["dpkg-query", "--show", "--showformat=${db:Status-Abbrev} ${Package} ${Provides}\n"]
+    lines = subprocess.run(query, capture_output=True, text=True, check=False).stdout.splitlines()
+    present = {word.rstrip(",") for line in lines if line.startswith("ii") for word in line.split()}
+    if not (missing := [name for name in names if name not in present]):
+        return
+    install = ["apt-get", "install", "-y", "-qq", "--no-install-recommends", *missing]
+    sudo = [] if os.geteuid() == 0 else ["sudo", "-n"]
+    if not sudo or shutil.which("sudo"):
+        subprocess.call([*sudo, "apt-get", "update", "-qq"], stdout=sys.stderr)
+        if subprocess.call([*sudo, "env", "DEBIAN_FRONTEND=noninteractive", *install], stdout=sys.stderr) == 0:
+            return
+    print("Some system libraries are missing. Install them with:\n    sudo", *install, file=sys.stderr)
+
+
+def set_up() -> None:
+    if sys.hexversion < 0x030B0000:
+        sys.exit("Versant needs Python 3.11 or newer.")
+    install_system_packages(SYSTEM_PACKAGES.split())
+    stamp, wanted = VENV / "pins.sha256", hashlib.sha256(PINS.read_bytes()).hexdigest()
+    if stamp.exists() and stamp.read_text() == wanted:
+        return
+    print("Installing the pinned packages in .venv. This happens once.", file=sys.stderr)
+    if subprocess.call([sys.executable, "-m", "venv", VENV], stdout=sys.stderr):
+        install_system_packages(["python3-venv"])
+        call(sys.executable, "-m", "venv", VENV)
+    call(PYTHON, "-m", "pip", "install", "--quiet", "--no-deps", "--requirement", PINS)
+    stamp.write_text(wanted)
+
+
+def test(arguments: list[str]) -> None:
+    call(PYTHON, "-m", "ruff", "check", ".", cwd=ROOT)
+    call(PYTHON, "-m", "ruff", "format", "--check", ".", cwd=ROOT)
+    call(PYTHON, "-m", "mypy", cwd=ROOT)
+    call(TOOLS / "lint-imports", cwd=ROOT)
+    call(PYTHON, "-m", "pytest", "-q", "-n", "2", "--dist", "loadfile", *arguments, cwd=ROOT)
+
+
+COMMANDS = {
+    "run": lambda arguments: call(PYTHON, ROOT / "main.py", *arguments),
+    "test": test,
+    "bench": lambda arguments: call(PYTHON, "-m", "tests.benchmarks", *arguments, cwd=ROOT),
+    "messages": lambda arguments: call(PYTHON, ROOT / "build" / "messages.py"),
+    "package": lambda arguments: call(PYTHON, ROOT / "build" / "package.py", *arguments),
+}
+
+if __name__ == "__main__":
+    if len(sys.argv) < 2 or sys.argv[1] not in COMMANDS:
+        sys.exit(__doc__)
+    set_up()
+    COMMANDS[sys.argv[1]](sys.argv[2:])
