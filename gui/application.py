@@ -46,7 +46,8 @@ class ErrorReporter:
         if summary not in self._seen and threading.current_thread() is threading.main_thread():
             self._seen.add(summary)
             text = _(
-                "Something went wrong in Versant itself. Your project is still open, and you can save it.\n\n{error}\n\nTo help us mend it, send this file: {log}"
+                "Something went wrong in Versant itself. Your project is still open, and you can save "
+                "it.\n\n{error}\n\nTo help us mend it, send this file: {log}"
             )
             QTimer.singleShot(0, lambda: ask(QApplication.activeWindow(), text.format(error=summary, log=log_path())))
 

@@ -71,14 +71,13 @@ class Banners(QWidget):
         project = self._session.project
         lost: Path = project.missing[0]
         is_folder = lost.suffix.lower() in ("", ".gdb")
-        for found in filter(
-            None,
-            [choose_folder(self, lost.name)]
+        found = (
+            choose_folder(self, lost.name)
             if is_folder
-            else choose_files(self, lost.name, f"*{lost.suffix} (*{lost.suffix})"),
+            else next(iter(choose_files(self, lost.name, f"*{lost.suffix} (*{lost.suffix})")), None)
+        )
+        if found and (
+            relinked := wait_for(self, _("Looking at the files"), lambda _progress: project.relinked(lost, found))
         ):
-            if relinked := wait_for(
-                self, _("Looking at the files"), lambda _progress, found=found: project.relinked(lost, found)
-            ):  # type: ignore[misc]
-                self._session.adopt_inputs(relinked)
-                self._session.change(relinked.study)
+            self._session.adopt_inputs(relinked)
+            self._session.change(relinked.study)

@@ -118,6 +118,6 @@ class Latest(QObject):
         self.is_busy = self._wanted = work is not None
         if work:
             job = Job(self, work, poll_ms=5)
-            job.done.connect(lambda result: self._wanted and self.done.emit(result))
-            job.failed.connect(lambda error: self._wanted and self.failed.emit(error))
+            job.done.connect(lambda result: self.done.emit(result) if self._wanted else None)
+            job.failed.connect(lambda error: self.failed.emit(error) if self._wanted else None)
             job.ended.connect(self._start_next)

@@ -71,7 +71,7 @@ def selftest() -> None:
 
     def wait(is_over: Callable[[], bool]) -> None:
         deadline = time.monotonic() + _PATIENCE_S
-        while application.processEvents() or not is_over():  # type: ignore[func-returns-value]
+        while application.processEvents() or not is_over():
             _require(time.monotonic() < deadline, "it took too long")
             time.sleep(0.01)
         for error in errors:

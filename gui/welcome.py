@@ -1,6 +1,6 @@
 """The first page. It imports nothing heavy, so that it shows at once."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from gui.widgets.basics import Card, Part, button, column, label, panel, row, se
 class Welcome(QWidget):
     def __init__(
         self,
-        actions: dict[str, Callable[[], object]],
+        actions: Mapping[str, Callable[[], object]],
         open_path: Callable[[Path], object],
         discard: Callable[[Path], object],
     ) -> None:

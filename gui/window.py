@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from PySide6.QtCore import QEvent, QLibraryInfo, QSize, QTimer, QTranslator
+from PySide6.QtCore import QEvent, QLibraryInfo, QSize, Qt, QTimer, QTranslator
 from PySide6.QtGui import QAction, QActionGroup, QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QApplication, QMainWindow, QMenu
 
@@ -73,9 +73,9 @@ class MainWindow(QMainWindow):
         add(file, "save as", _("Save as…"), lambda: self._end_edit() and document().save(choose=True), "Ctrl+Shift+S")
         add(file, "pack", _("Pack for another laptop…"), lambda: document().pack())
         add(file, "study file", _("Save the study file…"), lambda: document().save_study_file())
-        add(file, "export", _("Export…"), lambda: self.workspace and self.workspace.export(), "Ctrl+E")
+        add(file, "export", _("Export…"), lambda: self.workspace.export() if self.workspace else None, "Ctrl+E")
         file.addSeparator()
-        add(file, "close", _("Close the project"), lambda: self._may_close() and self._use(None), "Ctrl+W")
+        add(file, "close", _("Close the project"), lambda: self._use(None) if self._may_close() else None, "Ctrl+W")
         add(file, "quit", _("Quit"), self.close, "Ctrl+Q")
         add(edit, "undo", _("Undo"), lambda: document().session.undo(), "Ctrl+Z")
         add(edit, "redo", _("Redo"), lambda: document().session.redo(), "Ctrl+Y")
@@ -84,7 +84,8 @@ class MainWindow(QMainWindow):
         self._add_choices(view.addMenu(_("Theme")), "theme", themes, preferences.recall("theme", "system"))
         add(help_menu, "manual", _("Manual"), self.show_manual, "F1")
         about = _(
-            "Versant {version} works offline and never opens a connection. Its translations were made by a language model."
+            "Versant {version} works offline and never opens a connection. Its translations were made by a language "
+            "model."
         )
         add(help_menu, "about", _("About Versant"), lambda: ask(self, about.format(version=engine.__version__)))
 
@@ -94,9 +95,12 @@ class MainWindow(QMainWindow):
             action = self.actions_by_name[f"{name} {value}"] = group.addAction(menu.addAction(text))
             action.setCheckable(True)
             action.setChecked(value == current)
-            action.triggered.connect(
-                lambda _checked=False, value=value: (preferences.remember(name, value), self._dress())
-            )
+            action.triggered.connect(partial(self._prefer, name, value), Qt.ConnectionType.QueuedConnection)
+
+    def _prefer(self, name: str, value: str, _checked: bool = False) -> None:
+        preferences.remember(name, value)
+        self.manual = None
+        self._dress()
 
     def new(self) -> None:
         if self._may_close() and wait_for(self, _("Starting"), load_engine):

@@ -7,6 +7,9 @@ from collections.abc import Callable
 from typing import Any
 
 import numba
+import numba.extending
+
+intrinsic: Any = numba.extending.intrinsic  # for the few vector instructions that numba does not find by itself
 
 
 def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:

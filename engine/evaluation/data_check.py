@@ -41,7 +41,8 @@ def check_samples(samples: Samples) -> tuple[Notice, ...]:
         if abs(auc(is_event[~halves], values[~halves]) - 0.5) > GIVEAWAY_AUC - 0.5:
             notices.append(
                 notice(
-                    "{name} alone tells events from non-events almost perfectly. If it was made from the inventory, remove it: it gives the label away.",
+                    "{name} alone tells events from non-events almost perfectly. If it was made from the inventory, "
+                    "remove it: it gives the label away.",
                     name=column.name,
                 )
             )

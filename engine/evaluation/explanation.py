@@ -61,10 +61,13 @@ def explain(model: Model, values: Array, samples: Samples, progress: Progress = 
 
     def batch(first: int) -> Array:
         rows = values[first : first + _BATCH_ROWS]
-        if isinstance(model, SingleModel) and isinstance(model.scorer, Trees):
-            if (factor_of_input := model.pipeline.factor_of_input) is not None:
-                per_input = tree_shap(model.scorer, model.pipeline.inputs(rows.T))
-                return per_input.T @ (factor_of_input[:, None] == np.arange(rows.shape[1]))
+        if (
+            isinstance(model, SingleModel)
+            and isinstance(model.scorer, Trees)
+            and (factor_of_input := model.pipeline.factor_of_input) is not None
+        ):
+            per_input = tree_shap(model.scorer, model.pipeline.inputs(rows.T))
+            return per_input.T @ (factor_of_input[:, None] == np.arange(rows.shape[1]))
         return _permutation_shap(model, rows, background, random_stream(first, "orders"))
 
     raw = np.vstack(list(in_parallel(batch, range(0, len(values), _BATCH_ROWS), progress)))
@@ -73,7 +76,7 @@ def explain(model: Model, values: Array, samples: Samples, progress: Progress = 
 
 
 def _permutation_shap(model: Model, rows: Array, background: Array, rng: np.random.Generator) -> Array:
-    """From each background row, change the factors to the row's one at a time: in a random order, and in its reverse."""
+    """From each background row, change the factors one at a time: in a random order, and in its reverse."""
     count, sums = rows.shape[1], np.zeros(rows.shape)
     for start in background:
         turns = rng.permuted(np.tile(np.arange(count), (len(rows), 1)), axis=1)  # when each factor changes

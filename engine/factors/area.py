@@ -62,7 +62,7 @@ def raster_facts(name: str, files: Sequence[RasterFile], coverage: float) -> Lay
 def build_area(settings: AreaSettings, base: FactorSettings | None, progress: Progress) -> Area:
     if settings.dem:
         how = {"crs": settings.dem_crs, "band": settings.band, "nodata": settings.nodata}
-        files = [open_raster(LayerSource(path=path, **how)) for path in raster_paths(settings.dem)]  # type: ignore[arg-type]
+        files = [open_raster(LayerSource(path=path, **how)) for path in raster_paths(settings.dem)]
     elif base:
         files = open_layer(base)
     else:
@@ -110,7 +110,8 @@ def build_area(settings: AreaSettings, base: FactorSettings | None, progress: Pr
 
 def _metres_per_unit(file: RasterFile, settings: AreaSettings) -> float:
     declared = plain_name(file.declared_unit)
-    unit = settings.height_unit or next((unit for unit, names in _UNIT_SPELLINGS.items() if declared in names), None)
+    unit: str | None = settings.height_unit
+    unit = unit or next((unit for unit, names in _UNIT_SPELLINGS.items() if declared in names), None)
     if unit is None and file.crs.is_projected and file.crs.linear_units_factor[1] != 1:
         raise InputError(
             _("{file} has its coordinates in feet, and does not say whether its heights are in feet too.").format(

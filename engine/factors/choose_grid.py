@@ -65,9 +65,8 @@ def _frame(bounds: Array) -> tuple[Array, Array]:
 
 def _outline(files: Sequence[RasterFile], crs: CRS | str) -> tuple[Array, Array]:
     across, down = (axis.ravel() for axis in np.meshgrid(*[np.linspace(0, 1, 11)] * 2))
-    moved = [
-        move_points(*(file.transform * (across * file.width, down * file.height)), file.crs, crs) for file in files
-    ]
+    outlines = [(file.transform * (across * file.width, down * file.height), file.crs) for file in files]
+    moved = [move_points(x, y, own, crs) for (x, y), own in outlines]
     return tuple(np.hstack(moved))
 
 
@@ -91,7 +90,7 @@ def _scale_error(crs: CRS, lon: Array, lat: Array) -> float:
     """How far a unit of the CRS is from a metre on the ground, at worst."""
     if not crs.is_projected:
         return math.inf
-    extremes = [np.argmin(lon), np.argmax(lon), np.argmin(lat), np.argmax(lat), len(lon) // 2]
+    extremes = np.array([np.argmin(lon), np.argmax(lon), np.argmin(lat), np.argmax(lat), len(lon) // 2])
     points = zip(*move_points(lon[extremes], lat[extremes], LONLAT, crs), strict=True)
     errors = abs(np.array([ground_steps_m(crs, x, y, 100) for x, y in points]) / 100 - 1)
     return float(np.nan_to_num(errors, nan=math.inf).max())

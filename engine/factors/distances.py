@@ -54,7 +54,7 @@ def _squared(x: float, y: float, x0: float, y0: float, dx: float, dy: float, per
 
 @kernel(fastmath=True)
 def _squared_distances(segments: Array, width: int, height: int) -> Array:
-    """Quarter the tile again and again. Each quarter keeps only the segments that can be nearest to one of its cells."""
+    """Quarter the tile again and again. Each part keeps only the segments that can be nearest to one of its cells."""
     side, levels = _LEAF_CELLS, 2
     while side < max(width, height):
         side, levels = 2 * side, levels + 1

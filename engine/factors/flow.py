@@ -1,6 +1,7 @@
 """Routing downhill over a whole DEM. Arrays have a border of NaN, so that every real cell has eight neighbours."""
 
 import heapq
+from typing import Any
 
 import numpy as np
 
@@ -82,7 +83,7 @@ def _flood(
 
 
 @kernel
-def _climb(z: Array, settled: Array, offsets: Array, rising: Array, tail: int, brinks: list) -> tuple[int, int]:  # type: ignore[type-arg]
+def _climb(z: Array, settled: Array, offsets: Array, rising: Array, tail: int, brinks: list[Any]) -> tuple[int, int]:
     """Settle all ground that rises from the queue's cells, until the queue is full."""
     head = 0
     while head < tail and tail + 8 <= len(rising):
@@ -123,7 +124,7 @@ def _route(filled: Array, carried: Array, loss_m: float, spread: float) -> None:
     """Visit each cell after all its higher neighbours. Without a loss it passes on water, otherwise energy."""
     z, load, offsets = filled.reshape(-1), carried.reshape(-1), _neighbour_offsets(filled.shape[1])
     waiting_for, falls, lower = _higher_neighbours(filled), np.empty(9, np.float32), np.empty(9, np.int64)
-    ready = [np.int64(0) for _ in range(0)]
+    ready = [0 for _ in range(0)]
     for top in range(len(z)):
         if waiting_for[top] == 0:
             ready.append(top)

@@ -53,9 +53,8 @@ def _blank_and_tally(values: Array, marks: Array, sure: int, seen: Array) -> tup
     low, high = np.inf, -np.inf
     for index in range(len(values)):
         value = values[index]
-        if low <= value <= high or np.isnan(value):
-            if value != np.floor(value) or value > -9999:
-                continue
+        if np.isnan(value) or (low <= value <= high and value > -9999):
+            continue
         mark = 0 if abs(value) >= _HUGE else -1
         for candidate in range(len(marks) - 1, 0, -1):
             if value == marks[candidate]:

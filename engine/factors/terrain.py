@@ -164,7 +164,7 @@ def _derive_together(dem: Raster, settings: TerrainSettings, names: list[str], p
         catchment = hydrology.catchment_area_m2(dem, progress.part(0, 0.7))
         progress = progress.part(0.7, 1)
     tiled = {name: compute for name in names if (compute := TERRAIN[name].of_tile)}
-    whole = {name: partial(compute, dem, settings) for name in names if (compute := TERRAIN[name].of_dem)}
+    whole = {name: partial(make, dem, settings) for name in names if (make := TERRAIN[name].of_dem)}
 
     def compute_tile(window: Window) -> list[Array]:
         tile = _Tile(dem, window, settings, catchment)

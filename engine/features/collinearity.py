@@ -27,7 +27,7 @@ def inflation_factors(correlation: Array) -> Array:
     return np.diag(np.linalg.inv(correlation + 1e-10 * np.eye(len(correlation))))
 
 
-def tolerance(vif: Array) -> Array:
+def tolerance(vif: float) -> float:
     return 1 / vif
 
 

@@ -57,7 +57,7 @@ def tabulate_districts(settings: DistrictSettings, maps: dict[str, Classes], pro
         np.nan_to_num(shapely.area(shapely.difference(shapely.make_valid(shapes.geometry), frame))) / 1e6
     )
     areas = np.zeros((len(maps), len(names), first.count + 1))
-    np.add.at(areas, (slice(None), district), per_shape)
+    np.add.at(areas.swapaxes(0, 1), district, per_shape.swapaxes(0, 1))
     touches = np.isin(np.arange(len(names)), district[runs.shape])
     outlines = Outlines.of(shapes.geometry[touches[district]])
     return Districts(names=tuple(names[touches]), maps=tuple(maps), areas_km2=areas[:, touches], outlines=outlines)

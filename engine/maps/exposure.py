@@ -1,6 +1,7 @@
 """Buildings, roads and people in each class and within reach."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import shapely
@@ -49,7 +50,7 @@ class _Counter:
         shapes = read_shapes(source, self._grid.crs).geometry
         rows, cols, shape = Runs.of_any(shapes, self._grid).cells()
         worst = np.zeros((3, len(shapes)), np.uint8)
-        np.maximum.at(worst, (slice(None), shape), self._look(rows, cols))
+        np.maximum.at(worst.T, shape, self._look(rows, cols).T)
         return self._sums(worst, np.ones(len(shapes)))
 
     def roads_km(self, source: Source) -> Array:
@@ -97,12 +98,15 @@ def measure_exposure(
     settings: ExposureSettings, area: Area, classes: Classes, reach: Reach | None, progress: Progress
 ) -> Exposure:
     counter = _Counter(area, classes, reach)
-    found = {
-        "buildings": settings.buildings and (settings.buildings, counter.buildings(settings.buildings)),
-        "roads_km": settings.roads and (settings.roads, counter.roads_km(settings.roads)),
-        "people": settings.population and (settings.population, counter.people(settings.population, progress)),
-    }
-    for source, amounts in filter(None, found.values()):
-        if not amounts.any():
+
+    def measured(source: Any, measure: Callable[[Any], Array]) -> Array | None:
+        amounts = measure(source) if source else None
+        if amounts is not None and not amounts.any():
             raise misses_area(source.path.name)
-    return Exposure(**{name: pair[1] for name, pair in found.items() if pair})
+        return amounts
+
+    return Exposure(
+        buildings=measured(settings.buildings, counter.buildings),
+        roads_km=measured(settings.roads, counter.roads_km),
+        people=measured(settings.population, lambda source: counter.people(source, progress)),
+    )

@@ -66,3 +66,9 @@ def zoning_legend(settings: LegendSettings, count: int, has_reach: bool, marks_s
 
 def not_assessed() -> Entry:
     return Entry(0, _(NOT_ASSESSED), NOT_ASSESSED_COLOUR)
+
+
+def top_down(entries: list[Entry]) -> list[Entry]:
+    """The order of a legend: the classes from the highest down, then the other marks."""
+    marks = [entry for entry in entries if entry.colour in (REACH_COLOUR, STEEP_COLOUR)]
+    return [entry for entry in entries[::-1] if entry not in marks] + marks

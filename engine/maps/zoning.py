@@ -1,6 +1,7 @@
 """The map for signature: sieved classes, the reach, the mapped events and the geologist's corrections."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 import rasterio.features
@@ -56,12 +57,9 @@ def correction_shapes(corrections: tuple[Correction, ...], grid: Grid) -> Array:
     return shapes
 
 
-def make_zoning(
-    study: Study, area: Area, slope: Raster | None, inventory: Inventory | None, classes: Classes, zones: Raster,
-    reach: Reach | None, progress: Progress,
-) -> CodedMap:  # fmt: skip
-    """Codes are those of `zoning_legend`. Each layer overrides the ones before it."""
-    count, corrections, grid = classes.count, study.zoning.corrections, area.grid
+def _overriding(study: Study, area: Area, inventory: Inventory | None, count: int) -> Callable[[Array, Window], Array]:
+    """What lays the mapped events, and then the corrections, over a tile's codes."""
+    corrections = study.zoning.corrections
     corrected_to = np.array([correction.to_class for correction in corrections])
     if corrected_to.max(initial=0) > count:
         raise InputError(
@@ -70,8 +68,27 @@ def make_zoning(
             ),
             _("Change that correction, or the number of classes."),
         )
-    corrected = Runs.of_any(correction_shapes(corrections, grid), grid)
-    events = Runs.of_any(inventory.outlines.parts(), grid) if inventory else None
+    corrected = Runs.of_any(correction_shapes(corrections, area.grid), area.grid)
+    events = Runs.of_any(inventory.outlines.parts(), area.grid) if inventory else None
+
+    def override(codes: Array, tile: Window) -> Array:
+        if events:
+            codes[events.paint(tile)] = count
+        if corrections:
+            own = corrected.paint(tile, corrected_to)
+            codes = np.where(np.isnan(own), codes, own)
+        return codes * area.inside.read(tile)
+
+    return override
+
+
+def make_zoning(
+    study: Study, area: Area, slope: Raster | None, inventory: Inventory | None, classes: Classes, zones: Raster,
+    reach: Reach | None, progress: Progress,
+) -> CodedMap:  # fmt: skip
+    """Codes are those of `zoning_legend`. Each layer overrides the ones before it."""
+    count = classes.count
+    override = _overriding(study, area, inventory, count)
 
     def compute(tile: Window) -> Array:
         codes = zones.read(tile)
@@ -81,11 +98,15 @@ def make_zoning(
             codes[(codes > 0) & (codes <= count // 2) & (angle >= STEEP_DEG[0]) & (angle <= STEEP_DEG[1])] = count + 2
         if reach:
             codes[rates_low & (reach.map.raster.read(tile) == WITHIN_REACH)] = count + 1
-        if events:
-            codes[events.paint(tile)] = count
-        if corrections:
-            own = corrected.paint(tile, corrected_to)
-            codes = np.where(np.isnan(own), codes, own)
-        return codes * area.inside.read(tile)
+        return override(codes, tile)
 
     return make_coded_map(area, count + 2, compute, progress)
+
+
+def in_mapping_units(
+    study: Study, area: Area, inventory: Inventory | None, classes: Classes, zoning: CodedMap, progress: Progress
+) -> Raster:
+    """For polygons: the zoning without the slivers that the reach leaves. Events and corrections stay, however small."""
+    sieved = sieve(zoning.raster, study.zoning.min_area_ha, progress.part(0, 0.8))
+    override = _overriding(study, area, inventory, classes.count)
+    return make_raster(area.grid, lambda tile: override(sieved.read(tile), tile), progress.part(0.8, 1), "uint8")

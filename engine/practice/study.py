@@ -154,7 +154,7 @@ def write_practice_study(folder: Path, side_cells: int = 400) -> Path:
     seats = (
         (np.indices((3, 2)).reshape(2, -1).T + rng.uniform(0.25, 0.75, (6, 2))) / (3, 2) * (east - west, north - south)
     )
-    cells = shapely.voronoi_polygons(shapely.multipoints(seats + (west, south)), extend_to=frame)
+    cells = shapely.voronoi_polygons(shapely.multipoints(seats + np.array([west, south])), extend_to=frame)
     write_shapes("districts", shapely.intersection(shapely.get_parts(cells), frame), name=_DISTRICTS)
 
     fault_distance_m = shapely.distance(shapely.points(x, y), shapely.multilinestrings(shapely.simplify(faults, 20)))

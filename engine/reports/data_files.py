@@ -57,12 +57,11 @@ def all_tables(view: View) -> dict[str, Table]:
         if not is_available(topic, view) or key in ("profile", "dependence", "component_maps", "waterfall"):
             continue
         if "factor" in topic.varies_by:
-            parts = {
-                label: topic.make(replace(view, factor=index)).table for index, label in enumerate(view.factor_labels)
-            }  # type: ignore[union-attr]
-            first: Any = next(iter(parts.values()))
-            rows = [(label, *row) for label, part in parts.items() for row in part.rows]  # type: ignore[union-attr]
-            tables[key] = Table([_("Factor"), *first.header], rows, ["", *first.formats])
+            exhibits: Any = [topic.make(replace(view, factor=index)) for index in range(len(view.factor_labels))]
+            rows = [
+                (label, *row) for label, own in zip(view.factor_labels, exhibits, strict=True) for row in own.table.rows
+            ]
+            tables[key] = Table([_("Factor"), *exhibits[0].table.header], rows, ["", *exhibits[0].table.formats])
         elif (exhibit := topic.make(view)) and exhibit.table:
             tables[key] = exhibit.table
     return tables

@@ -1,5 +1,7 @@
 """Exhibits of the data check and of the screening."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.figure import Figure
 
@@ -21,6 +23,10 @@ def _screening(view: View) -> Screening:
     return Screening.of(view.found.samples, view.study.features)
 
 
+def _halves(figure: Figure, left_to_right: float) -> Any:
+    return figure.subfigures(1, 2, width_ratios=(left_to_right, 1))
+
+
 def layers(view: View) -> Exhibit:
     area, stack = view.found.area, view.found.factors
     facts = [(area.facts[0].but(name=_("Elevation model")), None)] if area.facts else []
@@ -35,7 +41,7 @@ def layers(view: View) -> Exhibit:
     if inventory := view.found.inventory:
         rows.append((_("Inventory"), inventory.file, inventory.crs, _("shapes"), None, None))
     header = [_("Layer"), _("File"), _("CRS"), _("Cell size"), _("Coverage (%)"), _("Area lost (km²)")]
-    caption = _("The grid has {width} × {height} cells of {size:.4g} m, in {crs}. The study area is {area:.1f} km².").format(
+    caption = _("The grid has {width} × {height} cells of {size:.4g} m, in {crs}. The area is {area:.1f} km².").format(
         width=area.grid.width, height=area.grid.height, size=area.grid.cell_m, crs=crs_name(area.grid.crs),
         area=area.inside_cells * area.grid.cell_km2,
     )  # fmt: skip
@@ -83,16 +89,15 @@ def factor_profile(view: View) -> Exhibit:
 
     def draw(figure: Figure) -> None:
         has_map = view.found.factors and not view.study.map.model_from
-        left, right = figure.subfigures(1, 2, width_ratios=(1.25, 1)) if has_map else (None, figure)
+        left, right = _halves(figure, 1.25) if has_map else (None, figure)
         if left:
             map_of(view, f"factor {column.name}")(left)
         axes = right.subplots()
         if column.kind == "continuous":
             scaled = [on_model_scale(column, side) for side in (area, values)]
-            edges = np.histogram_bin_edges([], 25, np.quantile(np.concatenate(scaled), [0.005, 0.995]))
-            for side, name, style in zip(
-                scaled, names, ({"fill": True, "color": "#c5ccd3"}, {"color": WARM, "linewidth": 2}), strict=True
-            ):
+            edges = np.histogram_bin_edges(np.quantile(np.concatenate(scaled), [0.005, 0.995]), 25)
+            styles: Any = {"fill": True, "color": "#c5ccd3"}, {"color": WARM, "linewidth": 2}
+            for side, name, style in zip(scaled, names, styles, strict=True):
                 axes.stairs(
                     100 * np.histogram(side.clip(edges[0], edges[-1]), edges)[0] / len(side), edges, label=name, **style
                 )
@@ -133,7 +138,10 @@ def heat_map(matrix: Array, rows: list[str], columns: list[str], strong: float =
         axes.spines[:].set_visible(False)
         for (row, col), value in np.ndenumerate(matrix) if len(columns) <= 20 else ():
             is_flagged = abs(value) >= strong and row != col
-            style = {"color": "white" if abs(value) > 0.6 else "black", "weight": "bold" if is_flagged else "normal"}
+            style: Any = {
+                "color": "white" if abs(value) > 0.6 else "black",
+                "weight": "bold" if is_flagged else "normal",
+            }
             axes.text(col, row, f"{value:.2f}", ha="center", va="center", fontsize=size, **style)
 
     return draw
@@ -162,7 +170,8 @@ def inflation(view: View) -> Exhibit | None:
         for column, vif, step in found
     ]
     caption = _(
-        "A VIF over {limit:g} means that the other factors nearly repeat this one. Each fold decides for itself which to drop."
+        "A VIF over {limit:g} means that the other factors nearly repeat this one. Each fold decides for itself which "
+        "to drop."
     )
     table = Table([_("Factor"), _("VIF"), _("Tolerance"), _("Stepwise removal")], rows, ["", ".2f", ".3f"])
     return Exhibit(caption.format(limit=settings.vif_limit), table=table) if len(rows) > 1 else None
@@ -185,7 +194,7 @@ def components(view: View) -> Exhibit | None:
     names = [component_column(number).name for number in range(kept)]
 
     def draw(figure: Figure) -> None:
-        left, right = figure.subfigures(1, 2, width_ratios=(1, 1.5))
+        left, right = _halves(figure, 0.7)
         axes, numbers = left.subplots(), np.arange(1, len(shares) + 1)
         axes.bar(numbers, shares, color=[ACCENT] * kept + ["#c5ccd3"] * (len(shares) - kept))
         axes.plot(numbers, shares.cumsum(), "o-", color=WARM, markersize=3)

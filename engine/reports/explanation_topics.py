@@ -17,7 +17,7 @@ from engine.features.classing import class_label
 from engine.reports.exhibit import ACCENT, MUTED, WARM, Exhibit, Table, Topic, View, short
 from engine.search.catalogue import run_label
 
-_MOST_FACTORS = 20
+_MOST_FACTORS, _MOST_PANELS = 20, 10
 _SCALE = N_("SHAP value (log-odds of the index)")
 
 
@@ -68,7 +68,8 @@ def beeswarm(view: View) -> Exhibit:
         bar.outline.set_visible(False)
 
     caption = _(
-        "Each dot is a sample. To the right of 0, the factor raises the index of {model}. Classes and aspects have no order, and are grey."
+        "Each dot is a sample. To the right of 0, the factor raises the index of {model}. Classes and aspects have no "
+        "order, and are grey."
     )
     return Exhibit(caption.format(model=run_label(view.run.name)), draw, height_in=_height_in(len(order)))
 
@@ -182,9 +183,8 @@ def importance(view: View) -> Exhibit:
     names = [view.factor_labels[factor] for factor in order]
 
     def draw(figure: Figure) -> None:
-        for axes, (name, losses) in zip(
-            figure.subplots(1, len(runs), sharey=True, squeeze=False)[0], runs.items(), strict=True
-        ):
+        panels = figure.subplots(1, min(len(runs), _MOST_PANELS), sharey=True, squeeze=False)[0]
+        for axes, (name, losses) in zip(panels, runs.items(), strict=False):
             shown = losses[order[:_MOST_FACTORS]]
             axes.barh(range(len(shown)), shown, color=ACCENT, tick_label=names[:_MOST_FACTORS])
             axes.set(xlim=(0, 100), xticks=[100], ylim=(len(shown) - 0.4, -0.6))

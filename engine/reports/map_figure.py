@@ -1,6 +1,7 @@
 """A map on a matplotlib figure, with its legend, scale bar and north arrow."""
 
 import math
+import textwrap
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,11 +14,10 @@ from matplotlib.patches import Patch
 
 from engine.core.grid import Grid
 from engine.core.i18n import _
-from engine.reports.exhibit import INK, MUTED, Draw, View, short
+from engine.reports.exhibit import INK, MUTED, Draw, View
 from engine.reports.map_layers import available_layers
 from engine.reports.painting import MapLayer, Scale, compose, frame_around
 
-_OUTLINED = [patheffects.withStroke(linewidth=2.5, foreground="white")]
 _MAX_LEGEND_ENTRIES = 16
 
 
@@ -41,17 +41,23 @@ def show_layers(axes: Axes, layers: Sequence[MapLayer], frame: Grid, pixels_per_
 
 def add_scale_and_north(axes: Axes, frame: Grid) -> None:
     width_m = frame.width * frame.cell_m
-    length_m, place = round_length(width_m / 4), {"transform": axes.transAxes, "path_effects": _OUTLINED, "color": INK}
+    length_m = round_length(width_m / 4)
+    place: Any = {"transform": axes.transAxes, "color": INK}
     axes.plot(
         [0.04, 0.04 + length_m / width_m],
-        [0.035, 0.035],
+        [0.035] * 2,
         "-",
         linewidth=2,
         solid_capstyle="butt",
-        **place | {"path_effects": [patheffects.withStroke(linewidth=4, foreground="white")]},
+        path_effects=_outlined(4),
+        **place,
     )
-    axes.text(0.04, 0.05, length_text(length_m), fontsize=8, va="bottom", **place)
-    axes.text(0.96, 0.98, "▲\n" + _("N"), fontsize=9, ha="center", va="top", linespacing=0.9, **place)
+    axes.text(0.04, 0.05, length_text(length_m), fontsize=8, va="bottom", path_effects=_outlined(2.5), **place)
+    axes.text(0.96, 0.98, "▲\n" + _("N"), ha="center", va="top", linespacing=0.9, path_effects=_outlined(2.5), **place)
+
+
+def _outlined(width_pt: float) -> list[Any]:
+    return [patheffects.withStroke(linewidth=width_pt, foreground="white")]
 
 
 def legend_handles(layers: Sequence[MapLayer]) -> list[Any]:
@@ -61,7 +67,7 @@ def legend_handles(layers: Sequence[MapLayer]) -> list[Any]:
             if layer.kind == "fill":
                 handles.append(Patch(facecolor=entry.colour, edgecolor=MUTED, linewidth=0.4, label=entry.name))
             else:
-                style = {"linestyle": "none", "marker": "o", "markersize": 4} if layer.kind == "points" else {}
+                style: Any = {"linestyle": "none", "marker": "o", "markersize": 4} if layer.kind == "points" else {}
                 handles.append(Line2D([], [], color=entry.colour, label=entry.name, **style))
     return handles
 
@@ -87,7 +93,10 @@ def draw_map(axes: Axes, layers: Sequence[MapLayer], grid: Grid, with_furniture:
         bar.ax.tick_params(labelsize=7)
         bar.outline.set_visible(False)
     if handles := legend_handles(layers)[:_MAX_LEGEND_ENTRIES]:
-        names = [short(handle.get_label(), 36 if with_furniture else 18) for handle in handles]
+        names = [
+            textwrap.fill(handle.get_label(), 22 if with_furniture else 15, max_lines=2, placeholder="…")
+            for handle in handles
+        ]
         spacing = {} if with_furniture else {"fontsize": 6, "labelspacing": 0.25, "handlelength": 1, "borderaxespad": 0}
         axes.legend(handles, names, loc="center left", bbox_to_anchor=(1.01, 0.5), **spacing)
 
@@ -104,6 +113,8 @@ def layers_of(view: View, *wanted: str | MapLayer) -> list[MapLayer]:
 
 def map_of(view: View, *wanted: str | MapLayer) -> Draw:
     def draw(figure: Figure) -> None:
+        if isinstance(figure, Figure):  # and not a part of one
+            figure.set_layout_engine("compressed")
         draw_map(figure.subplots(), layers_of(view, *wanted), view.found.area.grid)
 
     return draw
@@ -113,7 +124,9 @@ def maps_of(view: View, panels: Sequence[MapLayer]) -> Draw:
     def draw(figure: Figure) -> None:
         columns = min(len(panels), 2 if len(panels) <= 6 else 3)
         for place, layer in enumerate(panels):
-            axes = figure.add_subplot(-(-len(panels) // columns), columns, place + 1, title=short(layer.label))
+            axes = figure.add_subplot(
+                -(-len(panels) // columns), columns, place + 1, title=textwrap.fill(layer.label, 26, max_lines=2)
+            )
             draw_map(axes, layers_of(view, layer), view.found.area.grid, with_furniture=False)
 
     return draw

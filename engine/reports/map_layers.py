@@ -21,7 +21,7 @@ from engine.factors.records import Factor
 from engine.factors.terrain import factor_label
 from engine.features.classing import class_label
 from engine.maps.classes import CodedMap
-from engine.maps.legend import REACH_COLOUR, Entry, class_legend, not_assessed, ramp, zoning_legend
+from engine.maps.legend import REACH_COLOUR, Entry, class_legend, not_assessed, ramp, top_down, zoning_legend
 from engine.maps.reach import WITHIN_REACH
 from engine.maps.scoring import ModelInputs
 from engine.maps.zoning import correction_shapes
@@ -102,7 +102,7 @@ def computed_layer(
 
 def _class_layer(key: str, label: str, coded: CodedMap, entries: list[Entry], inside: Raster) -> MapLayer:
     return coded_layer(
-        key, label, coded.raster, [*entries[::-1], *[not_assessed()] * int(coded.areas_km2[0] > 0)], inside
+        key, label, coded.raster, top_down(entries) + [not_assessed()] * int(coded.areas_km2[0] > 0), inside
     )
 
 

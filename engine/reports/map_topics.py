@@ -11,7 +11,7 @@ from engine.evaluation.capture import Capture
 from engine.evaluation.later_check import HIGHER, LOWER, SAME
 from engine.features.classing import frequency_ratio
 from engine.maps.districts import top_share
-from engine.maps.legend import Entry, class_legend, not_assessed
+from engine.maps.legend import Entry, class_legend, not_assessed, top_down
 from engine.maps.reach import WITHIN_REACH
 from engine.reports.exhibit import MUTED, Exhibit, Table, Topic, View, short
 from engine.reports.map_figure import layers_of, map_of, maps_of
@@ -34,7 +34,8 @@ def _percent(amounts: Array) -> Array:
 
 def _area_table(entries: list[Entry], areas_km2: Array) -> Table:
     rows = [
-        (entry.name, areas_km2[entry.code], _percent(areas_km2)[entry.code], entry.action) for entry in entries[::-1]
+        (entry.name, areas_km2[entry.code], _percent(areas_km2)[entry.code], entry.action)
+        for entry in top_down(entries[1:]) + entries[:1]
     ]
     width = 4 if any(entry.action for entry in entries) else 3
     header = [_("Class"), _("Area (km²)"), _("Share of the study area (%)"), _("Action")]
@@ -43,7 +44,8 @@ def _area_table(entries: list[Entry], areas_km2: Array) -> Table:
 
 def zoning(view: View) -> Exhibit:
     caption = _(
-        "The classes without patches under {area:g} ha, joined with the reach and with the mapped events, which always take the top class."
+        "The classes without patches under {area:g} ha, joined with the reach and with the mapped events, which "
+        "always take the top class."
     )
     table = _area_table([not_assessed(), *zoning_entries(view.study, view.found)], view.found.zoning.areas_km2)
     return Exhibit(
@@ -117,7 +119,7 @@ def _capture_table(parts: dict[str, tuple[list[str], Capture]], first_column: st
 
 def _stacked_bars(figure: Figure, bars: dict[str, Array], entries: list[Entry]) -> None:
     axes, shares = figure.subplots(), np.array([_percent(amounts) for amounts in bars.values()])
-    left, handles = np.zeros(len(bars)), []
+    left, handles = np.zeros(len(bars)), list[Any]()
     for entry in entries[::-1]:
         widths = np.nan_to_num(shares[:, entry.code])
         handles.append(
@@ -148,7 +150,8 @@ def capture(view: View) -> Exhibit:
     found, entries = view.found.captures.delivered, _entries(view)
     bars = {_("Area"): found.areas_km2, _("All events"): found.events, _("Held-out events"): found.held_out}
     caption = _(
-        "A good map holds most events on little land. Held-out events were scored by a fit that did not see them, so their shares are the honest ones."
+        "A good map holds most events on little land. Held-out events were scored by a fit that did not see them, so "
+        "their shares are the honest ones."
     )
     table = _capture_table({"": ([entry.name for entry in entries], found)}, "")
     return Exhibit(caption, lambda figure: _stacked_bars(figure, bars, entries), table, 2)
@@ -173,7 +176,8 @@ def model_captures(view: View) -> Exhibit:
 def reach(view: View) -> Exhibit:
     areas = view.found.reach.map.areas_km2
     caption = _(
-        "With an angle of reach of {angle:g}°, {share:.0f}% of the study area lies on or below the source slopes. This is an empirical screening: it knows nothing of volume, speed, forest or defences."
+        "With an angle of reach of {angle:g}°, {share:.0f}% of the study area lies on or below the source slopes. "
+        "This is an empirical screening: it knows nothing of volume, speed, forest or defences."
     )
     return Exhibit(
         caption.format(angle=view.found.reach.angle_deg, share=_percent(areas)[WITHIN_REACH]),
@@ -203,7 +207,8 @@ def scenarios(view: View) -> Exhibit:
     keys = [f"scenario {own.name}" for own in found[:6]]
     draw = maps_of(view, layers_of(view, *keys)[: len(keys)]) if len(keys) > 1 else map_of(view, *keys)
     caption = _(
-        "Susceptibility joined with a trigger. The result is an index, not a probability. A trigger halfway between its limits repeats the susceptibility classes."
+        "Susceptibility joined with a trigger. The result is an index, not a probability. A trigger halfway between "
+        "its limits repeats the susceptibility classes."
     )
     return Exhibit(caption, draw, Table(header, rows, ["", ".4g", ".4g", ",.1f"]), 4.4)
 
@@ -251,7 +256,8 @@ def exposure(view: View) -> Exhibit:
 def trust(view: View) -> Exhibit:
     found = view.found.trust
     caption = _(
-        "On {unlike:.0%} of the assessed area the terrain is unlike anything that the model trained on, so the map is a guess there. On {agreed:.0%} the models of all folds agree on the class."
+        "On {unlike:.0%} of the assessed area the terrain is unlike anything that the model trained on, so the map is "
+        "a guess there. On {agreed:.0%} the models of all folds agree on the class."
     )
     panels = layers_of(view, "applicability", "stability")[:2]
     return Exhibit(

@@ -6,7 +6,7 @@ whatever the size of the study.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from rasterio.windows import Window
@@ -151,7 +151,7 @@ def _in_pixels(points: Array, frame: Grid) -> Array:
 
 
 def compose(layers: Sequence[tuple[MapLayer, float]], frame: Grid, weight: float = 1.33) -> Array:
-    """RGBA of layers with their opacities: fills in their order, then the hillshade over them, then lines and points."""
+    """RGBA of layers and opacities: the fills in their order, the hillshade over them, then lines and points."""
     image = np.full((frame.height, frame.width, 4), 255, np.uint8)
     has_fill = any(layer.kind == "fill" for layer, _opacity in layers)
     for layer, opacity in sorted(layers, key=lambda pair: ("fill", "shade", "lines", "points").index(pair[0].kind)):
@@ -199,7 +199,7 @@ def _dab(pixels: Array, x: float, y: float, colour: int, radius: float) -> None:
     for row in range(max(int(y - radius - 0.5), 0), min(int(y + radius + 1.5), pixels.shape[0])):
         for col in range(max(int(x - radius - 0.5), 0), min(int(x + radius + 1.5), pixels.shape[1])):
             alpha = int(255 * min(radius + 0.5 - np.sqrt((col + 0.5 - x) ** 2 + (row + 0.5 - y) ** 2), 1))
-            before = np.int64(pixels[row, col]) >> 24
+            before: Any = np.int64(pixels[row, col]) >> 24
             if alpha >= max(min(before, 128), 1):
                 pixels[row, col] = np.int64(colour) & 0xFFFFFF | max(alpha, before) << 24
 

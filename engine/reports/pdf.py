@@ -65,6 +65,7 @@ def _table(table: Table) -> platypus.Table:
         ]
     )
     wanted = np.array([max(width(row[at]) for row in ([""] * count, *texts)) for at in range(count)])
+    least += 4  # keeps a column of numbers clear of the text beside it
     extra = np.maximum(wanted - least, 0) + 12
     widths = least + extra / extra.sum() * max(_WIDTH - least.sum(), 0)
     widths *= _WIDTH / widths.sum()
@@ -84,9 +85,11 @@ def _table(table: Table) -> platypus.Table:
         ("VALIGN", *everything, "TOP"),
         ("VALIGN", (0, 0), (-1, 0), "BOTTOM"),
         *((f"{side}PADDING", *everything, _PADDING) for side in ("LEFT", "RIGHT", "TOP", "BOTTOM")),
+        *([("NOSPLIT", *everything)] if len(body) <= 15 else []),
         ("LINEBELOW", (0, 0), (-1, 0), 0.7, ACCENT),
         ("ROWBACKGROUNDS", (0, 1), (-1, -1), ["#ffffff", "#f3f5f7"]),
         ("LINEBELOW", (0, -1), (-1, -1), 0.4, MUTED),
+        *(("LEFTPADDING", (at, 0), (at, -1), _PADDING + 4) for at in range(1, count) if numeric[at - 1] > numeric[at]),
         *(("ALIGN", (at, 0), (at, -1), "RIGHT") for at in range(count) if numeric[at]),
     ]
     return platypus.Table([header, *body], widths.tolist(), style=style, repeatRows=1, spaceBefore=4, spaceAfter=8)

@@ -7,13 +7,11 @@ from pathlib import Path
 
 import numpy as np
 import pyogrio.raw
-import rasterio.features
 import shapely
-from rasterio.transform import Affine
-from rasterio.windows import Window
+from scipy import ndimage
 
 from engine.core.files import replacing
-from engine.core.parallel import in_parallel
+from engine.core.kernels import kernel
 from engine.core.progress import Progress
 from engine.core.raster import Raster
 from engine.core.records import Array
@@ -24,42 +22,49 @@ _BATCH_POINTS = 200_000  # pyogrio holds the GIL while it writes
 
 
 def trace_zones(zones: Raster, progress: Progress) -> tuple[Array, Array]:
-    """The polygon and the code of each patch. Tiles are traced in whole cells, so that their pieces join exactly."""
-
-    def trace(tile: Window) -> tuple[Array, Array, Array]:
-        codes = zones.read(tile)
-        patches = list(
-            rasterio.features.shapes(codes, codes > 0, transform=Affine.translation(tile.col_off, tile.row_off))
-        )
-        rings = [ring for patch, _code in patches for ring in patch["coordinates"]]
-        offsets = [
-            np.cumsum([0, *sizes])
-            for sizes in (map(len, rings), (len(patch["coordinates"]) for patch, _code in patches))
-        ]
-        points = np.array([point for ring in rings for point in ring]).reshape(-1, 2)
-        polygons = shapely.from_ragged_array(shapely.GeometryType.POLYGON, points, tuple(offsets))
-        frame = tile.col_off, tile.row_off, tile.col_off + tile.width, tile.row_off + tile.height
-        return (
-            polygons,
-            np.array([code for _patch, code in patches], int),
-            (shapely.bounds(polygons) == frame).any(axis=1),
-        )
-
-    polygons, codes, is_cut = map(
-        np.concatenate, zip(*in_parallel(trace, zones.grid.tiles(), progress.part(0, 0.5)), strict=True)
-    )
-    present = np.unique(codes)
-    joined = list(
-        in_parallel(
-            lambda code: shapely.get_parts(shapely.disjoint_subset_union_all(polygons[is_cut & (codes == code)])),
-            present,
-            progress.part(0.5, 1),
-        )
-    )
+    """The polygon and the code of each patch. GDAL's tracer would hold the GIL, and so the window, throughout."""
     grid = zones.grid
-    whole = np.concatenate([polygons[~is_cut], *joined])
-    placed = shapely.transform(whole, lambda cells: cells * (grid.cell_m, -grid.cell_m) + (grid.west, grid.north))
-    return placed, np.append(codes[~is_cut], np.repeat(present, [len(parts) for parts in joined]))
+    codes, polygons = np.zeros((grid.height + 2, grid.width + 2), np.uint8), {}
+    for tile in grid.tiles():
+        codes[1:-1, 1:-1][tile.toslices()] = zones.read(tile)
+    patches, highest = np.empty(codes.shape, np.int32), int(codes.max())
+    for code in range(1, highest + 1):
+        progress((code - 1) / highest)
+        if ndimage.label(codes == code, output=patches):
+            corners, ring_of_corner, patch_of_ring = _trace_rings(patches)
+            rings = shapely.linearrings(
+                (corners - 1) * (grid.cell_m, -grid.cell_m) + (grid.west, grid.north), indices=ring_of_corner
+            )
+            order = np.argsort(patch_of_ring, kind="stable")  # each patch's shell was found before its holes
+            polygons[code] = shapely.polygons(rings[order], indices=patch_of_ring[order] - 1)
+    return np.concatenate(list(polygons.values())), np.repeat(list(polygons), [len(own) for own in polygons.values()])
+
+
+@kernel
+def _trace_rings(patches: Array) -> tuple[Array, Array, Array]:
+    """Walks along cell edges with the patch on the right. Turning left where it can keeps each ring simple."""
+    walked = np.zeros(patches.shape, np.bool_)  # the top edge of a cell
+    corners, patch_of_ring = [(0, 0, 0) for _ in range(0)], [0 for _ in range(0)]
+    for top in range(1, len(patches)):
+        for left in range(patches.shape[1]):
+            patch = patches[top, left]
+            if not patch or patches[top - 1, left] == patch or walked[top, left]:
+                continue
+            row, col, down, right = top, left, 0, 1
+            while not (right == 1 and walked[row, col]):
+                if right == 1:
+                    walked[row, col] = True
+                row, col = row + down, col + right
+                if patches[row + (down - right - 1) // 2, col + (right + down - 1) // 2] == patch:
+                    down, right = -right, down
+                elif patches[row + (down + right - 1) // 2, col + (right - down - 1) // 2] != patch:
+                    down, right = right, -down
+                else:
+                    continue
+                corners.append((col, row, len(patch_of_ring)))
+            patch_of_ring.append(patch)
+    found = np.array(corners)
+    return found[:, :2], found[:, 2], np.array(patch_of_ring)
 
 
 def save_zones(polygons: Array, codes: Array, entries: Sequence[Entry], crs: str, path: Path) -> None:

@@ -73,8 +73,9 @@ def report_blocks(
             stream = io.BytesIO()
             pixels = render(block.draw, (PAGE_WIDTH_IN, block.height_in), _DPI)
             Image.fromarray(pixels[..., :3]).save(stream, "JPEG", quality=90, subsampling=0)
-            block = Picture(stream.getvalue(), block.height_in)
-        blocks.append(block)
+            blocks.append(Picture(stream.getvalue(), block.height_in))
+        else:
+            blocks.append(block)
     return blocks
 
 
@@ -133,19 +134,26 @@ def _data(view: View) -> Iterator[_Planned]:
 
 def _method(view: View) -> Iterator[_Planned]:
     samples, run = view.found.samples, view.run
+    used = [factor_label(column) for column in samples.columns if column.name not in view.study.features.exclude]
     yield Text("chapter", _("Method"))
-    yield Text("body", _("The models learn from {events} samples of events and {others} of non-events, described by these factors: {factors}.").format(
-        events=samples.is_event.sum(), others=(~samples.is_event).sum(),
-        factors=", ".join(factor_label(column) for column in samples.columns if column.name not in view.study.features.exclude),
-    ))  # fmt: skip
-    yield Text("body", _("Each was cross-validated on {folds} folds (repeats: {repeats}), with all preprocessing fitted inside each fold. The winner is the simplest model within one standard error of the best: {winner}.").format(
-        folds=samples.fold_count, repeats=len(samples.folds), winner=run_label(view.found.training.winner)
-    ))  # fmt: skip
+    text = _(
+        "The models learn from {events} samples of events and {others} of non-events, described by these factors: "
+        "{factors}."
+    )
+    yield Text(
+        "body", text.format(events=samples.is_event.sum(), others=(~samples.is_event).sum(), factors=", ".join(used))
+    )
+    text = _(
+        "Each was cross-validated on {folds} folds (repeats: {repeats}), with all preprocessing fitted inside each "
+        "fold. The winner is the simplest model within one standard error of the best: {winner}."
+    )
     yield Text(
         "body",
-        _("This report is about {model}.").format(
-            model=model_label(split_run_name(run.name)[0]) + (f" ({text})" if (text := settings_text(run)) else "")
-        ),
+        text.format(folds=samples.fold_count, repeats=len(samples.folds), winner=run_label(view.found.training.winner)),
+    )
+    details = f" ({own})" if (own := settings_text(run)) else ""
+    yield Text(
+        "body", _("This report is about {model}.").format(model=model_label(split_run_name(run.name)[0]) + details)
     )
     for key in ("split", "searches"):
         yield from _exhibit(view, key)
@@ -158,7 +166,7 @@ def _findings(view: View) -> Iterator[_Planned]:
         yield from _exhibit(view, key, with_table=False)
     yield Text("chapter", _("Explanation"))
     for key in ("influence", "beeswarm", "importance"):
-        yield from _exhibit(view, key, with_table=False)
+        yield from _exhibit(view, key, with_table=key == "importance")
     for rank, factor in enumerate(view.found.explanation.ranking[:_FACTORS_IN_DETAIL]):
         for key in ("dependence", "evidence"):
             yield from _exhibit(replace(view, factor=factor), key, with_table=False, with_caption=not rank)
@@ -189,7 +197,8 @@ def _repeating(view: View, fingerprints: dict[str, str], versions: dict[str, str
     yield Text(
         "body",
         _(
-            "Open the project file, or run it with “versant run”. The same files, settings and seed give the same map. These settings differ from the defaults:"
+            "Open the project file, or run it with “versant run”. The same files, settings and seed give the same "
+            "map. These settings differ from the defaults:"
         ),
     )
     yield Table(

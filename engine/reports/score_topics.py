@@ -34,7 +34,8 @@ def verdict(view: View) -> list[str]:
     how = _("at random") if samples.split == "random" else _("by space")
     lines = [
         _(
-            "{model} is {grade}: its AUC is {auc:.2f} ± {deviation:.2f} in cross-validation {how}. It rates an event above a non-event {percent:.0f} times in 100."
+            "{model} is {grade}: its AUC is {auc:.2f} ± {deviation:.2f} in cross-validation {how}. It rates an event "
+            "above a non-event {percent:.0f} times in 100."
         ).format(
             model=name,
             grade=grade(own.cv["auc"]),
@@ -67,7 +68,8 @@ def verdict(view: View) -> list[str]:
     if samples.split != "random":
         lines.append(
             _(
-                "A random split, as many papers use, gives {auc:.2f}. It tends to flatter, because neighbouring samples then lie on both sides."
+                "A random split, as many papers use, gives {auc:.2f}. It tends to flatter, because neighbouring "
+                "samples then lie on both sides."
             ).format(auc=own.random["auc"])
         )
     if own.sloping_auc is not None:
@@ -153,7 +155,8 @@ def all_scores(view: View) -> Exhibit:
         if getattr(own, part)
     ]
     caption = _(
-        "An index of {threshold:g} or more counts as a predicted event. The 95% intervals are for this part: {part}. They come from resampling whole blocks or events."
+        "An index of {threshold:g} or more counts as a predicted event. The 95% intervals are for this part: {part}. "
+        "They come from resampling whole blocks or events."
     )
     table = Table([_("Model"), _("Part"), *map(_, METRIC_LABELS.values())], rows, [".3f"])
     return Exhibit(caption.format(threshold=view.study.evaluation.threshold, part=_judged_name(samples)), table=table)
@@ -196,7 +199,8 @@ def roc(view: View) -> Exhibit:
 
     return Exhibit(
         _(
-            "The further a curve bends to the top left, the better. A wide gap between the two sides means that the model has memorised its samples."
+            "The further a curve bends to the top left, the better. A wide gap between the two sides means that the "
+            "model has memorised its samples."
         ),
         draw,
         height_in=3.5,
@@ -218,7 +222,8 @@ def rates(view: View) -> Exhibit | None:
             square_axes(axes, title, _("Share of the area, highest index first"), _("Share of the events"))
 
     caption = _(
-        "How many events lie on the most susceptible land: on the left those that the model trained on, and on the right those that it did not see."
+        "How many events lie on the most susceptible land: on the left those that the model trained on, and on the "
+        "right those that it did not see."
     )
     return Exhibit(caption, draw, height_in=3.5) if area else None
 
@@ -260,7 +265,8 @@ def confusion(view: View) -> Exhibit:
     header = [_("Part"), _("Events found"), _("Events missed"), _("False alarms"), _("Non-events found")]
     rows = [(title, own.tp, own.fn, own.fp, own.tn) for title, own in found.items()]
     caption = _(
-        "{model} at a threshold of {threshold:g}. Percentages are of each row. A lower threshold misses fewer events, and raises more false alarms."
+        "{model} at a threshold of {threshold:g}. Percentages are of each row. A lower threshold misses fewer events, "
+        "and raises more false alarms."
     )
     return Exhibit(
         caption.format(model=run_label(view.run.name), threshold=threshold), draw, Table(header, rows, [".0f"]), 2.7
@@ -282,7 +288,8 @@ def calibration(view: View) -> Exhibit:
         square_axes(axes, _judged_name(samples), _("Index"), _("Share of events"))
 
     caption = _(
-        "On the diagonal, an index of 0.8 means 80 events in 100 samples, where events and non-events are equally many. It is not the chance that a slope will fail."
+        "On the diagonal, an index of 0.8 means 80 events in 100 samples, where events and non-events are equally "
+        "many. It is not the chance that a slope will fail."
     )
     return Exhibit(
         caption, draw, Table([_("Index"), _("Share of events")], list(zip(index, observed, strict=True)), [".3f"])
@@ -351,7 +358,8 @@ def searches(view: View) -> Exhibit:
         figure.legend(loc="outside right upper")
 
     caption = _(
-        "Scores are {objective}. Runs share their work, so compare optimizers by their distinct fits and not by their seconds."
+        "Scores are {objective}. Runs share their work, so compare optimizers by their distinct fits and not by their "
+        "seconds."
     )
     return Exhibit(
         caption.format(objective=label),

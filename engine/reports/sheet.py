@@ -3,6 +3,7 @@
 import datetime
 import textwrap
 from pathlib import Path
+from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -93,12 +94,12 @@ def save_sheet(view: View, path: Path) -> None:
     save_figure(draw, path, (paper_w / 25.4, paper_h / 25.4), _DPI)
 
 
-def _write_panel(panel: Axes, height_mm: float, view: View, handles: list, scale: int) -> None:  # type: ignore[type-arg]
+def _write_panel(panel: Axes, height_mm: float, view: View, handles: list[Any], scale: int) -> None:
     study, found, down_mm = view.study, view.found, 0.0
     panel.set(xlim=(0, _PANEL_MM), ylim=(height_mm, 0))
     panel.set_axis_off()
 
-    def write(text: str, size: float, gap_mm: float = 1.5, most_lines: int = 4, **style: object) -> None:
+    def write(text: str, size: float, gap_mm: float = 1.5, most_lines: int = 4, **style: Any) -> None:
         nonlocal down_mm
         letters = int(_PANEL_MM / size / (0.245 if style.get("weight") else 0.195))
         lines = textwrap.wrap(text, letters, max_lines=most_lines, placeholder=" …")

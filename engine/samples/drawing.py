@@ -16,7 +16,7 @@ def draw_cells(strata: Raster, wanted: Array, rng: np.random.Generator) -> tuple
 
     def count(tile: Window) -> list[int]:
         values = strata.read(tile)
-        return [np.count_nonzero(values == stratum) for stratum in range(1, len(wanted) + 1)]
+        return [int(np.count_nonzero(values == stratum)) for stratum in range(1, len(wanted) + 1)]
 
     counts = np.array(list(in_parallel(count, tiles)))
     ends = counts.cumsum(axis=0)

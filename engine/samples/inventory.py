@@ -14,7 +14,7 @@ from engine.sources.columns import Columns, listed
 from engine.sources.crs import crs_name
 from engine.sources.dates import first_day, last_day
 from engine.sources.values import plain_name
-from engine.sources.vectors import read_shapes
+from engine.sources.vectors import only_where, read_shapes
 from engine.study.inputs import InventorySettings
 
 MAX_EVENT_CELLS = 30_000_000
@@ -30,7 +30,7 @@ def read_inventory(settings: InventorySettings, area: Area) -> Inventory:
     fate = _filter(settings, table, dates)
     fate[np.isnan(labels)] = Fate.NO_LABEL
     fate[shapely.is_missing(shapes.geometry)] = Fate.NO_PLACE
-    rows, cols, shape = covered_cells(Runs.of_any(np.where(fate == Fate.USED, geometry, None), area.grid), name)
+    rows, cols, shape = covered_cells(Runs.of_any(only_where(fate == Fate.USED, geometry), area.grid), name)
     is_inside = np.isin(np.arange(len(fate)), shape[area.inside.at(rows, cols) > 0])
     fate[(fate == Fate.USED) & ~is_inside] = Fate.OUTSIDE
 
@@ -51,7 +51,7 @@ def read_inventory(settings: InventorySettings, area: Area) -> Inventory:
         file=name,
         crs=crs_name(shapes.crs),
         events=events,
-        outlines=Outlines.of(np.where(fate == Fate.USED, geometry, None)),
+        outlines=Outlines.of(only_where(fate == Fate.USED, geometry)),
         days=np.where(np.isnat(dates), np.nan, dates.astype(np.int64)),
         stable=Outlines.of(stable) if len(stable) else None,
         notices=_date_notices(dates[fate == Fate.USED]),

@@ -51,7 +51,7 @@ def split_rows(
     counts = np.column_stack([np.bincount(index, is_event == side) for side in (False, True)])
     axes = np.zeros((2, len(index))) if places is None else places.T
     groups = _Groups(np.column_stack([np.bincount(index, axis) / counts.sum(axis=1) for axis in axes]), counts)
-    is_few, notices = event_count < FEW_EVENTS, []
+    is_few, notices = event_count < FEW_EVENTS, list[Notice]()
 
     share = (0 if is_few else 0.3) if settings.test_share is None else settings.test_share
     if is_later is not None:

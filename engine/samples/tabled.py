@@ -73,7 +73,8 @@ def table_samples(study: Study) -> Samples:
         )
     split = split_rows(_places(x, y) if by_space else None, is_event, group, events.used, study.validation, study.seed)
     return Samples(
-        columns=columns, rows=Cells(x=x, y=y, values=values, slope_deg=x * np.nan), is_event=is_event, group=group, event_weight=is_event,
+        columns=columns, rows=Cells(x=x, y=y, values=values, slope_deg=x * np.nan), is_event=is_event,
+        group=group, event_weight=is_event,
         is_test=split.is_test, folds=split.folds, split="spatial" if by_space else "random", area=None, spare=None,
         is_random_test=split.is_random_test, area_nearest_row=np.zeros(0, int), surveyed=None, events=events,
         notices=(*notices, *split.notices),

@@ -19,11 +19,11 @@ _ROUGH_COST = {"svm": 4, "rf": 4, "mlp": 3, "catboost": 3, "sgb": 2, "xgboost": 
 
 
 def fits_per_fold(settings: TrainingSettings) -> dict[str, float]:
-    """About how many fits each run adds. Searches revisit candidates, and share them."""
+    """About how many candidates each run's search adds. Searches revisit candidates, and share them."""
     fits, draws = {}, dict[str, float]()
     for name in settings.all_runs:
         model, optimizer = split_run_name(name)
-        fits[name] = 0.0 if model == "ensemble" else 1.4
+        fits[name] = 0.0
         if optimizer != "none":
             shared, values = FAMILIES[model].shared, search_values(model, settings)
             is_free = shared and model != "svm"  # there each C still takes a fit
@@ -40,7 +40,8 @@ def fits_per_fold(settings: TrainingSettings) -> dict[str, float]:
 def run_shares(settings: TrainingSettings) -> dict[str, tuple[float, float]]:
     """Where each run starts and ends on the progress bar."""
     costs = {
-        name: fits * _ROUGH_COST.get(split_run_name(name)[0], 0.2) for name, fits in fits_per_fold(settings).items()
+        name: (fits + 1.4) * _ROUGH_COST.get(split_run_name(name)[0], 0.2)
+        for name, fits in fits_per_fold(settings).items()
     }
     edges = np.cumsum([0, *costs.values()]) / sum(costs.values())
     return {name: (edges[place], edges[place + 1]) for place, name in enumerate(costs)}
@@ -63,9 +64,8 @@ def estimate_seconds(study: Study, samples: Samples, progress: Progress) -> floa
             is_slow = bool(FAMILIES[model].row_limit)
             growth = min(len(rows), settings.max_rows or math.inf if is_slow else math.inf) / len(trial.values)
             fit_seconds[model] = (time.perf_counter() - started) * growth ** (2 if is_slow else 0.8)
-        total += (
-            (min(fits, 1.4) if settings.minutes else fits) * len(folds) * fit_seconds.get(model, 0) / thread_count()
-        )
+        count = len(folds) + 2 + (0 if settings.minutes else fits * samples.fold_count)
+        total += count * fit_seconds.get(model, 0) / thread_count()
     return total
 
 

@@ -39,7 +39,8 @@ class Evaluator:
 
     def __init__(self, samples: Samples, recipe: Recipe, objective: str, values: dict[str, list[Any]]) -> None:
         self._samples, self._recipe, self._objective, self._values = samples, recipe, objective, values
-        self._masks, self._family = samples.fold_masks(), FAMILIES[recipe.model]
+        # Tuning on the first repeat alone is quicker, and leaves the other repeats to judge it.
+        self._masks, self._family = samples.fold_masks()[: samples.fold_count], FAMILIES[recipe.model]
         self._prepared: dict[int, tuple[Problem, Array]] = {}
         self._lock, self._saved_at = threading.Lock(), time.monotonic()
         self._key = key_of("evaluator", samples, vars(recipe), objective)

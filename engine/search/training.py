@@ -37,7 +37,7 @@ def check_plan(study: Study, samples: Samples) -> None:
     """Refuse at once whatever would fail, or run for hours, later."""
     settings, rows = study.training, int((~samples.is_test).sum())
     kept_factors(samples.columns, samples.rows.values[~samples.is_test], study.features)
-    for model in (settings.params.keys() | settings.ranges.keys()) & FAMILIES.keys():
+    for model in FAMILIES:
         fixed_params(model, settings)
         search_values(model, settings)
     for name in settings.all_runs:

@@ -76,7 +76,7 @@ class Columns:
     def numbers(self, name: str) -> Array:
         """NaN where a cell is empty. Other text is refused."""
         numbers = self.loose_numbers(name)
-        for row in np.flatnonzero(np.isnan(numbers)):
+        for row in np.flatnonzero(np.isnan(numbers)).tolist():
             if not is_blank(self.raw(name)[row]):
                 raise self._fault(name, row, _("which is not a number"), _("Correct it, or leave the cell empty."))
         return numbers

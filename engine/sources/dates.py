@@ -23,7 +23,7 @@ def _months() -> dict[str, int]:
         plain_name(name): number
         for code in LANGUAGES
         for width in ("wide", "abbreviated")
-        for number, name in get_month_names(width, locale=code).items()  # type: ignore[arg-type]
+        for number, name in get_month_names(width, locale=code).items()
     }
 
 

@@ -56,7 +56,7 @@ def _bare(text: str) -> str:
 def marks_that_fit(text: str) -> list[DecimalMark]:
     """The decimal marks under which the text is a number."""
     bare = _bare(text)
-    return [mark for mark in ("point", "comma") if _NUMBER[mark].fullmatch(bare)]  # type: ignore[misc]
+    return [mark for mark in ("point", "comma") if _NUMBER[mark].fullmatch(bare)]
 
 
 def reads_either_way(text: str) -> bool:
@@ -96,7 +96,7 @@ def to_label(value: object) -> float:
 
 
 def class_codes(values: Array) -> tuple[Array, dict[int, str]]:
-    """Codes as floats, and their names. Whole numbers keep their value; names that differ only in case are one class."""
+    """Float codes, and their names. Whole numbers keep their value; names that differ only in case are one class."""
     places, distinct = pd.factorize(values, use_na_sentinel=False)
     texts = [as_text(value) for value in distinct]
     numbers = [to_number(text, "point") for text in texts]

@@ -49,6 +49,11 @@ class Shapes:
         return int(shapely.get_dimensions(self.geometry).max(initial=0))
 
 
+def only_where(kept: Array, geometry: Array) -> Array:
+    """The others become None, so that each shape keeps its index."""
+    return np.where(kept, geometry, np.array(None))
+
+
 def read_shapes(source: Source, crs: str | None = None) -> Shapes:
     """In `crs`, or else in the file's own."""
     kind = file_kind(source.path)
@@ -144,5 +149,5 @@ def _read_points(source: Source) -> Shapes:
             _("Set x and y to two of: {names}.").format(names=listed(table.cells)),
         )
     implied = LONLAT if table.find(*_DEGREE_NAMES[0]) == names[0] else None
-    geometry = np.where(placed, shapely.points(np.nan_to_num(x), np.nan_to_num(y)), None)
+    geometry = only_where(placed, shapely.points(np.nan_to_num(x), np.nan_to_num(y)))
     return Shapes(geometry, table, checked_crs(table.file, implied, source.crs, x, y))

@@ -18,6 +18,7 @@ from engine.core.raster import Raster
 from engine.core.records import Array
 from engine.evaluation.trust import FAMILIAR, UNFAMILIAR
 from engine.maps.legend import REACH_COLOUR, Entry, class_legend
+from engine.maps.zoning import in_mapping_units
 from engine.project.file import library_versions, revision_of, save_project
 from engine.project.project import Project
 from engine.reports import data_files
@@ -110,7 +111,12 @@ def _polygons(view: View, _project: Project) -> Files:
     traced: list[Array] = []
 
     def save(path: Path, progress: Progress) -> None:
-        traced[:] = traced or trace_zones(view.found.zoning.raster, progress)
+        found = view.found
+        if not traced:
+            zones = in_mapping_units(
+                view.study, found.area, found.inventory, found.classes, found.zoning, progress.part(0, 0.4)
+            )
+            traced.extend(trace_zones(zones, progress.part(0.4, 0.9)))
         save_zones(traced[0], traced[1], zoning_entries(view.study, view.found), view.found.area.grid.crs, path)
 
     yield from (("zones.gpkg", save), ("zones.shp", save))
@@ -143,7 +149,7 @@ PRODUCTS = {
     "maps": Product(N_("Maps as GeoTIFF, with QGIS styles"), ("area", "surface", *MAP_STEPS), _maps),
     "sheet": Product(N_("Map sheet (PDF)"), ("area", "scores", *MAP_STEPS), _sheet),
     "report": Product(N_("Report (PDF and Word)"), REPORT_STEPS, _report, False, 4),
-    "polygons": Product(N_("Zones as GeoPackage and shapefile"), ("area", *MAP_STEPS), _polygons),
+    "polygons": Product(N_("Zones as GeoPackage and shapefile"), ("area", "inventory", *MAP_STEPS), _polygons),
     "phone": Product(N_("KMZ for a phone"), ("area", *MAP_STEPS), _phone),
     "tables": Product(N_("Tables as Excel and CSV"), REPORT_STEPS, _tables, False),
     "samples": Product(N_("Samples (CSV)"), ("samples",), _samples, False, 0.2),

@@ -9,7 +9,7 @@ from engine.study.inputs import AreaSettings, FactorSettings, InventorySettings,
 from gui.session import Session
 from gui.tabs.adding import add_files
 from gui.tabs.tab import Tab, pages
-from gui.widgets.basics import Fold, button, label, row
+from gui.widgets.basics import Fold, Part, button, label, row
 from gui.widgets.dialogs import choose_files, choose_folder
 from gui.widgets.exhibits import ExhibitBrowser
 from gui.widgets.files import FileSlot, ItemList, choose_inputs, edit_source
@@ -102,7 +102,7 @@ class DataTab(Tab):
             "muted",
         )
         self._pages = pages({_("Map"): self.viewer, _("Data check"): self.browser})
-        settings = [
+        settings: list[Part] = [
             StudyForm(session, "", "name hazard"),
             row(
                 button(_("Add files…"), self._add_files, "primary"), button(_("Add a folder…"), self._add_folder), None

@@ -53,7 +53,7 @@ class OptimizerTab(Tab):
         self._runs, self.estimate, self._fault = label(), label(), label(role="error")
         self._estimator, self._estimated = Latest(self), None
         self._estimator.done.connect(self._show_estimate)
-        self._estimator.failed.connect(self._show_estimate)
+        self._estimator.failed.connect(self._show_problem)
         self._model = Choice(lambda _model: self.refresh())
         self._model.offer({name: _(family.label) for name, family in FAMILIES.items() if family.parameters}, "sgb")
         self._ranges = EntryTable([_("Setting"), _("Without an optimizer"), _("Values to search")], self._edit_range)
@@ -81,7 +81,9 @@ class OptimizerTab(Tab):
         self.setLayout(column(scrolled(body)))
 
     def _matrix(self) -> QGridLayout:
-        grid, self.boxes = QGridLayout(horizontalSpacing=22, verticalSpacing=3), dict[str, QCheckBox]()
+        grid, self.boxes = QGridLayout(), dict[str, QCheckBox]()
+        grid.setHorizontalSpacing(22)
+        grid.setVerticalSpacing(3)
         for place, optimizer in enumerate(("none", *OPTIMIZERS), 1):
             known = OPTIMIZERS.get(optimizer)
             grid.addWidget(
@@ -132,14 +134,15 @@ class OptimizerTab(Tab):
             self.refresh()
             self._fault.setText(str(error) if isinstance(error, InputError) else explain(error, with_keys=False))
 
-    def _show_estimate(self, outcome: float | InputError) -> None:
-        is_problem = isinstance(outcome, InputError)
-        set_role(self.estimate, "error" if is_problem else "heading")
+    def _show_estimate(self, seconds: float) -> None:
+        set_role(self.estimate, "heading")
         self.estimate.setText(
-            str(outcome)
-            if is_problem
-            else _("Training will take about {time} on this computer.").format(time=duration_text(outcome))
-        )  # type: ignore[arg-type]
+            _("Training will take about {time} on this computer.").format(time=duration_text(seconds))
+        )
+
+    def _show_problem(self, problem: InputError) -> None:
+        set_role(self.estimate, "error")
+        self.estimate.setText(str(problem))
 
     def refresh(self) -> None:
         study, samples, model = self.session.study, self.session.found.samples, self._model.value

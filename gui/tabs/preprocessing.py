@@ -25,6 +25,7 @@ class PreprocessingTab(Tab):
     purpose = N_("Versant derives the terrain, draws samples and splits them. The defaults suit most studies.")
     steps = ("factors", "samples")
     notices_of = ("samples",)
+    _columns: tuple[Column, ...] = ()
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
@@ -41,7 +42,6 @@ class PreprocessingTab(Tab):
         )
         self._per_factor = EntryTable([_("Use"), _("Bin edges"), _("Group")], self._edit_factor)
         self._fault = label(role="error")
-        self._columns: tuple[Column, ...] = ()
         strata = {"strata": lambda: {column.name: factor_label(column) for column in self._columns}}
         self._map_folds = [
             Fold(_("Terrain factors"), *self.terrain_boxes.values(), self._terrain, is_open=True),

@@ -1,6 +1,7 @@
 """What the six tabs share."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QTabWidget, QWidget
@@ -36,7 +37,8 @@ class Tab(QWidget):
     def refresh(self) -> None:
         """Shows the session as it is now."""
         for kind in (Form, FileSlot, ItemList, ExhibitBrowser, MapViewer):
-            for child in self.findChildren(kind):
+            children: Any = self.findChildren(kind)
+            for child in children:
                 child.refresh()
 
     @classmethod

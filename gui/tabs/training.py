@@ -25,7 +25,8 @@ _MOST_DOTS = 1500
 class TrainingTab(Tab):
     name, title = "Training", N_("Training")
     purpose = N_(
-        "The models learn here. You can cancel at any time: finished work is kept, and a search goes on from where it was."
+        "The models learn here. You can cancel at any time: finished work is kept, and a search goes on from where it "
+        "was."
     )
     steps = ("training",)
     notices_of = steps

@@ -16,6 +16,7 @@ from PySide6.QtWidgets import (
     QPushButton,
     QScrollArea,
     QSizePolicy,
+    QSlider,
     QToolButton,
     QVBoxLayout,
     QWidget,
@@ -87,6 +88,13 @@ def scrolled(layout: QLayout) -> QScrollArea:
     return area
 
 
+def percent_slider(value: int) -> QSlider:
+    made = QSlider(Qt.Orientation.Horizontal)
+    made.setRange(0, 100)
+    made.setValue(value)
+    return made
+
+
 def duration_text(seconds: float) -> str:
     if seconds < 90:
         return _("{count} s").format(count=max(round(seconds), 1))
@@ -150,9 +158,9 @@ class Fold(QWidget):
 
     def __init__(self, title: str, *parts: Part, is_open: bool = False) -> None:
         super().__init__()
-        self.heading = QToolButton(
-            text=title, checkable=True, toolButtonStyle=Qt.ToolButtonStyle.ToolButtonTextBesideIcon
-        )
+        self.heading = QToolButton(toolButtonStyle=Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        self.heading.setText(title)
+        self.heading.setCheckable(True)
         self.heading.setProperty("role", "fold")
         self.heading.setIconSize(QSize(10, 10))
         self.heading.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)

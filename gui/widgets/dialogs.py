@@ -101,7 +101,7 @@ def choose_target(parent: QWidget, title: str, name: str, *suffixes: str) -> Pat
 
 def wait_for(parent: QWidget, text: str, work: Work) -> Any:
     """The work's result, or None if it was cancelled or failed, which the user is told. The window keeps drawing."""
-    outcome, problems, loop = [], list[InputError](), QEventLoop()
+    outcome, problems, loop = list[Any](), list[InputError](), QEventLoop()
     dialog, bar = QDialog(parent), QProgressBar(textVisible=False)
     dialog.setWindowTitle("Versant")
     dialog.setModal(True)
@@ -110,7 +110,8 @@ def wait_for(parent: QWidget, text: str, work: Work) -> Any:
     job = Job(dialog, work)
     job.done.connect(outcome.append)
     job.failed.connect(problems.append)
-    job.moved.connect(lambda: (bar.setMaximum(100 if job.fraction else 0), bar.setValue(round(100 * job.fraction))))
+    job.moved.connect(lambda: bar.setMaximum(100 if job.fraction else 0))
+    job.moved.connect(lambda: bar.setValue(round(100 * job.fraction)))
     job.ended.connect(loop.quit)
     dialog.rejected.connect(job.cancel)
     ended: list[bool] = []

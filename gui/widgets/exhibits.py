@@ -5,7 +5,7 @@ from typing import Any
 
 from PySide6.QtCore import QEvent, Qt, QTimer
 from PySide6.QtGui import QImage, QPixmap
-from PySide6.QtWidgets import QLabel, QListWidget, QSizePolicy, QSlider, QWidget
+from PySide6.QtWidgets import QLabel, QListWidget, QSizePolicy, QWidget
 
 from engine.core.errors import InputError
 from engine.core.i18n import _
@@ -14,7 +14,7 @@ from engine.reports.exhibit import Exhibit, Topic, View, render, save_figure
 from engine.search.catalogue import run_label
 from gui.jobs import Latest
 from gui.session import Session
-from gui.widgets.basics import Choice, OnEvent, button, column, label, panel, row
+from gui.widgets.basics import Choice, OnEvent, button, column, label, panel, percent_slider, row
 from gui.widgets.dialogs import choose_target, wait_for
 from gui.widgets.tables import TableView
 
@@ -30,7 +30,7 @@ class ExhibitBrowser(QWidget):
         self.list = QListWidget()
         self.list.currentRowChanged.connect(self.refresh)
         self.run, self._factor = Choice(lambda _name: self.refresh()), Choice(lambda _index: self.refresh())
-        self._place, self._threshold = (QSlider(Qt.Orientation.Horizontal, maximum=100) for _slider in range(2))
+        self._place, self._threshold = percent_slider(0), percent_slider(50)
         self._place.setInvertedAppearance(True)
         self._place.valueChanged.connect(self.refresh)
         self._threshold.setTracking(False)

@@ -67,7 +67,8 @@ def edit_source(parent: QWidget, kind: type[Source], values: dict[str, Any]) -> 
 
 
 def _tool(text: str, help_text: str, on_click: Callable[[], object]) -> QToolButton:
-    made = QToolButton(text=text)
+    made = QToolButton()
+    made.setText(text)
     made.setAccessibleName(help_text)
     set_help(made, help_text)
     made.clicked.connect(lambda: on_click())

@@ -90,7 +90,7 @@ class Form(QWidget):
                     placeholderText=_("automatic") if field.default is None and _holds(field.annotation, float) else ""
                 )
                 line.editingFinished.connect(
-                    lambda: line.isModified() and self._commit(name, self._parsed(field, line.text()))
+                    lambda: self._commit(name, self._parsed(field, line.text())) if line.isModified() else None
                 )
             caption = label(title)
             caption.setFixedWidth(self.fontMetrics().averageCharWidth() * 23)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from PySide6.QtCore import QEvent, Qt
-from PySide6.QtWidgets import QLabel, QLineEdit, QListWidget, QListWidgetItem, QSizePolicy, QSlider, QWidget
+from PySide6.QtWidgets import QLabel, QLineEdit, QListWidget, QListWidgetItem, QSizePolicy, QWidget
 
 from engine.core.i18n import _
 from engine.core.records import fields_of
@@ -22,31 +22,31 @@ from engine.sources.values import to_degrees, to_number
 from gui import theme
 from gui.jobs import Latest
 from gui.session import Session
-from gui.widgets.basics import Choice, OnEvent, button, column, label, panel, row, scrolled, set_help
+from gui.widgets.basics import Choice, OnEvent, button, column, label, panel, percent_slider, row, scrolled, set_help
 from gui.widgets.map_canvas import MapCanvas, Stack
 
 _EXCLUSIVE = ("zoning", "classes", "index", "scenario ", "model ", "factor ", "stability")  # each hides the others
 
 
-def _legend_html(layers: list[MapLayer]) -> str:
-    parts = []
-    for layer in (layer for layer in layers if layer.legend):
-        if isinstance(scale := layer.legend, Scale):
-            cells = "".join(f'<td bgcolor="{colour}"></td>' for colour in ramp(24, scale.colours))
-            ends = f'<td colspan="12">{scale.low:.4g}</td><td colspan="12" align="right">{scale.high:.4g} {html.escape(scale.unit)}</td>'
-            body = f'<table width="100%" cellspacing="0"><tr>{cells}</tr><tr>{ends}</tr></table>'
-        else:
-            mark = {"fill": "█▌", "lines": "━━", "points": "●"}[layer.kind]
-            lines = (
-                f'<tr><td bgcolor="#ffffff" align="center" width="22" style="color:{entry.colour}">{mark}</td><td>{html.escape(entry.name)}</td></tr>'
-                if layer.kind != "fill"
-                else f'<tr><td bgcolor="{entry.colour}" width="22"></td><td>{html.escape(entry.name)}</td></tr>'
-                for entry in layer.legend[:40]
-            )
-            body = f'<table cellspacing="3">{"".join(lines)}</table>'
-        is_titled = isinstance(layer.legend, Scale) or layer.legend[0].name != layer.label
-        parts.append((f"<b>{html.escape(layer.label)}</b>" if is_titled else "") + body)
-    return "".join(f"<div>{part}</div>" for part in parts)
+def _legend_html(layer: MapLayer) -> str:
+    title = f"<b>{html.escape(layer.label)}</b>"
+    if isinstance(legend := layer.legend, Scale):
+        cells = "".join(f'<td bgcolor="{colour}"></td>' for colour in ramp(24, legend.colours))
+        high = f"{legend.high:.4g} {html.escape(legend.unit)}"
+        ends = f'<td colspan="12">{legend.low:.4g}</td><td colspan="12" align="right">{high}</td>'
+        return f'<div>{title}<table width="100%" cellspacing="0"><tr>{cells}</tr><tr>{ends}</tr></table></div>'
+    rows = []
+    for entry in legend[:40]:
+        ground, mark = (
+            (entry.colour, "") if layer.kind == "fill" else ("#ffffff", "●" if layer.kind == "points" else "━━")
+        )
+        key = f'<td bgcolor="{ground}" align="center" width="22" style="color:{entry.colour}">{mark}</td>'
+        rows.append(f"<tr>{key}<td>{html.escape(entry.name)}</td></tr>")
+    return (
+        f'<div>{title * (legend[0].name != layer.label)}<table cellspacing="3">{"".join(rows)}</table></div>'
+        if rows
+        else ""
+    )
 
 
 def typed_place(text: str, crs: str) -> tuple[float, float] | None:
@@ -73,7 +73,7 @@ class MapViewer(QWidget):
         self.canvas, self._list = MapCanvas(), QListWidget()
         self._list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self._slider, self.swipe = (
-            QSlider(Qt.Orientation.Horizontal, maximum=100, value=100),
+            percent_slider(100),
             Choice(lambda _key: self._repaint()),
         )
         self._legend = QLabel(textFormat=Qt.TextFormat.RichText, wordWrap=True, alignment=Qt.AlignmentFlag.AlignTop)
@@ -118,9 +118,7 @@ class MapViewer(QWidget):
         self.go_to.returnPressed.connect(self._go)
         self.canvas.hovered.connect(self._locate)
         self.canvas.clicked.connect(self._ask_story)
-        self.canvas.painted.connect(
-            lambda layers: self._legend.setText(_legend_html(sorted(layers[::-1], key=lambda own: own.kind != "fill")))
-        )
+        self.canvas.painted.connect(self._show_legend)
         self.canvas.failed.connect(lambda problem: self._legend.setText(html.escape(str(problem))))
         OnEvent(self, QEvent.Type.Show, self.refresh)
 
@@ -196,6 +194,9 @@ class MapViewer(QWidget):
         self.canvas.show_stacks(area.grid if area and makers else None, stacks)
         if not makers:
             self._legend.clear()
+
+    def _show_legend(self, layers: list[MapLayer]) -> None:
+        self._legend.setText("".join(map(_legend_html, sorted(layers, key=lambda own: own.kind != "fill"))))
 
     def _locate(self, x: float, y: float) -> None:
         if grid := self.canvas.grid:

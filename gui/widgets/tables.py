@@ -59,7 +59,9 @@ class TableView(QTableView):
     """Sorts by a click on a column, and copies itself whole."""
 
     def __init__(self) -> None:
-        super().__init__(alternatingRowColors=True, showGrid=False, wordWrap=False, tabKeyNavigation=False)
+        super().__init__(showGrid=False, wordWrap=False)
+        self.setAlternatingRowColors(True)
+        self.setTabKeyNavigation(False)
         self._model = _Model(Table([], []))
         self.verticalHeader().hide()
         self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 8)
@@ -73,6 +75,8 @@ class TableView(QTableView):
         self.horizontalHeader().setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
         self.setSortingEnabled(True)
         self.resizeColumnsToContents()
+        for column in range(len(table.header)):
+            self.setColumnWidth(column, self.columnWidth(column) + 8)
 
     def natural_height(self) -> int:
         return self.horizontalHeader().sizeHint().height() + self.verticalHeader().length() + 20
@@ -96,6 +100,7 @@ class EntryTable(QTableWidget):
         super().__init__(0, len(header))
         self._fixed_columns = fixed_columns
         self.setHorizontalHeaderLabels(list(header))
+        self.horizontalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
         self.verticalHeader().hide()
         self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 8)
         self.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)

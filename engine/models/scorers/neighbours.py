@@ -7,11 +7,9 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.cpython.unsafe.numbers import trailing_zeros
-from numba.extending import intrinsic
 from pydantic import model_validator
 
-from engine.core.kernels import kernel
+from engine.core.kernels import intrinsic, kernel
 from engine.core.records import Array, Flags, Float32s, Record, require
 
 Metric = Literal["manhattan", "euclidean", "minkowski", "chebyshev"]  # the powers 1, 2, 3 and infinity
@@ -55,6 +53,11 @@ def _screen(power: int) -> Any:
     return within
 
 
+@intrinsic
+def _lowest_bit(_typing: Any, bits: Any) -> Any:
+    return types.int64(types.uint64), lambda context, builder, signature, args: builder.cttz(args[0], ir.IntType(1)(1))
+
+
 _within_1, _within_2, _within_3, _within_max = map(_screen, (1, 2, 3, 4))
 
 
@@ -88,7 +91,7 @@ def _nearest(points: Array, blocks: Array, inputs: Array, count: int, power: int
             else:
                 hits = _within_max(blocks, block, query, limit)
             while hits:
-                point, hits = block * _LANES + np.int64(trailing_zeros(hits)), hits & (hits - np.uint64(1))
+                point, hits = block * _LANES + _lowest_bit(hits), hits & (hits - np.uint64(1))
                 distance, rank = _distance(points, point, query, power), count - 1
                 if distance < distances[rank]:
                     while rank and distance < distances[rank - 1]:

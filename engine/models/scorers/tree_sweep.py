@@ -14,9 +14,8 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic
 
-from engine.core.kernels import kernel
+from engine.core.kernels import intrinsic, kernel
 from engine.core.records import Array
 
 BLOCK_CELLS = 512
@@ -117,7 +116,7 @@ def _mark_cells_above(values: Array, thresholds: Array, masks: Array, ranks: Arr
         half = np.uint32(span // 2)
         for cell in range(len(values)):
             ranks[cell] += half * (values[cell] > thresholds[ranks[cell] + half])
-        span -= half
+        span -= span // 2
     masks[:] = 0
     for cell in range(len(values)):
         above = np.uint64(values[cell] > thresholds[ranks[cell]])

@@ -39,7 +39,8 @@ class Trees(Record):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        nodes, sizes = np.arange(len(self.low)), np.diff(self.roots.astype(np.int64))
+        nodes = np.arange(len(self.low))
+        sizes: Array = np.diff(self.roots.astype(np.int64))
         per_node = (self.low, self.high, self.column, self.threshold, self.value, self.cover)
         require(all(array.shape == nodes.shape for array in per_node), "lengths differ")
         require(

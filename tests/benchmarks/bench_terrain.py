@@ -1,0 +1,67 @@
+"""Wasatch's terrain factors, from its tiles to rasters on disk, against Debian's saga and gdal-bin."""
+
+import subprocess
+
+import numpy as np
+import rasterio
+
+from engine.core.progress import SILENT
+from engine.factors.area import build_area
+from engine.factors.terrain import derive
+from engine.study.settings import Study
+from tests.benchmarks.harness import Row, empty_cache, in_own_process, timed
+from tests.benchmarks.inputs import WASATCH
+
+NAMES = (
+    "slope",
+    "aspect",
+    "plan_curvature",
+    "profile_curvature",
+    "curvature",
+    "tpi",
+    "tri",
+    "catchment_area",
+    "twi",
+    "ls_factor",
+)
+
+# gdaldem's TPI is of 3 × 3 cells, far less work than our 300 m. SAGA's own, at 300 m, takes many minutes.
+COMMANDS = """
+gdal_translate -q -of SAGA {dem} dem.sdat
+saga_cmd -f=s ta_morphometry 0 -ELEVATION dem.sgrd -METHOD 6 -SLOPE slope -ASPECT aspect -C_GENE curvature -C_PLAN plan_curvature -C_PROF profile_curvature
+gdaldem TPI -q dem.sdat tpi.tif
+gdaldem TRI -q dem.sdat tri.tif
+saga_cmd -f=s ta_preprocessor 5 -ELEV dem.sgrd -FILLED filled -MINSLOPE 0.001
+saga_cmd -f=s ta_hydrology 0 -ELEVATION filled.sgrd -FLOW catchment_area -METHOD 4
+saga_cmd -f=s ta_hydrology 20 -SLOPE slope.sgrd -AREA catchment_area.sgrd -CONV 1 -TWI twi
+saga_cmd -f=s ta_hydrology 22 -SLOPE slope.sgrd -AREA catchment_area.sgrd -CONV 1 -LS ls_factor
+"""
+
+
+def our_terrain(dem):
+    def make(path):
+        study = Study.model_validate({"area": {"dem": path}})
+        return derive(build_area(study.area, None, SILENT).dem, NAMES, study.terrain, SILENT)
+
+    make(WASATCH / "dem_tiles" / "40111b6.tif")  # loads the compiled kernels
+    return timed(make, dem)
+
+
+def run():
+    with empty_cache() as folder:
+        dem = WASATCH / "dem_full.vrt"
+        (ours, seconds), memory_gb = in_own_process(our_terrain, dem)
+        commands = [line.format(dem=dem).split() for line in COMMANDS.strip().splitlines()]
+        environment = {"PATH": "/usr/bin:/bin", "HOME": str(folder)}  # without our limit of one thread
+        baseline = timed(
+            lambda: [
+                subprocess.run(own, cwd=folder, env=environment, check=True, capture_output=True) for own in commands
+            ]
+        )[1]
+        notes = [f"{memory_gb:.2f} GB; differences that 95% of the cells stay within:"]
+        for name in ("slope", "curvature", "plan_curvature", "tri", "twi", "ls_factor"):
+            with rasterio.open(folder / (f"{name}.tif" if name == "tri" else f"{name}.sdat")) as source:
+                theirs = source.read(1, masked=True).filled(np.nan)[::7, ::7]
+            difference = ours[name].read()[::7, ::7] - (np.degrees(theirs) if name == "slope" else theirs)
+            notes.append(f"{name} {np.nanquantile(abs(difference), 0.95):.1e}")
+        yield Row("terrain", seconds, baseline, 2.5, " ".join(notes))
