@@ -18,8 +18,10 @@ from engine.search.training import repeatable
 from engine.study.settings import Study
 from engine.workflow.plan import Plan
 from engine.workflow.runner import Runner, StepNews
+from engine.workflow.steps import STEPS
 from gui.jobs import Job, Latest
 
+_MOST_EARLIER_RESULTS = 100
 _BUDGET_KEYS = ("training.population", "training.generations", "training.evaluations", "training.minutes")
 
 
@@ -37,6 +39,7 @@ class Session(QObject):
         self._undo: list[Study] = []
         self._redo: list[Study] = []
         self._tried: set[tuple[str, str]] = set()
+        self._earlier: dict[str, Any] = {}
         self._looker = Latest(self)
         self._looker.done.connect(self.adopt_inputs)
         self._set(project)
@@ -131,7 +134,7 @@ class Session(QObject):
 
     def _use(self, study: Study) -> None:
         before, has_new_paths = self.plan, set(study.paths()) != set(self.study.paths())
-        project = replace(self.project, study=study)
+        project = self._with_earlier_results(replace(self.project, study=study))
         if self.job and any(Plan(project).keys.get(name) != before.keys.get(name) for name in self.job_steps):
             self.job_steps = ()
             self.job.blockSignals(True)
@@ -142,6 +145,14 @@ class Session(QObject):
         self._set(project)
         if has_new_paths:
             self.look_over_inputs()
+
+    def _with_earlier_results(self, project: Project) -> Project:
+        """Going back to earlier settings brings their results back too, with no new training."""
+        self._earlier |= {key: getattr(project.results, name) for name, key in project.keys.items() if name in STEPS}
+        self._earlier = dict(list(self._earlier.items())[-_MOST_EARLIER_RESULTS:])
+        known = {name: key for name, key in Plan(project).keys.items() if self._earlier.get(key)}
+        results = project.results.model_copy(update={name: self._earlier[key] for name, key in known.items()})
+        return replace(project, results=results, keys={**project.keys, **known})
 
     def _set(self, project: Project) -> None:
         self.plan = Plan(project)

@@ -1,4 +1,5 @@
 import os
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -6,6 +7,10 @@ from hypothesis import HealthCheck, settings
 
 import engine  # noqa: F401  (prepares the environment before any library loads)
 from engine.core.raster import close_idle_handles
+from engine.practice.study import write_practice_study
+from engine.project.project import Project
+from engine.study.file import read_study
+from engine.workflow.runner import Runner
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 
@@ -32,3 +37,36 @@ def real_data():
     if not SHARED_DATA.is_dir():
         pytest.skip("the real study areas are not here")
     return SHARED_DATA
+
+
+@pytest.fixture(scope="session")
+def practice_file(tmp_path_factory):
+    return write_practice_study(tmp_path_factory.mktemp("practice"), side_cells=280)
+
+
+@pytest.fixture(scope="session")
+def practice_study(practice_file):
+    """With a small search, to keep the tests quick."""
+    study = read_study(practice_file)
+    training = study.training.but(
+        population=3, generations=2, params={"rf": {"trees": 30}}, ranges={"sgb": {"trees": [50, 150], "depth": [2, 3]}}
+    )
+    return study.but(training=training)
+
+
+@pytest.fixture(scope="session")
+def practice(practice_study):
+    """A runner that has done every step."""
+    runner = Runner(Project(practice_study))
+    runner.run(runner.plan.steps)
+    return runner
+
+
+@pytest.fixture
+def empty_cache(tmp_path, monkeypatch):
+    """Call it for a cache that holds nothing."""
+
+    def empty():
+        monkeypatch.setenv("VERSANT_CACHE", tempfile.mkdtemp(dir=tmp_path))
+
+    return empty

@@ -18,7 +18,7 @@ from engine.models.scorers.trees import Trees
 from engine.samples.records import Samples
 from engine.search.records import Run, Training
 
-_BACKGROUND_ROWS = 32
+_BACKGROUND_ROWS, _DRAWS = 32, 1000
 _BATCH_ROWS = 128
 _IMPORTANCE_ROWS, _SHUFFLES = 2000, 3
 
@@ -53,11 +53,18 @@ class Importance(Record):
     runs: dict[str, Floats]
 
 
+def background_rows(samples: Samples) -> Array:
+    """As many events as non-events. Of many draws, the one whose means are nearest to those of all training rows."""
+    rng, values = random_stream(0, "background"), samples.rows.values
+    sides = [np.flatnonzero(~samples.is_test & (samples.is_event == side)) for side in (True, False)]
+    draws = values[np.hstack([rng.choice(side, (_DRAWS, _BACKGROUND_ROWS // 2)) for side in sides])]
+    means = draws.mean(axis=1)
+    return np.asarray(draws[np.argmin((((means - means.mean(axis=0)) / (means.std(axis=0) + 1e-30)) ** 2).sum(axis=1))])
+
+
 def explain(model: Model, values: Array, samples: Samples, progress: Progress = SILENT) -> Explanation:
     """`values` is rows by factors."""
-    rng, training = random_stream(0, "background"), ~samples.is_test
-    sides = (np.flatnonzero(training & (samples.is_event == side)) for side in (True, False))
-    background = samples.rows.values[np.concatenate([rng.choice(side, _BACKGROUND_ROWS // 2) for side in sides])]
+    background = background_rows(samples)
 
     def batch(first: int) -> Array:
         rows = values[first : first + _BATCH_ROWS]

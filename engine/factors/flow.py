@@ -120,32 +120,27 @@ def _higher_neighbours(heights: Array) -> Array:
 
 
 @kernel
-def _route(filled: Array, carried: Array, loss_m: float, spread: float) -> None:
-    """Visit each cell after all its higher neighbours. Without a loss it passes on water, otherwise energy."""
-    z, load, offsets = filled.reshape(-1), carried.reshape(-1), _neighbour_offsets(filled.shape[1])
-    waiting_for, falls, lower = _higher_neighbours(filled), np.empty(9, np.float32), np.empty(9, np.int64)
+def _pass_on(filled: Array, catchment: Array) -> None:
+    """Each cell passes its catchment on once all its higher neighbours have."""
+    z, cells, offsets = filled.reshape(-1), catchment.reshape(-1), _neighbour_offsets(filled.shape[1])
+    waiting_for, weights, lower = _higher_neighbours(filled), np.empty(9, np.float32), np.empty(9, np.int64)
     ready = [0 for _ in range(0)]
     for top in range(len(z)):
         if waiting_for[top] == 0:
             ready.append(top)
         while ready:
-            cell, count = ready.pop(), 0
+            cell, count, total = ready.pop(), 0, np.float32(0)
             waiting_for[cell] = _DONE
             for side in range(8):
-                falls[count], lower[count] = (z[cell] - z[cell + offsets[side]]) * _PER_STEP[side], side
-                count += falls[count] > 0
-            total = steepest = np.float32(0)
+                lower[count] = cell + offsets[side]
+                weights[count] = (z[cell] - z[lower[count]]) * _PER_STEP[side]
+                count += weights[count] > 0
             for one in range(count):
-                steepest = max(steepest, falls[one])
-                if not loss_m:
-                    falls[one] **= np.float32(FREEMAN_EXPONENT)
-                    total += falls[one]
+                weights[one] **= np.float32(FREEMAN_EXPONENT)
+                total += weights[one]
             for one in range(count):
-                neighbour = cell + offsets[lower[one]]
-                if not loss_m:
-                    load[neighbour] += load[cell] * falls[one] / total
-                elif falls[one] >= spread * steepest and load[cell] >= z[cell]:
-                    load[neighbour] = max(load[neighbour], load[cell] - loss_m / _PER_STEP[lower[one]])
+                neighbour = lower[one]
+                cells[neighbour] += cells[cell] * weights[one] / total
                 waiting_for[neighbour] -= 1
                 if waiting_for[neighbour] == 0 and neighbour < top:  # the scan finds the later ones, in memory order
                     ready.append(neighbour)
@@ -154,13 +149,5 @@ def _route(filled: Array, carried: Array, loss_m: float, spread: float) -> None:
 def accumulate(filled: Array) -> Array:
     """The cells that drain through each cell, itself included. Flow is shared among all lower neighbours (Freeman)."""
     cells = np.ones(filled.shape, np.float32)
-    _route(filled, cells, 0.0, 0.0)
+    _pass_on(filled, cells)
     return cells
-
-
-def carry_energy(filled: Array, energy_m: Array, loss_m_per_cell: float, spread: float) -> None:
-    """Carry the height of the energy line downhill, in place, for as long as it stays above the ground.
-
-    It passes to each lower neighbour whose gradient is at least `spread` times the steepest.
-    """
-    _route(filled, energy_m, float(loss_m_per_cell), float(spread))

@@ -26,16 +26,11 @@ def read_with_border(raster: Raster) -> Array:
 
 
 @cached
-def filled_dem(dem: Raster, progress: Progress) -> Raster:
-    heights = read_with_border(dem)
-    progress(0.1)
-    fill_sinks(heights)
-    return make_raster(dem.grid, lambda tile: heights[1:-1, 1:-1][tile.toslices()], progress.part(0.9, 1))
-
-
-@cached
 def catchment_area_m2(dem: Raster, progress: Progress) -> Raster:
-    filled = read_with_border(filled_dem(dem, progress.part(0, 0.5)))
+    filled = read_with_border(dem)
+    progress(0.05)
+    fill_sinks(filled)
+    progress(0.45)
     cells, heights = accumulate(filled)[1:-1, 1:-1], filled[1:-1, 1:-1]
 
     def compute(tile: Window) -> Array:

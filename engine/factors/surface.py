@@ -157,9 +157,11 @@ def wind_shelter(heights: Array, halo: int, cell_m: float, wind_from_deg: float)
     centre, angles = _shifted(heights, halo), []
     for bearing in np.radians(wind_from_deg + np.array([-15, 0, 15])):
         steepest = np.full_like(centre, np.nan)
-        for distance in np.unique(np.linspace(1, halo, min(halo, 30)).round()):
-            down, right = round(-distance * np.cos(bearing)), round(distance * np.sin(bearing))
-            rise = (_shifted(heights, halo, down, right) - centre) / np.float32(np.hypot(down, right) * cell_m)
-            steepest = np.fmax(steepest, rise)
+        step = np.array([-np.cos(bearing), np.sin(bearing)])
+        step = (step / abs(step).max()).round(9)  # a whole cell one way, so that the ray always lies between two cells
+        for count in np.unique(np.linspace(1, max(halo // np.hypot(*step), 1), min(halo, 30)).round()):
+            near, far = (_shifted(heights, halo, *side(count * step).astype(int)) for side in (np.floor, np.ceil))
+            upwind = near + (far - near) * np.float32((count * step % 1).max())
+            steepest = np.fmax(steepest, (upwind - centre) / np.float32(count * np.hypot(*step) * cell_m))
         angles.append(np.degrees(np.arctan(np.nan_to_num(steepest))))
     return np.mean(angles, axis=0) + 0 * centre

@@ -9,17 +9,16 @@ from engine.core.i18n import _
 from engine.core.progress import Progress
 from engine.core.raster import Raster
 from engine.core.records import Array, Record
-from engine.factors.flow import carry_energy
-from engine.factors.hydrology import filled_dem, read_with_border
+from engine.factors.hydrology import read_with_border
 from engine.factors.rasterize import Runs
 from engine.factors.records import Area
 from engine.maps.classes import CodedMap, make_coded_map
+from engine.maps.runout import follow_falls
 from engine.samples.inventory import covered_cells
 from engine.samples.records import MIN_EVENTS, Inventory
 from engine.study.method import Hazard
 
 DEFAULT_ANGLES_DEG: dict[Hazard, float] = {"landslide": 25, "avalanche": 25, "rockfall": 32}
-SPREAD = 0.5  # a fall passes to each lower neighbour whose gradient is at least this share of the steepest
 BEYOND_REACH, WITHIN_REACH = 1, 2
 _FITTED_SHARE = 0.9  # of the mapped events stay within the fitted angle
 
@@ -31,20 +30,18 @@ class Reach(Record):
 
 def map_reach(area: Area, zones: Raster, lowest_source: int, angle_deg: float, progress: Progress) -> Reach:
     assert area.dem
-    filled = read_with_border(filled_dem(area.dem, progress.part(0, 0.4)))
-    energy_m = np.full(filled.shape, -np.inf, np.float32)
-    ground, line = filled[1:-1, 1:-1], energy_m[1:-1, 1:-1]
+    heights = read_with_border(area.dem)
+    source = np.full(heights.shape, -1, np.int32)
+    inner = source[1:-1, 1:-1]
     for tile in area.grid.tiles():
-        np.copyto(line[tile.toslices()], ground[tile.toslices()], where=zones.read(tile) >= lowest_source)
-    progress(0.5)
-    carry_energy(filled, energy_m, np.tan(np.radians(angle_deg)) * area.grid.cell_m, SPREAD)
+        rows, cols = np.nonzero(zones.read(tile) >= lowest_source) + np.array([[tile.row_off], [tile.col_off]])
+        inner[rows, cols] = (rows + 1) * source.shape[1] + cols + 1
+    follow_falls(heights, source, float(np.tan(np.radians(angle_deg)) * area.grid.cell_m), progress.part(0.1, 0.95))
 
     def compute(tile: Window) -> Array:
-        return area.inside.read(tile) * np.where(
-            line[tile.toslices()] >= ground[tile.toslices()], WITHIN_REACH, BEYOND_REACH
-        )
+        return area.inside.read(tile) * np.where(inner[tile.toslices()] >= 0, WITHIN_REACH, BEYOND_REACH)
 
-    return Reach(angle_deg=angle_deg, map=make_coded_map(area, WITHIN_REACH, compute, progress.part(0.9, 1)))
+    return Reach(angle_deg=angle_deg, map=make_coded_map(area, WITHIN_REACH, compute, progress.part(0.95, 1)))
 
 
 def tops_and_toes(inventory: Inventory, dem: Raster) -> tuple[Array, Array]:

@@ -106,7 +106,7 @@ def make_zoning(
 def in_mapping_units(
     study: Study, area: Area, inventory: Inventory | None, classes: Classes, zoning: CodedMap, progress: Progress
 ) -> Raster:
-    """For polygons: the zoning without the slivers that the reach leaves. Events and corrections stay, however small."""
+    """For polygons: without the slivers that the reach leaves. Events and corrections stay, however small."""
     sieved = sieve(zoning.raster, study.zoning.min_area_ha, progress.part(0, 0.8))
     override = _overriding(study, area, inventory, classes.count)
     return make_raster(area.grid, lambda tile: override(sieved.read(tile), tile), progress.part(0.8, 1), "uint8")

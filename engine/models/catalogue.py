@@ -34,6 +34,9 @@ FAMILIES: dict[str, Family] = {
 }
 
 
+READABLE_MODELS = ("lr", "woe", "fr", "nb", "gam")  # each is a sum of one term for each factor
+
+
 def _parameter(model: str, name: str) -> Parameter:
     parameters = FAMILIES[model].parameters if model in FAMILIES else {}
     if name.lower() not in parameters:

@@ -10,6 +10,7 @@ from engine.core.records import Array
 from engine.models.family import Family, Parameter, Params, Problem, SharedWork
 from engine.models.scorers.trees import Tree, Trees
 
+_ZERO = np.float32(1e-35)
 _MAX_ROWS_PER_TREE = 20_000  # on large studies this bounds the time of a fit
 
 
@@ -52,9 +53,11 @@ def _tree(fields: dict[str, str]) -> Tree:
         np.where(child < 0, leaves - 2 - child, child)
         for child in (numbers("left_child", int), numbers("right_child", int))
     )
+    # It reads anything within its "zero" as 0, so a threshold just below 0 must exclude all of that.
+    threshold = numbers("threshold")
+    threshold[(threshold < 0) & (threshold >= -_ZERO)] = np.nextafter(-_ZERO, np.float32(-1))
     per_split = (
-        np.append(values, np.full(leaves, -1))
-        for values in (low, high, numbers("split_feature", int), numbers("threshold"))
+        np.append(values, np.full(leaves, -1)) for values in (low, high, numbers("split_feature", int), threshold)
     )
     cover = np.append(numbers("internal_count"), numbers("leaf_count") if leaves > 1 else 1)
     return Tree(*per_split, np.append(np.zeros(leaves - 1), numbers("leaf_value")), cover)  # type: ignore[call-arg]

@@ -1,6 +1,7 @@
 """A multi-layer perceptron."""
 
 import warnings
+from typing import Any
 
 import numpy as np
 
@@ -8,24 +9,29 @@ from engine.core.i18n import N_
 from engine.models.family import Family, Parameter, Params, Problem
 from engine.models.scorers.dense import Perceptron
 
-_STARTS = 5
-_LOSS_OF_A_GUESS = 0.69
+_STARTS = 4
 
 warnings.filterwarnings("ignore", "Stochastic Optimizer: Maximum iterations")  # the epochs are a setting
 
 
-def _fit(problem: Problem, params: Params) -> Perceptron:
+def library_network(problem: Problem, params: Params) -> Any:
+    """The best of a few starts: in so narrow a net, all units of a layer can die at once."""
     from sklearn.neural_network import MLPClassifier
 
     rows = len(problem.inputs)
-    for start in range(_STARTS):  # in so narrow a net, all units of a layer can die at once
-        model = MLPClassifier(
+    networks = (
+        MLPClassifier(
             (params["units"],) * params["layers"], learning_rate_init=params["rate"], max_iter=params["epochs"],
             batch_size=min(rows, max(200, rows // 20)), random_state=problem.seed + start,
-        ).fit(problem.inputs.astype(np.float64), problem.is_event, problem.weights)  # fmt: skip
-        if model.loss_ < _LOSS_OF_A_GUESS:
-            break
-    return Perceptron(weights=[layer.T for layer in model.coefs_], biases=model.intercepts_)
+        ).fit(problem.inputs.astype(np.float64), problem.is_event, problem.weights)
+        for start in range(_STARTS)
+    )  # fmt: skip
+    return min(networks, key=lambda network: network.loss_)
+
+
+def _fit(problem: Problem, params: Params) -> Perceptron:
+    network = library_network(problem, params)
+    return Perceptron(weights=[layer.T for layer in network.coefs_], biases=network.intercepts_)
 
 
 PERCEPTRON = Family(

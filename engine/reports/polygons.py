@@ -44,7 +44,7 @@ def trace_zones(zones: Raster, progress: Progress) -> tuple[Array, Array]:
 def _trace_rings(patches: Array) -> tuple[Array, Array, Array]:
     """Walks along cell edges with the patch on the right. Turning left where it can keeps each ring simple."""
     walked = np.zeros(patches.shape, np.bool_)  # the top edge of a cell
-    corners, patch_of_ring = [(0, 0, 0) for _ in range(0)], [0 for _ in range(0)]
+    corners, patch_of_ring = [(0, 0, 0) for _ in range(0)], [np.int64(0) for _ in range(0)]
     for top in range(1, len(patches)):
         for left in range(patches.shape[1]):
             patch = patches[top, left]
@@ -62,7 +62,7 @@ def _trace_rings(patches: Array) -> tuple[Array, Array, Array]:
                 else:
                     continue
                 corners.append((col, row, len(patch_of_ring)))
-            patch_of_ring.append(patch)
+            patch_of_ring.append(np.int64(patch))
     found = np.array(corners)
     return found[:, :2], found[:, 2], np.array(patch_of_ring)
 

@@ -34,7 +34,7 @@ def draw_samples(study: Study, area: Area, inventory: Inventory, stack: FactorSt
     rule = CellRule.of(study, area)
 
     def cells_of(parts: Array, owner: Array, purpose: str) -> EventCells:
-        return choose_cells(parts, owner, usable, rule, random_stream(study.seed, purpose), name)
+        return choose_cells(parts, owner, usable, rule, random_stream(0, purpose), name)  # the split hangs on them
 
     parts, owner = inventory.outlines.parts(), inventory.outlines.shape_of_part
     fate, is_earlier, is_later = _sort_by_time(study, inventory, parts)
@@ -47,7 +47,7 @@ def draw_samples(study: Study, area: Area, inventory: Inventory, stack: FactorSt
     wanted, spare, notices = round(settings.ratio * len(events.rows)), None, list[Notice]()
     if inventory.stable:
         stable = cells_of(inventory.stable.parts(), inventory.stable.shape_of_part, "stable")
-        others = _rows(stable.rows, stable.cols, group=stable.group)
+        others, scatter = _rows(stable.rows, stable.cols, group=stable.group), None
     else:
         if surveyed is None and not study.area.boundary:
             surveyed = hull_of(parts[is_earlier & np.isin(owner, events.shapes)], grid.cell_m)
@@ -56,6 +56,8 @@ def draw_samples(study: Study, area: Area, inventory: Inventory, stack: FactorSt
         rng = random_stream(study.seed, "non-events")
         rows, cols = draw_non_events(stack, ground, parts[is_earlier], events, wanted + extra, settings, rng)
         others = _rows(rows[:wanted], cols[:wanted])
+        like_non_events = np.array([len(np.unique(events.group))])
+        scatter = np.column_stack(grid.centres(*draw_cells(ground, like_non_events, random_stream(0, "layout"))))
         spare = read_cells(stack, rows[wanted:], cols[wanted:]) if len(rows) > wanted else None
         if len(rows) < wanted:
             notices.append(
@@ -78,7 +80,7 @@ def draw_samples(study: Study, area: Area, inventory: Inventory, stack: FactorSt
     places, is_event, group = np.column_stack([cells.x, cells.y]), table.weight.to_numpy() > 0, table.group.to_numpy()
     split = split_rows(
         None if split_by == "random" else places, is_event, group, len(events.shapes), study.validation, study.seed,
-        np.arange(len(table)) >= earlier_count if split_by == "time" else None,
+        np.arange(len(table)) >= earlier_count if split_by == "time" else None, scatter,
     )  # fmt: skip
     progress(0.7)
 

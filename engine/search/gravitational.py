@@ -5,7 +5,7 @@ import numpy as np
 from engine.core.i18n import N_
 from engine.search.optimizer import Arena, Moves, Optimizer, reflected
 
-_PUBLISHED_DOMAIN = 20  # the width on which a gravity of 50 is to act as it does on the cube
+_DOMAIN_WIDTH = 4  # gravity acts on the cube as it would on a domain this wide; any wider, and the masses freeze early
 
 
 def _moves(arena: Arena) -> Moves:
@@ -20,7 +20,7 @@ def _moves(arena: Arena) -> Moves:
         towards = points[heaviest] - points[:, None]
         towards /= np.linalg.norm(towards, axis=2, keepdims=True) + 1e-12
         pull = (arena.rng.random(towards.shape) * towards * masses[heaviest, None]).sum(axis=1) / masses[heaviest].sum()
-        gravity = settings.gravity / _PUBLISHED_DOMAIN * np.exp(-settings.decay * elapsed)
+        gravity = settings.gravity / _DOMAIN_WIDTH * np.exp(-settings.decay * elapsed)
         velocity = arena.scatter() * velocity + gravity * pull
         points = reflected(points + velocity)
 

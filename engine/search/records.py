@@ -63,7 +63,7 @@ class Run(Record):
     held_out: Float32s  # repeats by rows: the score from the fold that did not see the row; NaN for test rows
     random_test: Float32s  # the score of the papers' random test rows, from a fit to the others
     history: History | None = None
-    seconds: float = 0
+    seconds: float = 0.0
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

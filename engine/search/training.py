@@ -18,7 +18,7 @@ from engine.search.effort import run_shares
 from engine.search.evaluator import Evaluator
 from engine.search.records import History, Run, RunNews, Training
 from engine.search.tuning import Budget, search
-from engine.search.validation import choose_winner, ensemble_of, fold_scores, validate
+from engine.search.validation import LEAST_ERROR, choose_winner, ensemble_of, fold_scores, validate
 from engine.study.method import BASELINE_RUN, TrainingSettings, split_run_name
 from engine.study.settings import Study
 
@@ -96,7 +96,7 @@ def _skill_notices(runs: dict[str, Run], winner: str, samples: Samples) -> list[
                 "The best model is little better than chance (AUC {auc}). Do not rely on its map.", auc=f"{score:.2f}"
             )
         )
-    if BASELINE_RUN in runs and (baseline := fold_scores(runs[BASELINE_RUN], samples).mean()) > score + 0.005:
+    if BASELINE_RUN in runs and (baseline := fold_scores(runs[BASELINE_RUN], samples).mean()) > score + LEAST_ERROR:
         notices.append(
             notice(
                 "Plain logistic regression scores higher than {model}: AUC {baseline} against {auc}.",

@@ -7,13 +7,16 @@ import numpy as np
 from engine.core.parallel import in_parallel
 from engine.core.progress import Progress
 from engine.core.records import Array
-from engine.models.catalogue import FAMILIES
+from engine.models.catalogue import FAMILIES, READABLE_MODELS
 from engine.models.family import Params
 from engine.models.fitted import Calibration, Ensemble, Recipe, SingleModel, raw_of_mean
 from engine.samples.records import Samples
 from engine.search.evaluator import objective_score
 from engine.search.records import Run
 from engine.study.method import split_run_name
+
+# An error from five folds is itself unsure, and another draw of non-events moves a score by about this much.
+LEAST_ERROR = 0.01
 
 
 def _calibration(held_out: Array, samples: Samples) -> Calibration:
@@ -68,7 +71,7 @@ def fold_scores(run: Run, samples: Samples, objective: str = "auc", threshold: f
 
 def paired_gap(one: Array, other: Array, fold_count: int) -> tuple[float, float]:
     """The mean difference over the same folds, and its standard error. Repeats reuse the rows, so they do not count."""
-    return float((one - other).mean()), float((one - other).std(ddof=1) / np.sqrt(fold_count))
+    return float((one - other).mean()), max(float((one - other).std(ddof=1) / np.sqrt(fold_count)), LEAST_ERROR)
 
 
 def choose_winner(runs: Sequence[Run], samples: Samples, objective: str) -> str:
@@ -76,6 +79,7 @@ def choose_winner(runs: Sequence[Run], samples: Samples, objective: str) -> str:
     scores = {run.name: fold_scores(run, samples, objective) for run in runs}
     best = max(scores.values(), key=np.mean)
     gaps = {name: paired_gap(best, own, samples.fold_count) for name, own in scores.items()}
-    simplicity = [*FAMILIES, "ensemble"]
+    # No model that cannot be read is simpler to defend than another. Of those, the ensemble's map is the steadiest.
+    simplicity = [*READABLE_MODELS, "ensemble", *FAMILIES]
     close = [name for name, (gap, error) in gaps.items() if gap <= error]
     return min(close, key=lambda name: (simplicity.index(split_run_name(name)[0]), gaps[name][0]))

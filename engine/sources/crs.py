@@ -58,7 +58,7 @@ def checked_crs(file: str, declared: str | CRS | None, override: str | None, x: 
             file,
             _("{file} does not say which coordinate system (CRS) it is in.").format(file=file),
             _("Set its CRS, for example EPSG:4326 for longitude and latitude."),
-            LONLAT if like_degrees.all() else "",
+            LONLAT if like_degrees.sum() > 0.9 * len(like_degrees) else "",
         )
     if placed.any() and crs.is_geographic and like_degrees.mean() < 0.5:
         raise MissingCrsError(
@@ -68,14 +68,14 @@ def checked_crs(file: str, declared: str | CRS | None, override: str | None, x: 
             ),
             _("Set its true CRS, and check that x and y are not swapped."),
         )
-    if placed.any() and crs.is_projected and like_degrees.all() and not override:
+    if placed.any() and crs.is_projected and like_degrees.mean() > 0.9 and not override:
         raise MissingCrsError(
             file,
             _("{file} claims the CRS {crs}, but its coordinates look like degrees.").format(
                 file=file, crs=crs_name(crs)
             ),
             _("Set its CRS, for example EPSG:4326 for longitude and latitude."),
-            LONLAT if like_degrees.all() else "",
+            LONLAT if like_degrees.sum() > 0.9 * len(like_degrees) else "",
         )
     return crs
 

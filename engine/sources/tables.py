@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 from collections import Counter
 from collections.abc import Sequence
 from itertools import islice
@@ -42,7 +43,7 @@ def read_table(source: Source, decimal: DecimalMark | None = None) -> Columns:
             rows = list(enumerate(sheets[choose_layer(path, list(sheets), source.layer)], 1))
         else:
             encodings = [source.encoding] if source.encoding else _ENCODINGS
-            text = str(charset_normalizer.from_path(path, cp_isolation=encodings, threshold=1).best() or "")
+            text = str(charset_normalizer.from_path(path, cp_isolation=encodings, threshold=math.inf).best() or "")
             separator = max(_SEPARATORS, key=lambda candidate: _regularity(text, candidate))
             reader = _reader(text, separator)
             rows = [(reader.line_num, row) for row in reader]

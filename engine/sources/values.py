@@ -77,7 +77,7 @@ def to_number(value: object, usual_mark: DecimalMark) -> float:
 
 def to_degrees(text: str) -> float:
     """An angle such as 46°02'51.3"N, N 46 02.855 or -111:42:23; NaN if it is none."""
-    match = _ANGLE.fullmatch(re.sub(r"(?<=[\d.] )[nsew]$|[new]$", lambda side: side[0].upper(), text.strip()))
+    match = _ANGLE.fullmatch(re.sub(r"(?<=\D)s$|[new]$", lambda side: side[0].upper(), text.strip()))
     if not match:
         return np.nan
     side, sign = match[1] or match[6], match[2].strip()

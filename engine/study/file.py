@@ -3,6 +3,7 @@
 import difflib
 import os
 import tomllib
+from functools import reduce
 from importlib.resources import files
 from pathlib import Path
 from typing import Any, get_args
@@ -15,9 +16,9 @@ from engine.core.files import replacing
 from engine.core.i18n import N_, _
 from engine.study.fields import one_or_many
 from engine.study.method import TrainingSettings, split_run_name
-from engine.study.settings import PresetName, Study, plain_settings
+from engine.study.settings import Study, plain_settings
 
-PRESET_SECTIONS = ("terrain", "sampling", "validation", "features", "training", "classes")
+PRESETS = ("recommended", "alps", "rize", "lima")
 MAX_STUDY_BYTES = 20 * 2**20
 
 _FAULTS = {
@@ -40,13 +41,11 @@ def preset_settings(name: str) -> dict[str, Any]:
     return tomllib.loads((files("resources") / "presets" / f"{name}.toml").read_text("utf-8"))
 
 
-def with_preset(study: Study, name: PresetName) -> Study:
-    """The study with the preset's method. Its files, its split in time and its products stay."""
-    method = Study.model_validate(preset_settings(name))
-    changed = study.but(preset=name, **{section: method.get(section) for section in PRESET_SECTIONS})
-    for key in ("validation.split", "validation.test_from"):
-        changed = changed.set(key, study.get(key))
-    return changed
+def with_preset(study: Study, name: str) -> Study:
+    """The study with the preset's method. Settings that no preset speaks of stay as they are."""
+    method, presets = Study.model_validate(preset_settings(name)), map(preset_settings, PRESETS)
+    keys = {f"{section}.{key}" for preset in presets for section, values in preset.items() for key in values}
+    return reduce(lambda study, key: study.set(key, method.get(key)), [*keys, "training.members"], study)
 
 
 def read_study(path: Path) -> Study:
@@ -79,8 +78,14 @@ def relative_path(path: Path, folder: Path) -> str:
 
 
 def _over_preset(settings: dict[str, Any]) -> dict[str, Any]:
-    name = str(settings.get("preset", "recommended")).strip().lower()
-    merged = preset_settings(name) if name in get_args(PresetName) else {}
+    settings = dict(settings)
+    name = str(settings.pop("preset", PRESETS[0])).strip().lower()
+    if name not in PRESETS:
+        raise InputError(
+            _("{name} cannot be {value}.").format(name="preset", value=name),
+            _("Choose one of: {names}.").format(names=", ".join(PRESETS)),
+        )
+    merged = preset_settings(name)
     if isinstance(training := settings.get("training"), dict):
         preset_runs = merged.get("training", {}).get("runs", TrainingSettings().runs)
         settings = settings | {"training": _with_runs(training, preset_runs)}
@@ -131,5 +136,7 @@ def explain(error: ValidationError, with_keys: bool = True) -> str:
 def _known_keys(kind: Any) -> set[str]:
     if isinstance(kind, type) and issubclass(kind, BaseModel):
         fields = kind.model_fields
-        return {"models", "optimizers", *fields}.union(*(_known_keys(field.annotation) for field in fields.values()))
+        return {"preset", "models", "optimizers", *fields}.union(
+            *(_known_keys(field.annotation) for field in fields.values())
+        )
     return set().union(*map(_known_keys, get_args(kind)))

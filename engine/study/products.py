@@ -25,7 +25,7 @@ class ClassSettings(Section):
     method: Literal["event_share", "natural_breaks", "quantiles", "equal", "manual"] = setting("event_share", "Method")
     count: int = setting(5, "Number of classes", ge=2, le=MAX_CLASSES)
     shares: tuple[Share, ...] = setting(
-        (), "Shares of events", "From the lowest class up. With five: 1, 4, 15, 30, 50%."
+        (), "Shares of events", "From the lowest class up, such as 0.01; 0.04; 0.15; 0.3; 0.5."
     )
     breaks: tuple[Share, ...] = setting((), "Manual breaks", "The upper limit of each class but the highest.")
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from functools import reduce
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from pydantic import BaseModel
 
@@ -32,13 +32,10 @@ from engine.study.products import (
     ZoningSettings,
 )
 
-PresetName = Literal["recommended", "alps", "rize", "lima"]
-
 
 class Study(Section):
     name: str = setting("", "Name of the study", max_length=200)
     hazard: Hazard = setting("landslide", "Hazard")
-    preset: PresetName = setting("recommended", "Method")
     seed: int = setting(0, "Seed", "The same seed gives the same samples, folds and map.", ge=0, lt=2**31)
 
     area: AreaSettings = AreaSettings()

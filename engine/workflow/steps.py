@@ -158,6 +158,7 @@ STEPS: dict[str, Step] = {
         lambda study, found, progress: permutation_importance(found.samples, found.training, progress),
         needs=("samples", "training"),
     ),
+    "delivered": Step(N_("Fitting the model of the map"), _delivered, (*_FITTING, "map"), ("samples", "training"), 2),
     "explanation": Step(
         N_("Explaining the model"),
         lambda study, found, progress: explain_run(
@@ -166,7 +167,6 @@ STEPS: dict[str, Step] = {
         ("map.model", "evaluation.explained_rows"),
         ("samples", "training"),
     ),
-    "delivered": Step(N_("Fitting the model of the map"), _delivered, (*_FITTING, "map"), ("samples", "training"), 2),
     "surface": Step(N_("Scoring every cell"), _surface, (), ("factors", "samples", "delivered"), seconds=6),
     "classes": Step(
         N_("Making the classes"), _classes, ("classes",), ("area", "samples", "training", "delivered", "surface")

@@ -47,6 +47,7 @@ class OptimizerTab(Tab):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self.presets = {name: Card(_(title), _(text)) for name, (title, text) in _PRESETS.items()}
+        self._preset_runs = {name: set(with_preset(Study(), name).training.runs) for name in _PRESETS}
         for name, card in self.presets.items():
             card.setCheckable(True)
             card.clicked.connect(partial(self._choose_preset, name))
@@ -148,7 +149,7 @@ class OptimizerTab(Tab):
         study, samples, model = self.session.study, self.session.found.samples, self._model.value
         training = study.training
         for name, card in self.presets.items():
-            card.setChecked(name == study.preset)
+            card.setChecked(set(training.runs) == self._preset_runs[name])
         for name, box in self.boxes.items():
             box.setChecked(name in training.runs)
         self._runs.setText(

@@ -91,7 +91,8 @@ def run():
             write_dem(folder / "dem.tif", whole, profile, rows.start if rows else 0)
             found.append((whole.size, *in_own_process(to_zoning, folder / "dem.tif")))
     (small, (small_s, _steps), _small_gb), (large, (large_s, steps), memory_gb) = found
-    note = f"{large_s / small_s:.1f} times the {small_s:.1f} s of {small / 1e6:.1f} M cells (at most 12); {memory_gb:.2f} GB (under 3); {steps}"
+    note = f"{large_s / small_s:.1f} times the {small_s:.1f} s of {small / 1e6:.1f} M cells (at most 12)"
+    note += f"; {memory_gb:.2f} GB (under 3); {steps}"
     yield Row(f"{large / 1e6:.0f} M cells from DEM to zoning", large_s, note=note)
     with empty_cache() as folder:
         (seconds, steps), memory_gb = in_own_process(many_events, folder)

@@ -30,7 +30,8 @@ def run():
         some = np.ascontiguousarray(inputs[:, :count])
         ours, seconds = timed(scorer.score, some, repeats=3)
         theirs, baseline_seconds = timed(baseline, rows[:count], repeats=2)
-        note = f"{count / seconds / 1e6:.2f} M cells/s; {agreement(ours, reference(rows[:count]) if reference else theirs)}"
+        note = f"{count / seconds / 1e6:.2f} M cells/s; "
+        note += agreement(ours, reference(rows[:count]) if reference else theirs)
         return Row(f"score {count} cells, {job}", seconds, baseline_seconds, target, note)
 
     trees, own, fastest, predictor = fastest_booster(problem, rows)

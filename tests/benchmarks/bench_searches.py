@@ -81,7 +81,8 @@ def run():
                 )
                 short = best - min(own.history.best_so_far[-1] for own in runs)
                 notes.append(
-                    f"{model} {sum(own.seconds for own in runs):.0f} s, {distinct} candidates, at most {short:.4f} under the whole grid's best"
+                    f"{model} {sum(own.seconds for own in runs):.0f} s, {distinct} candidates, "
+                    f"at most {short:.4f} under the whole grid's best"
                 )
         yield Row(
             "nine searches against scikit-learn",

@@ -28,7 +28,8 @@ NAMES = (
 # gdaldem's TPI is of 3 × 3 cells, far less work than our 300 m. SAGA's own, at 300 m, takes many minutes.
 COMMANDS = """
 gdal_translate -q -of SAGA {dem} dem.sdat
-saga_cmd -f=s ta_morphometry 0 -ELEVATION dem.sgrd -METHOD 6 -SLOPE slope -ASPECT aspect -C_GENE curvature -C_PLAN plan_curvature -C_PROF profile_curvature
+saga_cmd -f=s ta_morphometry 0 -ELEVATION dem.sgrd -METHOD 6 -SLOPE slope -ASPECT aspect \
+    -C_GENE curvature -C_PLAN plan_curvature -C_PROF profile_curvature
 gdaldem TPI -q dem.sdat tpi.tif
 gdaldem TRI -q dem.sdat tri.tif
 saga_cmd -f=s ta_preprocessor 5 -ELEV dem.sgrd -FILLED filled -MINSLOPE 0.001

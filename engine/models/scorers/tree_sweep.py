@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 
 from engine.core.kernels import intrinsic, kernel
 from engine.core.records import Array
@@ -67,6 +68,21 @@ def _add_plane(_typing: Any, codes: Any, sets: Any, plane: Any, weight: Any) -> 
     return types.void(codes, sets, types.int64, types.uint16), build
 
 
+@intrinsic
+def _spread_down(_typing: Any, masks: Any, count: Any) -> Any:
+    """Add the cells of each set to all the sets before it."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        later = cgutils.alloca_once_value(builder, _SET(None))
+        with cgutils.for_range(builder, args[1]) as loop:
+            place = builder.add(args[1], builder.not_(loop.index))
+            own = _item(context, builder, signature.args[0], args[0], place, _SET)
+            builder.store(builder.or_(builder.load(later), builder.load(own, align=8)), later)
+            builder.store(builder.load(later), own, align=8)
+
+    return types.void(masks, types.int64), build
+
+
 _PLANES = 16  # they come first among the sets, and S(j) is set _PLANES + j
 
 
@@ -117,14 +133,12 @@ def _mark_cells_above(values: Array, thresholds: Array, masks: Array, ranks: Arr
         for cell in range(len(values)):
             ranks[cell] += half * (values[cell] > thresholds[ranks[cell] + half])
         span -= span // 2
-    masks[:] = 0
+    for word in range(len(masks)):
+        masks[word] = 0
     for cell in range(len(values)):
         above = np.uint64(values[cell] > thresholds[ranks[cell]])
         masks[ranks[cell] * _WORDS + cell // 64] |= above << np.uint64(cell % 64)
-    for word in range(_WORDS):
-        higher = np.uint64(0)
-        for place in range(len(masks) - _WORDS + word, -1, -_WORDS):
-            higher = masks[np.uint64(place)] = masks[np.uint64(place)] | higher
+    _spread_down(masks, len(thresholds))
 
 
 @kernel

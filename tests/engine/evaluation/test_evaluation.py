@@ -1,0 +1,181 @@
+import itertools
+import math
+
+import numpy as np
+import pytest
+import shap
+from sklearn.metrics import roc_auc_score
+
+from engine.core.progress import SILENT
+from engine.evaluation.capture import rate_curve
+from engine.evaluation.cell import tell_cell
+from engine.evaluation.explanation import background_rows, explain, explain_run
+from engine.evaluation.scores import grade, score_runs
+from engine.evaluation.tree_shap import tree_shap
+from engine.evaluation.trust import outside_applicability
+from engine.models import cat_boosting, forest, gradient_boosting
+from engine.models.catalogue import FAMILIES, fixed_params
+from engine.models.fitted import Calibration, Ensemble, Recipe
+from engine.reports.geotiff import save_geotiff
+from engine.search.training import train
+from engine.study.method import FeatureSettings, TrainingSettings
+from engine.study.products import EvaluationSettings
+from engine.study.settings import Study
+from engine.workflow.runner import Runner
+from tests.makers import found_by, mixed_samples, samples_of
+
+SAMPLES = mixed_samples()
+ROWS = SAMPLES.training_rows(~SAMPLES.is_test)
+
+
+def params_of(name):
+    return fixed_params(name, TrainingSettings()) | {"trees": 15}
+
+
+def fitted(name, **features):
+    return (
+        Recipe(name, FeatureSettings(**features), 0)
+        .fit(ROWS, params_of(name))
+        .but(calibration=Calibration(slope=1.7, offset=0.3))
+    )
+
+
+@pytest.mark.filterwarnings("ignore:LightGBM binary")
+@pytest.mark.parametrize(
+    ("name", "library"),
+    [
+        ("sgb", gradient_boosting.library_booster),
+        ("rf", forest.library_forest),
+        ("catboost", cat_boosting.library_catboost),
+    ],
+)
+def test_tree_shap_equals_the_shap_library(name, library):
+    problem = Recipe(name, FeatureSettings(), 0).prepare(ROWS)[1]
+    params = params_of(name) | {"depth": 4 if name == "catboost" else 8}
+    expected = shap.TreeExplainer(library(problem, params)).shap_values(problem.inputs[:40])
+    found = tree_shap(FAMILIES[name].fit(problem, params), np.ascontiguousarray(problem.inputs[:40].T)).T
+    np.testing.assert_allclose(
+        found, expected[..., 1] if name == "rf" else expected, atol=0.02 if name == "catboost" else 1e-8
+    )
+
+
+@pytest.mark.parametrize("features", [{}, {"pca": True}, {"encoding": "grouped_woe"}], ids=["raw", "pca", "grouped"])
+@pytest.mark.parametrize("name", [*FAMILIES, "ensemble"])
+def test_contributions_add_up_to_the_models_output(name, features):
+    model = (
+        Ensemble(members=[fitted("lr", **features), fitted("sgb", **features)])
+        if name == "ensemble"
+        else fitted(name, **features)
+    )
+    found = explain(model, ROWS.values[:20], SAMPLES)
+    np.testing.assert_allclose(1 / (1 + np.exp(-found.log_odds)), model.index(ROWS.values[:20].T), atol=1e-5)
+
+
+def test_permutation_shap_is_close_to_the_shapley_values_by_their_definition():
+    model, row = fitted("svm"), ROWS.values[0]
+    background = background_rows(SAMPLES)
+
+    def worth(present):
+        return model.calibration.log_odds(model.raw(np.where(np.isin(range(5), present), row, background).T)).mean()
+
+    exact = [
+        sum(
+            (worth([*others, own]) - worth(others)) / math.comb(4, size) / 5
+            for size in range(5)
+            for others in itertools.combinations(set(range(5)) - {own}, size)
+        )
+        for own in range(5)
+    ]
+    np.testing.assert_allclose(explain(model, row[None], SAMPLES).contributions[0], exact, atol=0.03)
+
+
+def test_explanations_recover_the_planted_rule(practice):
+    found = practice.plan.results
+    names = [column.name for column in found.samples.columns]
+    geology, faults, slope = (names.index(name) for name in ("geology", "faults", "slope"))
+    shale = next(code for code, name in found.samples.columns[geology].classes.items() if name == "shale")
+    for run in found.training.runs:
+        own = explain_run(run, found.samples, 200, SILENT)
+        assert set(own.ranking[:3]) == {slope, geology, faults}, run.name
+        assert found.importance.runs[run.name][names.index("roads")] < 25
+        for factor, sign, values in (
+            (slope, 1, own.values[:, slope]),
+            (faults, -1, own.values[:, faults]),
+            (geology, 1, own.values[:, geology] == shale),
+        ):
+            assert sign * np.corrcoef(values, own.contributions[:, factor])[0, 1] > 0.5
+
+
+def test_a_clicked_cell_tells_the_map_and_its_factors(practice):
+    found, rows = practice.plan.results, practice.plan.results.samples.rows
+    story = tell_cell(found, rows.x[0], rows.y[0])
+    assert story.index == found.delivered.model.index(rows.values[:1].T)[0]
+    assert sorted(value for _column, value, _part in story.factors) == sorted(rows.values[0])
+    assert tell_cell(found, 0, 0) is None
+
+
+def test_copies_of_an_event_do_not_narrow_the_interval():
+    def width(samples):
+        training = train(Study.model_validate({"training": {"runs": "lr"}}), samples, SILENT)
+        scores = score_runs(samples, training, EvaluationSettings(), 0, SILENT).runs["lr"]
+        assert scores.low["auc"] < scores.test["auc"] < scores.high["auc"]
+        return scores.high["auc"] - scores.low["auc"]
+
+    copies = samples_of(
+        np.repeat(SAMPLES.rows.values, 9, 0),
+        np.repeat(SAMPLES.is_event, 9),
+        SAMPLES.columns,
+        np.repeat(SAMPLES.group, 9),
+    )
+    assert width(copies) == pytest.approx(width(SAMPLES), rel=0.25)
+
+
+def test_grades_and_rate_curves():
+    assert list(map(grade, (0.55, 0.65, 0.75, 0.85, 0.95))) == ["poor", "average", "good", "very good", "excellent"]
+    area_share, event_share = rate_curve(np.array([4, 4, 3, 1]), np.ones(4), np.array([1, 2, 3, 4]))
+    assert (area_share.tolist(), event_share.tolist()) == ([0, 0.25, 0.5, 0.75, 1], [0, 0.5, 0.75, 0.75, 1])
+
+
+def test_applicability_marks_far_values_of_weighty_factors_and_unseen_classes():
+    cells = np.tile(ROWS.values[0], (4, 1))
+    cells[1, 0], cells[2, 1], cells[3, 4] = 40, 4000, 77
+    assert outside_applicability(SAMPLES, np.array([100, 0, 10, 10, 0]), cells.T, SILENT).tolist() == [
+        False,
+        True,
+        False,
+        True,
+    ]
+
+
+def test_checking_against_other_events_and_maps_leaves_the_map_alone(practice, tmp_path):
+    before, study = practice.plan.results, practice.project.study
+    save_geotiff(before.classes.map.raster, tmp_path / "classes.tif")
+    check = {
+        "events": dict(study.inventory) | {"date_from": 2020},
+        "official_map": tmp_path / "classes.tif",
+        "earlier_edition": tmp_path / "classes.tif",
+    }
+    runner = Runner(type(practice.project)(study.but(check=check), practice.project.results, practice.project.keys))
+    found = runner.run(["check"])
+    assert list(runner.seconds) == ["check"]
+    np.testing.assert_allclose(found.check.official.capture.events, found.check.ours.capture.events)
+    assert found.check.ours.capture.events.sum() == pytest.approx((before.inventory.days >= 50 * 365.25 - 1).sum())
+    assert np.trapezoid(found.check.ours.event_share, found.check.ours.area_share) > 0.75
+    assert found.check.change.areas_km2 == pytest.approx([0, 0, before.classes.map.areas_km2.sum(), 0])
+
+
+def test_balakot_trained_up_to_2006_predicts_its_later_landslides(real_data):
+    folder = real_data / "balakot"
+    inventory = {"path": folder / "landslides.shp", "date": "Year_obs"}
+    settings = {
+        "area": {"dem": folder / "AW3D30.tif"},
+        "inventory": inventory,
+        "validation": {"split": "time", "test_from": 2007},
+    }
+    found = found_by(Study.model_validate(settings | {"training": {"runs": "lr"}}), "scores")
+    assert found.samples.events.read == 3820
+    samples, run = found.samples, found.training.runs[0]
+    later, area = run.fitted[samples.is_test & samples.is_event], run.model.index(samples.area.values.T)
+    against_the_area = roc_auc_score([1] * len(later) + [0] * len(area), np.append(later, area))
+    assert found.scores.runs["lr"].test["auc"] == pytest.approx(against_the_area, abs=0.02)
+    assert against_the_area > 0.7

@@ -1,0 +1,227 @@
+import numpy as np
+import pytest
+import rasterio.features
+import shapely
+
+from engine.core.errors import InputError
+from engine.core.progress import SILENT
+from engine.maps.classes import class_breaks, make_classes
+from engine.maps.districts import tabulate_districts, top_share
+from engine.maps.exposure import measure_exposure
+from engine.maps.reach import WITHIN_REACH, map_reach, tops_and_toes
+from engine.maps.scenarios import make_scenarios
+from engine.maps.scoring import require_same_factors
+from engine.maps.surface import make_surface
+from engine.maps.zoning import make_zoning, sieve
+from engine.study.products import ClassSettings, DistrictSettings, ExposureSettings, ScenarioSettings
+from engine.study.settings import Study
+from tests.makers import (
+    COL,
+    HILLS,
+    NORTH,
+    POINTS,
+    ROW,
+    TRANSFORM,
+    UTM,
+    WEST,
+    area_of,
+    found_by,
+    raster_of,
+    write_raster,
+    write_shapes,
+)
+
+INDEX = np.where(ROW < 10, np.nan, (COL + 0.5) / 80).astype("float32")  # five upright bands, below a strip of gap
+
+
+@pytest.fixture(scope="module")
+def bands():
+    area = area_of(HILLS)
+    surface = make_surface(area.grid, lambda tile: INDEX[tile.toslices()], SILENT)
+    return area, surface, make_classes(surface, np.arange(1, 5) / 5, area, SILENT)
+
+
+def box(left, top, right, bottom):
+    return shapely.box(*(TRANSFORM * (left, bottom)), *(TRANSFORM * (right, top)))
+
+
+def test_class_areas_add_up_with_not_assessed_as_a_class(bands):
+    assert bands[2].map.areas_km2 / 0.0009 == pytest.approx([800, *[70 * 16] * 5])
+
+
+@pytest.mark.parametrize("method", ["quantiles", "equal", "natural_breaks"])
+def test_breaks_of_an_even_index(bands, method):
+    assert class_breaks(ClassSettings(method=method, count=4), bands[1], None, None) == pytest.approx(
+        [0.25, 0.5, 0.75], abs=0.007
+    )
+
+
+def test_the_default_classes_hold_their_shares_of_the_held_out_events(practice):
+    found = practice.plan.results
+    events = found.samples.is_event & ~found.samples.is_test
+    scores = found.training.by_name[found.delivered.run].held_out[0, events]
+    shares = np.histogram(scores, [0, *np.nextafter(found.classes.breaks, 1), 1])[0] / events.sum()
+    assert shares == pytest.approx([0.01, 0.04, 0.15, 0.3, 0.5], abs=0.012)
+
+
+def test_a_model_refuses_factors_that_it_was_not_trained_on(practice):
+    stack, samples = practice.plan.results.factors, practice.plan.results.samples
+    swapped = stack.but(factors=[stack.factors[0].but(raster=stack.factors[1].raster), *stack.factors[1:]])
+    with pytest.raises(InputError, match="elevation no longer"):
+        require_same_factors(swapped, samples)
+
+
+@pytest.mark.parametrize("bearing_deg", [0, 90, 135, 200])
+def test_reach_on_a_ramp_above_a_plain_ends_where_geometry_says(bearing_deg):
+    """A 45° ramp falls 300 m. Seen from its top at 25°, the plain is reached to 300 / tan 25° = 643 m."""
+    east, north = np.meshgrid(np.arange(-200, 200) * 10.0, np.arange(200, -200, -1) * 10.0)
+    along = east * np.sin(np.radians(bearing_deg)) + north * np.cos(np.radians(bearing_deg))
+    zones = raster_of(np.where((along >= 0) & (along < 30), 5, 1).astype("uint8"), 10)
+    reached = map_reach(area_of((300 - along).clip(0), 10), zones, 4, 25, SILENT).map.raster.read() == WITHIN_REACH
+    middle = np.hypot(east, north) < 1000
+    assert reached[middle & (along >= 0) & (along < 625)].all()
+    assert not reached[(along < 0) | (along > 644)].any()
+
+
+def test_reach_does_not_cross_a_ridge_above_its_line_or_leave_a_gentle_slope():
+    distance = np.arange(200) * 10.0
+    zones = raster_of(np.tile(np.where(distance == 0, 5, 1).astype("uint8"), (50, 1)), 10)
+    for profile, last_m in (
+        (np.interp(distance, [0, 300, 500, 800], [300, 0, 200, 0]), 400),
+        (600 - 0.3 * distance, 0),
+    ):
+        reached = (
+            map_reach(area_of(np.tile(profile, (50, 1)), 10), zones, 4, 25, SILENT).map.raster.read()[25]
+            == WITHIN_REACH
+        )
+        assert distance[reached].max() == last_m
+
+
+def test_reach_covers_wasatchs_path_toes(real_data):
+    folder = real_data / "wasatch"
+    settings = {
+        "area": {"dem": folder / "dem_tricanyon.tif"},
+        "inventory": folder / "AvalanchePaths.shp",
+        "hazard": "avalanche",
+    }
+    found = found_by(
+        Study.model_validate(settings | {"training": {"runs": "sgb"}, "validation": {"repeats": 1}}), "reach"
+    )
+    rows, cols = tops_and_toes(found.inventory, found.area.dem)[1][:2].astype(int)
+    assert (found.reach.map.raster.at(rows, cols) == WITHIN_REACH).mean() >= 0.9
+    assert found.reach.map.areas_km2[WITHIN_REACH] / found.reach.map.areas_km2.sum() < 0.71
+
+
+def test_sieving_leaves_no_small_patch_inside_a_zone_even_across_tiles():
+    codes = np.ones((600, 600), np.uint8)
+    codes[100:102, 100:102] = codes[511:513, 50:52] = codes[510:513, 300:303] = 5
+    codes[5, 5] = 0
+    expected = np.where((codes == 5) & (np.indices(codes.shape)[1] < 200), 1, codes)
+    np.testing.assert_array_equal(sieve(raster_of(codes), 0.5, SILENT).read(), expected)
+
+
+def test_zoning_lays_steep_slopes_reach_events_and_corrections_over_the_classes(bands, practice):
+    area, _surface, classes = bands
+    inventory = practice.plan.results.inventory
+    inventory = inventory.but(outlines=type(inventory.outlines).of(np.array([POINTS[8].buffer(2), POINTS[16]])))
+    correction = {
+        "wkt": box(10, 26, 14, 30).wkt,
+        "crs": UTM,
+        "to_class": 2,
+        "reason": "stabilised",
+        "author": "A",
+        "date": 2026,
+    }
+    study = Study.model_validate({"hazard": "avalanche", "zoning": {"corrections": [correction]}})
+    reach = map_reach(area, classes.map.raster, 4, 25, SILENT)
+    reach = reach.but(map=reach.map.but(raster=raster_of((1 + (ROW >= 70)).astype("uint8"))))
+    slope = raster_of(np.where(ROW >= 60, 35, 10).astype("float32"))
+    zoning = make_zoning(study, area, slope, inventory, classes, classes.map.raster, reach, SILENT)
+    codes = zoning.raster.read()
+    assert codes[[5, 50, 65, 75]][:, 8::16].tolist() == [[0] * 5, [1, 2, 3, 4, 5], [7, 7, 3, 4, 5], [6, 6, 6, 4, 5]]
+    assert (codes[20, 12], codes[28, 12], codes[27, 11]) == (5, 2, 2)
+    assert zoning.areas_km2.sum() == pytest.approx(6400 * 0.0009)
+
+
+def scenarios_of(bands, *settings):
+    return make_scenarios(tuple(map(ScenarioSettings.model_validate, settings)), *bands, SILENT).scenarios
+
+
+def test_more_rain_never_lowers_a_cell_and_a_gap_is_never_low(bands, tmp_path):
+    rain = (ROW * 1.0)[:, :60]
+    dry, wet = scenarios_of(
+        bands,
+        *(
+            {"name": name, "trigger": write_raster(tmp_path / f"{name}.tif", values)}
+            for name, values in (("dry", rain), ("wet", rain + 41))
+        ),
+    )
+    assert dry.limits == wet.limits == (10, 120)
+    assert dry.classes.breaks == wet.classes.breaks
+    np.testing.assert_allclose(wet.index.read()[:, :60], 0.75 * INDEX[:, :60] + 0.25 * (rain + 31) / 110, atol=1e-6)
+    rise = wet.classes.map.raster.read().astype(int) - dry.classes.map.raster.read()
+    assert (rise.min(), rise.max() > 0) == (0, True)
+    assert not wet.classes.map.raster.read()[:, 60:].any()
+
+
+def test_a_zone_map_is_rated_by_its_table(bands, tmp_path):
+    trigger = {
+        "path": write_shapes(tmp_path / "zones.gpkg", [box(0, 0, 80, 40), box(0, 40, 80, 80)], zone=["I", "IV"]),
+        "field": "zone",
+    }
+    with pytest.raises(InputError, match="no rating: IV"):
+        scenarios_of(bands, {"name": "quake", "trigger": trigger, "ratings": {"I": 0.2}})
+    (quake,) = scenarios_of(
+        bands, {"name": "quake", "trigger": trigger, "ratings": {"i": 0.2, "IV": 1}, "form": "product"}
+    )
+    np.testing.assert_allclose(quake.index.read(), INDEX * np.where(ROW < 40, 0.2, 1), atol=1e-6)
+
+
+def test_triggers_in_different_units_cannot_share_limits_unnoticed(bands, tmp_path):
+    with pytest.raises(InputError, match="far smaller scale"):
+        scenarios_of(
+            bands,
+            *(
+                {"name": name, "trigger": write_raster(tmp_path / f"{name}.tif", ROW * scale)}
+                for name, scale in (("rain", 3.0), ("pga", 0.005))
+            ),
+        )
+
+
+def test_district_rows_add_up_to_the_districts_even_off_the_grid_or_overlapping(bands, tmp_path):
+    shapes = [box(0, 0, 32, 80), box(16, 40, 100, 60), box(500, 0, 600, 9)]
+    path = write_shapes(tmp_path / "d.gpkg", shapes, code=[1, 2, 3], nom=["West", "Strip", "Far"])
+    found = tabulate_districts(DistrictSettings(path=path), {"susceptibility": bands[2]}, SILENT)
+    assert found.names == ("Strip", "West")
+    np.testing.assert_allclose(found.areas_km2[0] / 0.0009, [[400, 0, 320, 320, 320, 320], [320, 1120, 1120, 0, 0, 0]])
+
+
+def test_the_lima_studys_table_8():
+    rain, quake = [0, 160.122, 157.868, 157.435, 148.114, 166.725], [560.5, 122.163, 15.302, 11.661, 36.355, 44.316]
+    assert 100 * top_share(np.array([rain, quake])) == pytest.approx([39.8, 35.1], abs=0.05)
+
+
+@pytest.mark.parametrize("people", ["coarse raster", "fine raster", "polygons"])
+def test_exposure(bands, tmp_path, people):
+    road = shapely.LineString([(WEST - 500, NORTH - 1000), (WEST + 9000, NORTH - 1000)])
+    population = {
+        "coarse raster": lambda: write_raster(
+            tmp_path / "p.tif",
+            np.full((30, 30), 16.0),
+            TRANSFORM * rasterio.Affine.translation(-8, -8) * rasterio.Affine.scale(4),
+        ),
+        "fine raster": lambda: write_raster(
+            tmp_path / "p.tif",
+            np.where(np.indices((160, 160))[0] % 2, np.nan, 0.5),
+            TRANSFORM * rasterio.Affine.scale(0.5),
+        ),
+        "polygons": lambda: write_shapes(tmp_path / "p.gpkg", [box(0, 0, 160, 80)], people=[12_800]),
+    }[people]()
+    buildings = write_shapes(tmp_path / "b.gpkg", [box(15, 20, 17, 21), box(70.1, 20.1, 70.2, 20.2), box(3, 3, 4, 4)])
+    settings = ExposureSettings(
+        buildings=buildings, roads=write_shapes(tmp_path / "r.gpkg", [road]), population=population
+    )
+    found = measure_exposure(settings, bands[0], bands[2], None, SILENT)
+    assert found.buildings.tolist() == [1, 0, 1, 0, 0, 1, 0]
+    assert found.roads_km == pytest.approx([0, *[0.48] * 5, 0], abs=0.01)
+    assert found.people == pytest.approx([800, *[1120] * 5, 0], rel=0.002)

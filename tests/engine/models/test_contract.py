@@ -1,0 +1,175 @@
+"""What every family promises."""
+
+import io
+import zipfile
+from typing import get_args
+
+import numpy as np
+import pytest
+from sklearn import linear_model, naive_bayes, neighbors, svm
+
+from engine.core.progress import SILENT
+from engine.core.records import read_record, write_record
+from engine.models import cat_boosting, extreme_boosting, forest, gradient_boosting, logistic, mlp
+from engine.models.catalogue import FAMILIES, fixed_params, search_values
+from engine.models.fitted import Recipe, SingleModel
+from engine.models.scorers.neighbours import Metric
+from engine.search.validation import fold_scores, validate
+from engine.study.method import FeatureSettings, ModelName, TrainingSettings
+from tests.makers import mixed_samples
+
+SAMPLES = mixed_samples()
+ROWS = SAMPLES.training_rows(~SAMPLES.is_test)
+PROBLEM = Recipe("lr", FeatureSettings(), 3).prepare(ROWS)[1]
+X, Y, WEIGHTS = PROBLEM.inputs.astype(float), PROBLEM.is_event, PROBLEM.weights
+FRESH = (
+    np.random.default_rng(1)
+    .normal(size=(1300, X.shape[1]))
+    .astype(np.float32)
+    .clip(X.min(axis=0), X.max(axis=0))
+    .astype(np.float32)
+)
+
+every_family = pytest.mark.parametrize("name", FAMILIES)
+
+
+def params_of(name, **changes):
+    params = fixed_params(name, TrainingSettings()) | changes
+    return params | {"trees": 30} if "trees" in params else params
+
+
+def score(name, rows, **changes):
+    return FAMILIES[name].fit(PROBLEM, params_of(name, **changes)).score(np.ascontiguousarray(rows.T))
+
+
+def test_the_catalogue_has_every_model_and_the_alps_studys_grids():
+    assert {*FAMILIES, "ensemble"} == set(get_args(ModelName))
+    sizes = {
+        name: np.prod([len(own) for own in search_values(name, TrainingSettings()).values()])
+        for name in ("svm", "sgb", "knn")
+    }
+    assert sizes == {"svm": 600, "sgb": 500, "knn": 200}
+
+
+@every_family
+@pytest.mark.parametrize(
+    "features", [{}, {"pca": True, "pca_variance": 1}, {"encoding": "woe"}], ids=["raw", "pca", "woe"]
+)
+def test_it_learns_on_any_inputs_and_its_index_runs_from_0_to_1(name, features):
+    run = validate(name, Recipe(name, FeatureSettings(**features), 0), params_of(name), SAMPLES, SILENT)
+    assert fold_scores(run, SAMPLES).mean() > 0.68
+    assert 0 <= run.fitted.min() < 0.4 < 0.6 < run.fitted.max() <= 1
+
+
+@every_family
+def test_the_same_seed_gives_the_same_run_on_any_number_of_threads(name, monkeypatch):
+    def run_on(threads):
+        monkeypatch.setenv("VERSANT_THREADS", threads)
+        run = validate(name, Recipe(name, FeatureSettings(), 5), params_of(name), SAMPLES, SILENT)
+        return run.fitted, run.held_out
+
+    np.testing.assert_equal(run_on("1"), run_on("3"))
+
+
+@every_family
+def test_saving_and_opening_change_nothing(name):
+    model, stream = Recipe(name, FeatureSettings(), 0).fit(ROWS, params_of(name)), io.BytesIO()
+    with zipfile.ZipFile(stream, "w") as archive:
+        write_record(archive, "model", model)
+    opened = read_record(zipfile.ZipFile(stream), "model", SingleModel)
+    np.testing.assert_array_equal(opened.index(SAMPLES.rows.values.T), model.index(SAMPLES.rows.values.T))
+
+
+@pytest.mark.parametrize("name", [name for name, family in FAMILIES.items() if family.shared])
+def test_shared_work_gives_what_single_fits_give(name):
+    shared = FAMILIES[name].shared
+    values = {"trees": [10, 25], "c": [10.0, 50.0], "neighbours": [3, 8]}[shared.parameter]
+    for value, scores in shared.score(PROBLEM, np.ascontiguousarray(FRESH.T), params_of(name), values, values):
+        alone = FAMILIES[name].fit(PROBLEM, params_of(name) | {shared.parameter: value})
+        np.testing.assert_allclose(scores, alone.score(np.ascontiguousarray(FRESH.T)), atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("name", "train", "predict"),
+    [
+        ("rf", forest.library_forest, lambda model, rows: model.predict_proba(rows)[:, 1] - 0.5),
+        ("sgb", gradient_boosting.library_booster, lambda model, rows: model.predict(rows, raw_score=True)),
+        ("gbm", gradient_boosting.library_booster, lambda model, rows: model.predict(rows, raw_score=True)),
+        (
+            "xgboost",
+            extreme_boosting.library_xgboost,
+            lambda model, rows: model.inplace_predict(rows, predict_type="margin"),
+        ),
+        (
+            "catboost",
+            cat_boosting.library_catboost,
+            lambda model, rows: model.predict(rows, prediction_type="RawFormulaVal"),
+        ),
+    ],
+)
+def test_trees_equal_their_library_at_and_beside_every_threshold(name, train, predict):
+    params = params_of(name, rows_per_leaf=1, depth=12) if name == "rf" else params_of(name)
+    trees, rng, rows = FAMILIES[name].fit(PROBLEM, params), np.random.default_rng(0), np.tile(FRESH, (3, 1))
+    for column in np.unique(trees.column[trees.low >= 0]):
+        edges = rng.choice(trees.threshold[(trees.low >= 0) & (trees.column == column)], 2600)
+        rows[:2600, column] = np.nextafter(edges, edges + rng.integers(-1, 2, 2600).astype(np.float32))
+    np.testing.assert_allclose(
+        trees.score(np.ascontiguousarray(rows.T)), predict(train(PROBLEM, params), rows), atol=1e-5
+    )
+
+
+def test_a_tree_that_found_no_split_is_a_constant():
+    scores = score("rf", FRESH, rows_to_split=10_000)
+    assert np.ptp(scores) == 0
+    assert abs(scores[0]) < 0.1
+
+
+def test_logistic_regression_equals_the_unpenalised_library_fit():
+    expected = linear_model.LogisticRegression(C=np.inf, tol=1e-10, max_iter=5000).fit(X, Y, WEIGHTS)
+    np.testing.assert_allclose(score("lr", X.astype(np.float32)), expected.decision_function(X), atol=1e-3)
+
+
+def test_the_gam_equals_its_spline_basis():
+    knots = [logistic.spline_knots(values, 4) for values in PROBLEM.inputs.T]
+    weights, base = logistic.fit_logistic(np.hstack(logistic.spline_bases(X, knots)), Y, WEIGHTS, 1.0)
+    np.testing.assert_allclose(
+        score("gam", FRESH), np.hstack(logistic.spline_bases(FRESH, knots)) @ weights + base, atol=1e-8
+    )
+
+
+def test_naive_bayes_and_the_perceptron_equal_scikit_learn():
+    log_chances = (
+        naive_bayes.GaussianNB(priors=[0.5, 0.5], var_smoothing=0.01)
+        .fit(X, Y)
+        .predict_joint_log_proba(FRESH.astype(float))
+    )
+    np.testing.assert_allclose(score("nb", FRESH), log_chances[:, 1] - log_chances[:, 0], atol=1e-8)
+    network = mlp.library_network(PROBLEM, params_of("mlp"))
+    np.testing.assert_allclose(
+        1 / (1 + np.exp(-score("mlp", FRESH))), network.predict_proba(FRESH.astype(float))[:, 1], atol=1e-8
+    )
+
+
+@pytest.mark.parametrize("kernel", ["linear", "poly", "rbf", "sigmoid"])
+def test_the_svm_equals_scikit_learn(kernel):
+    expected = svm.SVC(kernel=kernel, gamma=0.03, C=2, class_weight={True: 1, False: WEIGHTS[~Y][0]}).fit(X, Y)
+    np.testing.assert_allclose(
+        score("svm", FRESH, kernel=kernel, gamma=0.03, c=2), expected.decision_function(FRESH), atol=1e-4
+    )
+
+
+@pytest.mark.parametrize("metric", get_args(Metric))
+def test_neighbours_equal_scikit_learn(metric):
+    rng = np.random.default_rng(0)
+    points, queries, is_event = (
+        rng.normal(size=(300, 7)).astype("f4"),
+        rng.normal(size=(500, 7)).astype("f4"),
+        np.arange(300) % 2 == 0,
+    )
+    scorer = FAMILIES["knn"].fit(type(PROBLEM)(points, is_event, np.ones(300), 0), {"metric": metric, "neighbours": 11})
+    expected = (
+        neighbors.KNeighborsClassifier(11, metric=metric, p=3)
+        .fit(points.astype(float), is_event)
+        .predict_proba(queries.astype(float))
+    )
+    np.testing.assert_allclose(scorer.score(np.ascontiguousarray(queries.T)), expected[:, 1] - 0.5, atol=1e-12)

@@ -1,0 +1,184 @@
+import csv
+import io
+import json
+import zipfile
+from dataclasses import replace
+from xml.etree import ElementTree
+
+import docx
+import numpy as np
+import pandas as pd
+import pyogrio.raw
+import pypdf
+import pytest
+import rasterio
+import rasterio.features
+import shapely
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+from python_calamine import CalamineWorkbook
+from sklearn.metrics import roc_auc_score
+
+from engine.core.progress import SILENT
+from engine.reports.exhibit import Table, View, render, save_figure
+from engine.reports.map_layers import available_layers
+from engine.reports.painting import compose, frame_around, sample
+from engine.reports.polygons import trace_zones
+from engine.reports.report import TOPICS, is_available
+from engine.sources.crs import LONLAT, move_points
+from engine.workflow.outputs import run_to_folder
+from tests.makers import TRANSFORM, raster_of, write_shapes
+
+HOSTILE = ["=1+1", "<b>Bold</b>", "$x^2$ & Çığ", "@SUM(A1)", "-2", "_under"]
+
+
+@pytest.fixture(scope="module")
+def run(practice, tmp_path_factory):
+    """Everything handed over, for a study whose every text could be mistaken for something else."""
+    folder, study = tmp_path_factory.mktemp("run"), practice.project.study
+    meta, _ids, wkb, _fields = pyogrio.raw.read(study.districts.path)
+    districts = write_shapes(folder / "districts.gpkg", shapely.from_wkb(wkb), meta["crs"], name=HOSTILE)
+    study = study.but(
+        name=HOSTILE[1],
+        districts=districts,
+        legend={"names": HOSTILE[:5], "actions": HOSTILE[1:]},
+        report={"author": HOSTILE[2]},
+    )
+    project = replace(practice.project, study=study.set("map.refit", False).set("map.model", "pso-sgb"))
+    return folder / "out", run_to_folder(project, folder / "out")
+
+
+def test_the_test_auc_can_be_recomputed_from_the_files(run):
+    out = run[0]
+    rows, results = (
+        pd.read_csv(out / "samples.csv").query("split == 'test'"),
+        json.loads((out / "results.json").read_bytes()),
+    )
+    with rasterio.open(out / "susceptibility.tif") as source:
+        on_map = np.concatenate(list(source.sample(zip(rows.x, rows.y, strict=True))))
+    assert roc_auc_score(rows.label, on_map) == pytest.approx(
+        results["models"][results["best"]]["test"]["auc"], abs=1e-9
+    )
+    np.testing.assert_allclose(rows.score, on_map, atol=1e-7)
+    assert set(rows.geology) == {"granite", "limestone", "sandstone", "shale"}
+
+
+def test_geotiffs_are_cloud_optimised_and_agree_with_the_results(run):
+    out, results = run[0], json.loads((run[0] / "results.json").read_bytes())
+    with (
+        rasterio.open(out / "classes.tif") as classes,
+        rasterio.open(out / "susceptibility.tif") as index,
+        rasterio.open(out / "reach.tif") as reach,
+    ):
+        assert (classes.tags(ns="IMAGE_STRUCTURE")["LAYOUT"], classes.nodata, classes.colormap(1)[5]) == (
+            "COG",
+            0,
+            (115, 16, 47, 255),
+        )
+        np.testing.assert_array_equal(
+            classes.read(1), 1 + np.searchsorted([own["upper"] for own in results["classes"]], index.read(1))
+        )
+        assert np.bincount(classes.read(1).ravel())[1:] * 625e-6 == pytest.approx(
+            [own["area_km2"] for own in results["classes"]]
+        )
+        assert np.unique(reach.read(1)).tolist() == [0, 1]
+    labels = [entry.get("label") for entry in ElementTree.parse(out / "classes.qml").iter("paletteEntry")]
+    assert labels == HOSTILE[:5]
+
+
+def test_users_text_stays_text(run):
+    out = run[0]
+    districts = {row["district"] for row in csv.DictReader((out / "districts.csv").open(encoding="utf-8"))}
+    assert districts == {"'=1+1", "<b>Bold</b>", "$x^2$ & Çığ", "'@SUM(A1)", "'-2", "_under"}
+    with zipfile.ZipFile(out / "tables.xlsx") as book:
+        assert not any(b"<f>" in book.read(name) for name in book.namelist() if name.startswith("xl/worksheets"))
+    book = CalamineWorkbook.from_path(out / "tables.xlsx")
+    texts = {
+        "xlsx": str([book.get_sheet_by_name(name).to_python() for name in book.sheet_names]),
+        "pdf": " ".join(page.extract_text() for page in pypdf.PdfReader(out / "report.pdf").pages),
+        "sheet": pypdf.PdfReader(out / "map_sheet.pdf").pages[0].extract_text(),
+        "docx": " ".join(
+            cell.text for table in docx.Document(out / "report.docx").tables for row in table.rows for cell in row.cells
+        ),
+    }
+    for kind, text in texts.items():
+        assert all(own in text for own in HOSTILE[:3]), kind
+    assert "&amp;lt;b&amp;gt;" in zipfile.ZipFile(out / "zoning.kmz").read("doc.kml").decode()
+
+
+def test_the_sheet_is_a4_at_a_round_scale(run):
+    page = pypdf.PdfReader(run[0] / "map_sheet.pdf").pages[0]
+    assert [round(float(side) / 72 * 25.4) for side in page.mediabox[2:]] == [297, 210]
+    assert all(words in page.extract_text() for words in ("1:50 000", "EPSG:32626", "DRAFT"))
+
+
+def test_polygons_and_the_phone_map_show_the_zoning(run):
+    out, zoning = run[0], run[1].plan.results.zoning
+    for name in ("zones.gpkg", "zones.shp"):
+        _meta, _ids, wkb, (codes, *_texts, area_ha) = pyogrio.raw.read(out / name)
+        assert np.bincount(codes, area_ha)[1:] / 100 == pytest.approx(zoning.areas_km2[1:7], rel=0.25, abs=0.3)
+        assert shapely.area(shapely.from_wkb(wkb)).sum() / 1e6 == pytest.approx(zoning.areas_km2.sum())
+    with zipfile.ZipFile(out / "zoning.kmz") as archive:
+        box = {
+            side.tag.split("}")[1]: float(side.text)
+            for side in ElementTree.fromstring(archive.read("doc.kml")).find(".//{*}LatLonBox")
+        }
+        pixels = np.array(Image.open(io.BytesIO(archive.read("tiles/0.png"))))
+    rows, cols = np.random.default_rng(0).integers(280, size=(2, 300))
+    lon, lat = move_points(*zoning.raster.grid.centres(rows, cols), zoning.raster.grid.crs, LONLAT)
+    down, across = (
+        (box["north"] - lat) / (box["north"] - box["south"]),
+        (lon - box["west"]) / (box["east"] - box["west"]),
+    )
+    np.testing.assert_array_equal(
+        pixels[(down * 1024).astype(int), (across * 1024).astype(int)], zoning.raster.at(rows, cols)
+    )
+
+
+@given(st.integers(0, 10**6))
+def test_traced_zones_are_valid_and_equal_gdals(seed):
+    codes = np.random.default_rng(seed).choice(np.arange(3, dtype=np.uint8), (14, 17), p=[0.1, 0.65, 0.25])
+    polygons, found = trace_zones(raster_of(codes), SILENT)
+    assert shapely.is_valid(polygons).all()
+    assert len(polygons) == len(list(rasterio.features.shapes(codes, codes > 0)))
+    np.testing.assert_array_equal(
+        rasterio.features.rasterize(zip(polygons, found, strict=True), codes.shape, transform=TRANSFORM), codes
+    )
+
+
+@pytest.mark.parametrize("key", TOPICS)
+def test_every_exhibit_draws(run, key):
+    view = View(run[1].project.study, run[1].plan.results, factor=8)
+    exhibit = TOPICS[key].make(view) if is_available(TOPICS[key], view) else None
+    if key in ("corrections", "later_check", "change"):
+        assert exhibit is None
+        return
+    assert exhibit.caption
+    assert exhibit.draw is None or render(exhibit.draw, (7, 4), 50).std() > 10
+    assert exhibit.table is None or {len(row) for row in exhibit.table.texts()} == {len(exhibit.table.header)}
+
+
+@pytest.mark.parametrize(("suffix", "start"), [("png", b"\x89PNG"), ("svg", b"<?xml"), ("pdf", b"%PDF")])
+def test_a_figure_exports(run, tmp_path, suffix, start):
+    save_figure(TOPICS["roc"].make(View(run[1].project.study, run[1].plan.results)).draw, tmp_path / f"roc.{suffix}")
+    assert (tmp_path / f"roc.{suffix}").read_bytes().startswith(start)
+
+
+def test_every_layer_paints(run):
+    found = run[1].plan.results
+    for key, (_label, make) in available_layers(run[1].project.study, found).items():
+        assert compose([(make(), 1)], frame_around(found.area.grid, 120))[..., :3].min() < 250, key
+
+
+@pytest.mark.parametrize("pixels", [1800, 900, 100, 20])
+def test_a_frame_shows_the_cells_under_it_at_any_zoom(pixels):
+    raster = raster_of(np.indices((900, 900))[1].astype("float32"))
+    frame = frame_around(raster.grid, pixels)
+    np.testing.assert_allclose(
+        sample(raster, frame)[3, :-1], (np.arange(pixels - 1) + 0.5) * 900 / pixels - 0.5, atol=max(900 / pixels, 0.5)
+    )
+
+
+def test_a_table_as_text():
+    assert Table(["a", "b"], [("=x", -1.5), ("y", np.nan)]).as_csv() == "a,b\n'=x,-1.5\ny,\n"

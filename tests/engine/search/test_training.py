@@ -1,0 +1,161 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import shapely
+from scipy import ndimage
+
+from engine.core.errors import InputError
+from engine.core.metrics import auc
+from engine.core.progress import SILENT, Cancelled, Progress
+from engine.factors.records import Column
+from engine.models.catalogue import FAMILIES
+from engine.models.fitted import Recipe
+from engine.search.evaluator import Evaluator
+from engine.search.records import Outcome
+from engine.search.training import repeatable, train
+from engine.search.validation import choose_winner, fold_scores, validate
+from engine.study.method import FeatureSettings
+from engine.study.settings import Study
+from tests.makers import found_by, mixed_samples, points_at, samples_of, small_study, write_raster
+
+SAMPLES = mixed_samples()
+
+
+def study_of(*runs, **training):
+    return Study.model_validate({"training": {"runs": runs, "population": 6, "generations": 4, **training}})
+
+
+def outcome(run):
+    return run.params, run.history.score, run.history.outcome, run.held_out
+
+
+def test_a_search_is_the_same_alone_or_after_others_and_on_any_threads(empty_cache, monkeypatch):
+    empty_cache()
+    together = train(study_of("grid-knn", "cs-knn", "pso-knn"), SAMPLES, SILENT).by_name["pso-knn"]
+    empty_cache()
+    monkeypatch.setenv("VERSANT_THREADS", "1")
+    np.testing.assert_equal(outcome(train(study_of("pso-knn"), SAMPLES, SILENT).by_name["pso-knn"]), outcome(together))
+    assert Outcome.HOPELESS in together.history.outcome
+    assert together.history.best_so_far[-1] == pytest.approx(fold_scores(together, SAMPLES).mean())
+
+
+def test_a_cancelled_search_resumes_without_repeating_its_fits(empty_cache, monkeypatch):
+    fits, raw_scores, study = [], Evaluator._raw_scores, study_of("random-gam")
+    monkeypatch.setattr(Evaluator, "_raw_scores", lambda self, *task: fits.append(str(task)) or raw_scores(self, *task))
+
+    def cancel(_fraction, _text):
+        if len(fits) > 15:
+            raise Cancelled
+
+    empty_cache()
+    with pytest.raises(Cancelled):
+        train(study, SAMPLES, Progress(cancel))
+    resumed = train(study, SAMPLES, SILENT).runs[-1]
+    assert len(fits) == len(set(fits))
+    empty_cache()
+    np.testing.assert_equal(outcome(train(study, SAMPLES, SILENT).runs[-1]), outcome(resumed))
+
+
+def test_budgets(empty_cache):
+    assert len(train(study_of("gsa-nb", evaluations=15), SAMPLES, SILENT).runs[-1].history.score) == 15
+    timed = train(study := study_of("gsa-gam", minutes=0.002), SAMPLES, SILENT)
+    empty_cache()
+    np.testing.assert_equal(outcome(train(repeatable(study, timed), SAMPLES, SILENT).runs[-1]), outcome(timed.runs[-1]))
+
+
+def test_a_fit_that_cannot_converge_is_recorded_as_such():
+    ranges = {"svm": {"kernel": ["poly"], "gamma": [0.002, 8], "c": [200]}}
+    history = train(study_of("grid-svm", ranges=ranges), SAMPLES, SILENT).runs[-1].history
+    assert history.outcome.tolist() == [Outcome.FINISHED, Outcome.NOT_CONVERGED]
+
+
+def test_one_failing_model_is_reported_and_the_rest_go_on(monkeypatch, empty_cache):
+    empty_cache()
+    monkeypatch.setitem(FAMILIES, "nb", replace(FAMILIES["nb"], fit=lambda problem, params: 1 / 0))
+    training = train(study_of("nb", "gam", "ensemble"), SAMPLES, SILENT)
+    assert (list(training.by_name), training.failures) == (["lr", "gam", "ensemble"], {"nb": "division by zero"})
+    assert training.by_name["ensemble"].members == ("gam",)
+
+
+def test_a_model_that_cannot_suit_the_data_says_so_first_and_offers_a_way():
+    large = mixed_samples(40_000)
+    with pytest.raises(InputError, match=r"SVM.*max_rows"):
+        train(study_of("svm"), large, SILENT)
+    assert fold_scores(train(study_of("svm", max_rows=300), large, SILENT).runs[-1], large).mean() > 0.8
+    with pytest.raises(InputError, match=r"rf\.trees cannot be 0"):
+        train(study_of("rf", params={"rf": {"trees": 0}}), SAMPLES, SILENT)
+
+
+def test_the_simpler_model_wins_a_tie_and_a_clearly_better_one_wins_outright():
+    baseline = train(study_of("lr"), SAMPLES, SILENT).runs[0]
+    perfect = baseline.but(name="rf", held_out=SAMPLES.is_event[None] * 1.0)
+    assert choose_winner([baseline.but(name="rf"), baseline], SAMPLES, "auc") == "lr"
+    assert choose_winner([baseline, perfect], SAMPLES, "auc") == "rf"
+
+
+def test_the_test_set_changes_nothing_that_is_learned():
+    values = SAMPLES.rows.values.copy()
+    values[SAMPLES.is_test] = values[SAMPLES.is_test][::-1] * [9, 9, 9, 1, 1]
+    study = study_of("pso-gam", "woe", "ensemble").set("features.pca", True)
+    one, other = (train(study, own, SILENT) for own in (SAMPLES, SAMPLES.but(rows=SAMPLES.rows.but(values=values))))
+    assert one.winner == other.winner
+    np.testing.assert_equal(
+        *([(run.params, run.held_out, run.fitted[~SAMPLES.is_test]) for run in own.runs] for own in (one, other))
+    )
+
+
+def test_random_polygons_on_noise_score_as_chance_unless_split_by_cell(tmp_path):
+    honest, by_cell, params = [], [], {"metric": "manhattan", "neighbours": 5}
+    for seed in range(30):
+        rng, folder = np.random.default_rng(seed), tmp_path / str(seed)
+        folder.mkdir()
+        noise = [ndimage.gaussian_filter(rng.normal(size=(200, 200)), 5) for _factor in range(5)]
+        factors = [
+            {"name": f"noise {at}", "path": write_raster(folder / f"{at}.tif", own)} for at, own in enumerate(noise)
+        ]
+        events = shapely.buffer(points_at(*rng.uniform(5, 195, (2, 76))), 60)
+        study = small_study(
+            folder,
+            events=events,
+            area={},
+            factors=factors,
+            seed=seed,
+            sampling={"cells": "all"},
+            validation={"repeats": 1},
+        )
+        samples = found_by(study, "samples").samples
+        run = validate("knn", Recipe("knn", FeatureSettings(), seed), params, samples, SILENT)
+        honest.append(fold_scores(run, samples).mean())
+        by_cell.append(auc(samples.is_event[samples.is_random_test], run.random_test))
+    assert np.mean(honest) == pytest.approx(0.5, abs=0.05)
+    assert np.mean(by_cell) > 0.8
+
+
+def test_weights_of_evidence_on_noise_score_as_chance_unless_fitted_on_all_rows():
+    honest, leaky = [], []
+    columns = [Column(name=str(number), kind="categorical") for number in range(8)]
+    for seed in range(30):
+        samples = samples_of(
+            np.random.default_rng(seed).integers(60, size=(300, 8)),
+            np.arange(300) < 150,
+            columns,
+            seed=seed,
+            test_share=0,
+        )
+        run = validate("woe", Recipe("woe", FeatureSettings(), seed), {}, samples, SILENT)
+        honest.append(fold_scores(run, samples).mean())
+        leaky.append(auc(samples.is_event, run.fitted))
+    assert np.mean(honest) == pytest.approx(0.5, abs=0.05)
+    assert np.mean(leaky) > 0.8
+
+
+@pytest.mark.parametrize(("split", "published"), [("random", 0.8097), ("spatial", 0.7726)])
+def test_ecuadors_published_logistic_regression(real_data, split, published):
+    table = {"path": real_data / "ecuador" / "lsl.csv", "label": "lslpts"}
+    study = Study.model_validate(
+        {"table": table, "validation": {"split": split, "repeats": 100}, "training": {"runs": "lr"}}
+    )
+    scores = found_by(study, "scores").scores.runs["lr"]
+    assert scores.train["auc"] == pytest.approx(0.8216, abs=1e-4)
+    assert scores.cv["auc"] == pytest.approx(published, abs=0.015)

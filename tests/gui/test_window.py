@@ -1,0 +1,247 @@
+import json
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
+from PySide6.QtGui import QDropEvent
+from PySide6.QtWidgets import QApplication
+
+from engine.core.cache import key_of
+from engine.project.file import open_project, save_project
+from engine.project.project import Project
+from engine.sources.crs import LONLAT, move_points, move_shapes
+from engine.study.file import write_study
+from engine.workflow.outputs import run_to_folder
+from gui.application import ErrorReporter, log_path
+from gui.autosave import abandoned_autosaves
+from gui.widgets.forms import Form
+from gui.widgets.map_viewer import typed_place
+from tests.makers import POINTS, UTM, small_study
+
+
+@pytest.fixture
+def finished(user, practice, tmp_path):
+    """The window on the map of a finished project."""
+    user.open(save_project(practice.project, tmp_path / "finished.versant").path)
+    return user
+
+
+def type_into(user, name, text):
+    form = next(form for form in user.workspace.tab.findChildren(Form) if name in form.editors)
+    form.editors[name].selectAll()
+    user.qtbot.keyClicks(form.editors[name], text)
+    user.qtbot.keyClick(form.editors[name], Qt.Key.Key_Return)
+    return form
+
+
+def test_from_dropped_files_through_all_six_tabs_to_a_saved_and_reopened_project(
+    user, practice_file, practice_study, tmp_path, empty_cache
+):
+    empty_cache()
+    names = ("dem.tif", "landslides.gpkg", "geology.gpkg", "faults.gpkg", "districts.gpkg")
+    data = QMimeData()
+    data.setUrls([QUrl.fromLocalFile(practice_file.parent / name) for name in names])
+    user.window.dropEvent(
+        QDropEvent(QPointF(), Qt.DropAction.CopyAction, data, Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier)
+    )
+    user.qtbot.waitUntil(lambda: bool(user.workspace and user.session.study.inventory), timeout=60_000)
+    study = user.session.study
+    assert [(own.name, own.kind, own.field) for own in study.factors] == [
+        ("geology", "categorical", "rock"),
+        ("faults", "distance", None),
+    ]
+    assert (study.area.dem[0].name, study.inventory.date, study.districts.field) == ("dem.tif", "year", "name")
+    user.session.edit("training", practice_study.training)
+    for place in range(6):
+        user.settle()
+        assert (user.workspace.place, user.statuses()[place], user.session.problem) == (place, "done", None)
+        if place == 3:
+            assert user.workspace.tab.by_generation.listDataItems()
+        if place < 5:
+            user.workspace.next.click()
+
+    user.files = [tmp_path / "export"]
+    user.workspace.next.click()
+    user.settle()
+    assert {"susceptibility.tif", "report.pdf", "map_sheet.pdf", "zoning.kmz"} <= {
+        file.name for file in user.files[0].iterdir()
+    }
+    user.files, results = [tmp_path / "mine"], user.session.project.results
+    user.window.close()
+    assert user.asked == ["Save the changes to Untitled?"]
+
+    user.window = user.new_window()
+    user.open(tmp_path / "mine.versant")
+    assert (user.workspace.place, set(user.statuses()), user.session.is_modified) == (5, {"done"}, False)
+    assert key_of(user.session.project.results) == key_of(results)
+
+    write_study(user.session.study, tmp_path / "study.toml")
+    empty_cache()
+    run_to_folder(Project(user.session.study), tmp_path / "out", "training")
+    models = json.loads((tmp_path / "out" / "results.json").read_bytes())["models"]
+    assert {name: own["cv"] for name, own in models.items()} == {
+        name: own.cv for name, own in results.scores.runs.items()
+    }
+
+
+def test_a_wrong_crs_is_named_in_the_tab_and_set_in_place(user, tmp_path):
+    write_study(small_study(tmp_path, events=move_shapes(POINTS, UTM, LONLAT)), tmp_path / "study.toml")
+    user.open(tmp_path / "study.toml")
+    assert "events.gpkg claims the CRS" in user.workspace.banners.problem.text()
+    user.workspace.banners.set_crs.click()
+    user.settle()
+    assert (user.session.problem, user.session.found.inventory.events.used) == (None, 64)
+
+
+def test_an_edit_makes_later_tabs_stale_and_undo_brings_them_back(finished):
+    finished.go(1)
+    form = type_into(finished, "ratio", "99")
+    assert ("at most 20" in form.fault.text(), finished.session.is_modified) == (True, False)
+    type_into(finished, "ratio", "1,5")
+    finished.settle()
+    assert finished.session.study.sampling.ratio == 1.5
+    assert [text[:5] for text in finished.statuses()] == ["done"] * 3 + ["stale"] * 3
+    assert "zoning" not in finished.go(5).viewer._makers
+    finished.window.actions_by_name["undo"].trigger()
+    finished.settle()
+    finished.go(4)
+    finished.go(5)
+    assert set(finished.statuses()) == {"done"}
+
+
+def test_cancel_hands_back_control_and_keeps_what_finished(finished):
+    session = finished.session
+    session.edit("training", session.study.training.but(runs=["nb", "random-mlp"], population=50, generations=50))
+    tab = finished.go(3)
+    tab.start.click()
+    finished.qtbot.waitUntil(lambda: "random-mlp" in tab.news, timeout=60_000)
+    finished.workspace.cancel.click()
+    assert session.job is None
+    finished.settle()
+    tab._keep.click()
+    finished.settle()
+    assert list(session.found.training.by_name) == ["lr", "nb"]
+
+
+def test_every_topic_shows_and_a_table_copies(finished):
+    for place in (0, 1, 4, 5):
+        tab = finished.go(place)
+        for book in tab.findChildren(type(finished.go(0)._pages)):
+            finished.go(place)
+            book.setCurrentWidget(tab.browser.parentWidget())
+        finished.go(place)
+        captions = set()
+        for row in range(tab.browser.list.count()):
+            tab.browser.list.setCurrentRow(row)
+            finished.settle()
+            captions.add(tab.browser.caption.text())
+        assert len(captions) == tab.browser.list.count() > 1
+    tab.browser._table.copy()
+    assert QApplication.clipboard().text().startswith("Class\tBuildings")
+
+
+def test_clicking_swiping_and_correcting_the_map(finished):
+    tab, found = finished.workspace.tab, finished.session.found
+    grid, canvas = found.area.grid, tab.viewer.canvas
+    x, y = grid.centres(100, 100)
+    lon, lat = move_points(np.array([x]), np.array([y]), grid.crs, LONLAT)
+    tab.viewer.go_to.setText(f"{lat[0]:.6f}, {lon[0]:.6f}")
+    finished.qtbot.keyClick(tab.viewer.go_to, Qt.Key.Key_Return)
+    finished.qtbot.waitUntil(
+        lambda: f"Index {found.surface.raster.read()[100, 100]:.2f}" in tab.viewer.story.text(), timeout=60_000
+    )
+    finished.qtbot.keyClicks(tab.viewer.swipe, "Scen")
+    finished.settle()
+    assert len(canvas._images) == 2
+    assert not np.array_equal(*canvas._images)
+
+    finished.on_dialog = lambda dialog: dialog.draft.update(reason="<b>wall</b>", author="A", to_class=1)
+    tab._draw()
+    for east, north in ((-300, -300), (300, -300), (0, 300)):
+        finished.qtbot.mouseClick(
+            canvas.viewport(),
+            Qt.MouseButton.LeftButton,
+            pos=canvas.mapFromScene(canvas.box.mapViewToScene(QPointF(x + east, y + north))),
+        )
+        finished.qtbot.wait(30)
+    finished.qtbot.keyClick(canvas, Qt.Key.Key_Return)
+    finished.settle()
+    finished.session.edit("classes.method", "quantiles")
+    finished.settle()
+    assert (finished.session.found.zoning.raster.read()[100:108, 97:104] == 1).all()
+    assert finished.session.found.surface is found.surface
+
+
+@pytest.mark.parametrize(
+    "text", ["46.0 15.0", "46,0; 15,0", "46°0'0\"N 15°0'0\"E", "500000 5094047.5", "500000,5094047.5"]
+)
+def test_places_as_people_type_them(text):
+    assert typed_place(text, UTM) == pytest.approx((500_000, 5_094_047.5), abs=0.1)
+
+
+def test_work_is_recovered_after_a_crash(finished):
+    finished.session.edit("name", "Unsaved")
+    document = finished.window.document
+    document.autosave()
+    finished.qtbot.waitUntil(lambda: not document._saver.is_busy, timeout=60_000)
+    assert not abandoned_autosaves()
+    document._autosave.release()  # as the death of the process would
+    finished.window = finished.new_window()
+    finished.window.centralWidget().recover[0].click()
+    finished.settle()
+    assert (finished.session.study.name, finished.session.is_modified, set(finished.statuses())) == (
+        "Unsaved",
+        True,
+        {"done"},
+    )
+    document.close()
+
+
+def test_moved_inputs_can_be_relinked(user, practice, practice_file, tmp_path):
+    home = shutil.copytree(practice_file.parent, tmp_path / "before")
+    project = replace(
+        practice.project, study=practice.project.study.with_paths(lambda path: home / path.name)
+    ).looked_over()
+    path = save_project(project, tmp_path / "study.versant").path
+    user.files = [home.rename(tmp_path / "after") / "dem.tif"]
+    user.open(path)
+    assert ("dem.tif is no longer" in user.workspace.banners.problem.text(), set(user.statuses())) == (True, {"done"})
+    user.workspace.banners.relink.click()
+    user.window.actions_by_name["save"].trigger()
+    assert open_project(path)[0].looked_over().missing == ()
+
+
+def test_a_damaged_project_leaves_the_open_one_alone(finished, tmp_path):
+    (tmp_path / "bad.versant").write_text("not a project")
+    session = finished.session
+    finished.open(tmp_path / "bad.versant")
+    assert (finished.session, "bad.versant is damaged" in finished.asked[0]) == (session, True)
+
+
+def test_an_unexpected_error_is_shown_once_and_logged(finished):
+    reporter = ErrorReporter()
+    for _twice in range(2):
+        reporter(ValueError, ValueError("boom"), None)
+    finished.settle()
+    assert ["boom" in text for text in finished.asked] == [True]
+    assert "ValueError: boom" in log_path().read_text("utf-8")
+    reporter.handler.close()
+
+
+@pytest.mark.parametrize(("code", "first_tab"), [("es", "Datos"), ("fr", "Données"), ("tr", "Veri")])
+def test_each_language_fits_a_small_screen(finished, code, first_tab):
+    finished.window.actions_by_name[f"language {code}"].trigger()
+    finished.settle()
+    assert first_tab in finished.workspace.step_buttons[0].heading.text()
+    for place in range(6):
+        finished.go(place)
+    least = finished.window.minimumSizeHint()
+    assert (least.width() <= 1280, least.height() <= 650) == (True, True)
+
+
+def test_f1_opens_the_manual_at_the_present_tab(finished):
+    finished.go(4)
+    finished.window.actions_by_name["manual"].trigger()
+    assert finished.window.manual.reader.textCursor().block().text().endswith("Evaluation")
