@@ -70,10 +70,10 @@ def _collect() -> None:
 
 
 def _warm_up(_progress: object) -> None:
+    load_engine()
     from engine.core.cache import prune
     from engine.workflow.warm_up import warm_up
 
-    load_engine()
     warm_up()
     prune()
 

@@ -1,6 +1,7 @@
 """The main window: its menus, the welcome page, and the open project."""
 
 import importlib
+import threading
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -23,9 +24,13 @@ if TYPE_CHECKING:  # these load the engine, which takes seconds, so they are imp
     from gui.workspace import Workspace
 
 
+_one_loader = threading.Lock()
+
+
 def load_engine(_progress: object = None) -> bool:
-    for name in ("gui.document", "gui.workspace"):
-        importlib.import_module(name)
+    with _one_loader:  # two threads that import the same packages can find them half made
+        for name in ("gui.document", "gui.workspace", "sklearn.linear_model"):
+            importlib.import_module(name)
     return True
 
 

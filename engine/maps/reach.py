@@ -34,7 +34,7 @@ def map_reach(area: Area, zones: Raster, lowest_source: int, angle_deg: float, p
     source = np.full(heights.shape, -1, np.int32)
     inner = source[1:-1, 1:-1]
     for tile in area.grid.tiles():
-        rows, cols = np.nonzero(zones.read(tile) >= lowest_source) + np.array([[tile.row_off], [tile.col_off]])
+        rows, cols = (np.argwhere(zones.read(tile) >= lowest_source) + np.array([tile.row_off, tile.col_off])).T
         inner[rows, cols] = (rows + 1) * source.shape[1] + cols + 1
     follow_falls(heights, source, float(np.tan(np.radians(angle_deg)) * area.grid.cell_m), progress.part(0.1, 0.95))
 

@@ -27,6 +27,7 @@ class Calibration(Record):
 
     @classmethod
     def fit(cls, raw: Array, is_event: Array) -> "Calibration":
+        raw = raw.clip(*np.quantile(raw, [0.01, 0.99]))  # a few wild scores would flatten the curve for all
         centre, spread = raw.mean(), raw.std() or 1.0
         weights = np.where(is_event, 1, is_event.sum() / (~is_event).sum())
         (slope,), offset = fit_logistic((raw[:, None] - centre) / spread, is_event, weights, c=1)

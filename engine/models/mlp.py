@@ -22,7 +22,7 @@ def library_network(problem: Problem, params: Params) -> Any:
     networks = (
         MLPClassifier(
             (params["units"],) * params["layers"], learning_rate_init=params["rate"], max_iter=params["epochs"],
-            batch_size=min(rows, max(200, rows // 20)), random_state=problem.seed + start,
+            batch_size=min(rows, max(200, rows // 20)), alpha=params["l2"], random_state=problem.seed + start,
         ).fit(problem.inputs.astype(np.float64), problem.is_event, problem.weights)
         for start in range(_STARTS)
     )  # fmt: skip
@@ -42,6 +42,7 @@ PERCEPTRON = Family(
         "layers": Parameter(N_("Hidden layers"), 3, (1, 8), (1, 2, 3)),
         "units": Parameter(N_("Units per layer"), 4, (1, 256), (4, 8, 16)),
         "rate": Parameter(N_("Learning rate"), 0.1, (1e-5, 1), (0.01, 0.03, 0.1)),
+        "l2": Parameter(N_("L2 penalty"), 1.0, (0, 1000)),
         "epochs": Parameter(N_("Most epochs"), 1000, (1, 10_000)),
     },
 )

@@ -19,9 +19,9 @@ _FINAL_FIT_PATIENCE = 50
 warnings.filterwarnings("ignore", "Solver terminated early")  # read from the fit itself
 
 
-def iteration_cap(rows: int) -> int:
-    """Some polynomial kernels would run for hours."""
-    return max(10 * rows, 10_000)
+def iteration_cap(rows: int, kernel: str) -> int:
+    """Some polynomial kernels would run for hours, so they get the least patience."""
+    return max(rows, 1000) * (10 if kernel == "poly" else 30)
 
 
 def _solve(inputs: Array, problem: Problem, cap: int, **settings: Any) -> Any | None:
@@ -55,7 +55,11 @@ def _fit_each_c(
 
 
 def _fit(problem: Problem, params: Params) -> SupportVectors | Additive:
-    scorer = next(_fit_each_c(problem, params, [params["c"]], _FINAL_FIT_PATIENCE * iteration_cap(len(problem.inputs))))
+    scorer = next(
+        _fit_each_c(
+            problem, params, [params["c"]], _FINAL_FIT_PATIENCE * iteration_cap(len(problem.inputs), params["kernel"])
+        )
+    )
     if scorer is None:
         raise InputError(_("The SVM did not converge."), _("Lower its C or gamma, or scale the factors."))
     return scorer
@@ -65,7 +69,7 @@ def _score_costs(
     problem: Problem, held_out: Array, params: Params, costs: list[float], _all: list[float]
 ) -> Iterator[tuple[float, Array | None]]:
     for cost, scorer in zip(
-        costs, _fit_each_c(problem, params, costs, iteration_cap(len(problem.inputs))), strict=True
+        costs, _fit_each_c(problem, params, costs, iteration_cap(len(problem.inputs), params["kernel"])), strict=True
     ):
         yield cost, None if scorer is None else scorer.score(held_out)
 

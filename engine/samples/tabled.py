@@ -22,7 +22,7 @@ from engine.sources.vectors import coordinate_columns
 from engine.study.inputs import MAX_FACTORS, TableSettings
 from engine.study.settings import Study
 
-_ROW_NUMBER = re.compile(r"(id|fid|oid|gid|objectid|pointid|index|rowid|no|nr|unnamed)\d*")
+_NO_FACTOR = re.compile(r"(id|fid|oid|gid|objectid|pointid|index|rowid|no|nr|unnamed)\d*|(remark|note|comment)s?")
 
 
 def table_samples(study: Study) -> Samples:
@@ -92,7 +92,7 @@ def _factors(
     categorical, ignored = ({*map(table.name_of, names)} for names in (settings.categorical, settings.ignore))
     columns, values, skipped = [], [], []
     for name in (name for name in table.cells if name not in taken | ignored):
-        if _ROW_NUMBER.fullmatch(plain_name(name)) or plain_name(name) in SAMPLE_FIELDS:
+        if _NO_FACTOR.fullmatch(plain_name(name)) or plain_name(name) in SAMPLE_FIELDS:
             skipped.append(name)
             continue
         texts = table.texts(name)

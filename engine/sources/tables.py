@@ -3,6 +3,7 @@
 import csv
 import io
 import math
+import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import islice
@@ -17,7 +18,7 @@ from engine.core.errors import InputError
 from engine.core.i18n import _
 from engine.sources.columns import Columns
 from engine.sources.inputs import WORKBOOK_SUFFIXES, choose_layer, unreadable
-from engine.sources.values import DecimalMark, as_text, marks_that_fit
+from engine.sources.values import DecimalMark, as_text, marks_that_fit, plain_name
 from engine.study.inputs import Source
 
 MAX_TABLE_BYTES = 200 * 10**6
@@ -26,6 +27,7 @@ MAX_COLUMNS = 1000
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp1254"]  # those of the languages that Versant speaks
 _SEPARATORS = "\t;|, "  # by how surely each one separates: a comma may be a decimal mark
 _HEAD_ROWS = 200
+_TOTALS = ("total", "totals", "grandtotal", "sum", "somme", "totaux", "suma", "toplam")
 
 Row = Sequence[Any]
 
@@ -53,9 +55,14 @@ def read_table(source: Source, decimal: DecimalMark | None = None) -> Columns:
 
 
 def _sheets(path: Path) -> dict[str, list[Any]]:
+    """Without those that hold only notes."""
     with CalamineWorkbook.from_path(path) as book:
         sheets = {name: book.get_sheet_by_name(name).to_python() for name in book.sheet_names}
-    return {name: rows for name, rows in sheets.items() if len(rows) > 1}
+    return {
+        name: rows
+        for name, rows in sheets.items()
+        if any(_filled(row) > 1 and _has_digits(row) for row in rows[1:_HEAD_ROWS])
+    }
 
 
 def _reader(text: str, separator: str) -> Any:
@@ -79,6 +86,10 @@ def _words(row: Row) -> int:
     return _filled([cell for cell in row if isinstance(cell, str) and not marks_that_fit(cell)])
 
 
+def _has_digits(row: Row) -> bool:
+    return any(re.search(r"(?<![a-zA-Z])\d", str(cell)) for cell in row)  # but not the 2 of m2
+
+
 def _columns(path: Path, rows: list[tuple[int, Row]], decimal: DecimalMark | None, separator: str) -> Columns:
     # The header has more words than a title above it, and no fewer than any row below.
     start = max(range(min(len(rows), 50)), key=lambda index: _words(rows[index][1]), default=0)
@@ -90,6 +101,10 @@ def _columns(path: Path, rows: list[tuple[int, Row]], decimal: DecimalMark | Non
     header = list(rows[start][1])
     # A lone cell is a note or a heading. A second header comes from joining two exports.
     body = [(line, row) for line, row in rows[start + 1 :] if row != header and _filled(row) > 1]
+    if len(body) > 1 and _has_digits(body[1][1]) and not _has_digits(body[0][1]):
+        del body[0]  # units
+    if body and plain_name(next(filter(as_text, body[-1][1]))) in _TOTALS:
+        del body[-1]
     if len(header) > MAX_COLUMNS:
         raise InputError(
             _("{file} has more than {limit} columns.").format(file=path.name, limit=MAX_COLUMNS),

@@ -37,7 +37,7 @@ def plain_name(text: object) -> str:
 def as_text(value: object) -> str:
     """A cell as tidy text; empty where it holds nothing. 3.0 reads as 3."""
     if isinstance(value, str):
-        return " ".join(unicodedata.normalize("NFC", value).replace("\u200b", "").split())
+        return " ".join(unicodedata.normalize("NFC", value).replace("\u200b", "").replace("\0", "").split())
     if value is None or pd.isna(value) is True:
         return ""
     return str(int(value)) if isinstance(value, float | np.floating) and float(value).is_integer() else str(value)
@@ -50,7 +50,7 @@ def is_blank(value: object) -> bool:
 
 
 def _bare(text: str) -> str:
-    return _SPACERS.sub("", text.strip().lstrip("'=").strip('"').replace("−", "-"))
+    return _SPACERS.sub("", unicodedata.normalize("NFKC", text).strip().lstrip("'=").strip('"').replace("−", "-"))
 
 
 def marks_that_fit(text: str) -> list[DecimalMark]:

@@ -25,7 +25,7 @@ _TRIED = 30
 
 def estimator(kind, own, rows):
     if kind == "svm":
-        return SVC(kernel=own["kernel"], gamma=own["gamma"], C=own["c"], max_iter=iteration_cap(rows))
+        return SVC(kernel=own["kernel"], gamma=own["gamma"], C=own["c"], max_iter=iteration_cap(rows, own["kernel"]))
     if kind == "knn":
         return KNeighborsClassifier(own["neighbours"], metric=own["metric"], p=3)
     shared = {"n_estimators": own["trees"], "learning_rate": own["rate"], "max_depth": own["depth"], "subsample": 0.5}

@@ -51,3 +51,23 @@ def planted_samples(stack, count):
         folds=split.folds, split="random", is_random_test=split.is_random_test, area=None, spare=None, surveyed=None,
         area_nearest_row=np.zeros(0, int), events=EventTally(x=[], y=[], fate=[]),
     )  # fmt: skip
+
+
+def balakot():
+    folder = SHARED_DATA / "balakot"
+    factors = [
+        {"name": "geology", "path": folder / "Geology.shp", "kind": "categorical", "field": "Formation"},
+        {"name": "land cover", "path": folder / "Landcover.shp", "kind": "categorical", "field": "LANDCOVE_G"},
+        {"name": "faults", "path": folder / "Confirmed_faults.shp", "kind": "distance"},
+    ]
+    inventory = {"path": folder / "landslides.shp", "date": "Year_obs"}
+    return Study(name="Balakot", area={"dem": folder / "AW3D30.tif"}, inventory=inventory, factors=factors)
+
+
+def wasatch():
+    return Study(
+        name="Wasatch",
+        hazard="avalanche",
+        area={"dem": WASATCH / "dem_tiles"},
+        inventory=WASATCH / "AvalanchePaths.shp",
+    )

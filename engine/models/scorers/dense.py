@@ -87,4 +87,5 @@ class Perceptron(Record):
         signal = inputs
         for depth, (weights, bias) in enumerate(zip(self.weights, self.biases, strict=True)):
             signal = weights @ (np.maximum(signal, 0) if depth else signal) + bias[:, None]
-        return np.asarray(signal[0])
+        # Its chance, less a half. The log-odds of one fold's net can be a hundred times another's.
+        return np.asarray(np.tanh(signal[0] / 2) / 2)

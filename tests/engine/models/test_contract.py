@@ -145,9 +145,7 @@ def test_naive_bayes_and_the_perceptron_equal_scikit_learn():
     )
     np.testing.assert_allclose(score("nb", FRESH), log_chances[:, 1] - log_chances[:, 0], atol=1e-8)
     network = mlp.library_network(PROBLEM, params_of("mlp"))
-    np.testing.assert_allclose(
-        1 / (1 + np.exp(-score("mlp", FRESH))), network.predict_proba(FRESH.astype(float))[:, 1], atol=1e-8
-    )
+    np.testing.assert_allclose(score("mlp", FRESH) + 0.5, network.predict_proba(FRESH.astype(float))[:, 1], atol=1e-8)
 
 
 @pytest.mark.parametrize("kernel", ["linear", "poly", "rbf", "sigmoid"])

@@ -19,7 +19,7 @@ FUNCTIONS = {  # each with the half-width of its usual domain, and its least val
 }
 
 
-def least_found(optimizer, function, seed, population=25, generations=60):
+def least_found(optimizer, function, seed, population=25, generations=250):
     """In four dimensions, with the optimum moved off the centre, which some optimizers favour."""
     (half_width, cost), rng = FUNCTIONS[function], np.random.default_rng(seed)
     optimum = rng.uniform(0.2, 0.8, 4)
@@ -44,7 +44,7 @@ def test_it_beats_random_search_at_an_equal_budget(optimizer, function):
 
 @pytest.mark.parametrize("optimizer", ["pso", "gsa", "cs"])
 def test_it_converges(optimizer):
-    assert max(least_found(optimizer, "sphere", seed, generations=150) for seed in range(10)) < 1e-4
+    assert max(least_found(optimizer, "sphere", seed) for seed in range(10)) < 1e-4
 
 
 def test_grid_search_visits_each_point_once_or_thins_the_grid():

@@ -23,6 +23,8 @@ def column_of(*values, separator=""):
     ("text", "encoding"),
     [
         (CLEAN, "utf-8-sig"),
+        (CLEAN.replace("y\n", "y\n,(m),(m2)\n") + "Total,1207.75,37\n", "utf-8"),
+        (CLEAN.replace("40", "４０"), "utf-8"),
         (CLEAN.replace(",", "\t"), "utf-16"),
         (CLEAN.replace("\n", "\r"), "cp1252"),
         (CLEAN.replace(",", ";").replace(".", ","), "cp1252"),
@@ -44,7 +46,7 @@ def test_tables_as_people_save_them(tmp_path, text, encoding):
 def test_a_workbook_with_a_title_and_real_dates(tmp_path):
     with xlsxwriter.Workbook(tmp_path / "t.xlsx") as book:
         sheet = book.add_worksheet()
-        book.add_worksheet("empty")
+        book.add_worksheet("Read me").write_column(0, 0, ["Surveyed in 2020", "Do not edit"])
         sheet.write_row(0, 0, ["Landslides"])
         sheet.write_row(2, 1, ["Longitude", "Latitude", "when"])
         sheet.write_row(3, 1, [15.125, "46°30'N"])

@@ -24,6 +24,7 @@ from engine.study.settings import Study
 from engine.workflow.outputs import MAP_STEPS, run_to_folder
 from engine.workflow.plan import Plan
 from engine.workflow.runner import Runner
+from engine.workflow.warm_up import warm_up
 from tests.makers import found_by, small_study, write_shapes
 
 ROOT = Path(__file__).parents[3]
@@ -198,7 +199,7 @@ def test_the_wheel_works_outside_the_checkout_whatever_proj_is_set_to(tmp_path):
     ("inventory", "outcome"),
     [
         ("wasatch/uac/avalanche_clean.csv", (303, 155)),
-        ("wasatch/uac/avalanches.csv", (303, 155)),
+        ("wasatch/uac/avalanches.csv", (303, 156)),  # one more, whose stray character the clean copy gave up on
         ("wasatch/uac/points.shp", "look like degrees"),
         ("french_alps/avalanches.geojson", (2094, 2005)),
     ],
@@ -232,3 +233,10 @@ def test_real_tables_go_in_as_they_are(real_data, name, label, rows):
     ).samples
     assert len(samples.rows) == rows
     assert "ID" not in [column.name for column in samples.columns]
+
+
+def test_the_warm_up_study_runs_to_its_end(monkeypatch):
+    ends, run = [], Runner.run
+    monkeypatch.setattr(Runner, "run", lambda *args: ends.append(run(*args)) or ends[-1])
+    warm_up()
+    assert ends[-1].zoning

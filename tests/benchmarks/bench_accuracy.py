@@ -1,0 +1,66 @@
+"""How good and how steady the maps are on the real study areas."""
+
+import itertools
+
+import numpy as np
+
+from engine.maps.reach import WITHIN_REACH, tops_and_toes
+from engine.project.project import Project
+from engine.study.settings import Study
+from engine.workflow.runner import Runner
+from tests.benchmarks.harness import SHARED_DATA, Row, empty_cache, timed
+from tests.benchmarks.inputs import WASATCH, balakot, wasatch
+
+
+def found_by(study, *steps):
+    return timed(Runner(Project(study)).run, steps)
+
+
+def aucs(found, part):
+    return ", ".join(f"{name} {getattr(own, part)['auc']:.3f}" for name, own in found.scores.runs.items())
+
+
+def run():
+    with empty_cache():
+        table = {"path": SHARED_DATA / "ecuador" / "lsl.csv", "label": "lslpts"}
+        for split in ("random", "spatial"):
+            study = Study(table=table, validation={"split": split, "repeats": 100}, training={"runs": "lr"})
+            found, seconds = found_by(study, "scores")
+            yield Row(
+                f"Ecuador, 100 repeats, {split}", seconds, note=f"{aucs(found, 'cv')}; training {aucs(found, 'train')}"
+            )
+        found, seconds = found_by(Study(table=table, validation={"repeats": 20}), "scores")
+        yield Row("Ecuador, 20 repeats, spatial", seconds, note=aucs(found, "cv"))
+
+        runs = [found_by(balakot().but(seed=seed), "scores", "classes") for seed in range(5)]
+        found, seconds = runs[0]
+        yield Row(
+            "Balakot", seconds, note="; ".join(f"{part} {aucs(found, part)}" for part in ("cv", "test", "random"))
+        )
+        maps = [own.classes.map.raster.read() for own, _seconds in runs]
+        changes = [(one != other).mean() for one, other in itertools.combinations(maps, 2)]
+        winners = [own.training.winner for own, _seconds in runs]
+        note = f"{winners}; cells that change class between two seeds: mean {np.mean(changes):.1%}, most {max(changes):.1%}"
+        yield Row("Balakot, five seeds", sum(seconds for _found, seconds in runs), note=note)
+
+        found, seconds = found_by(balakot().but(validation={"split": "time", "test_from": 2007}), "scores", "captures")
+        later, areas = (
+            found.captures.runs[found.training.winner].held_out,
+            found.captures.runs[found.training.winner].areas_km2,
+        )
+        note = f"{found.training.winner} wins; cv {aucs(found, 'cv')}; later {aucs(found, 'test')}; {later.sum():.0f} later events"
+        yield Row(
+            "Balakot, trained up to 2006",
+            seconds,
+            note=f"{note} by class {(later / later.sum()).round(3)} on {(areas / areas.sum()).round(3)}",
+        )
+
+        found, seconds = found_by(wasatch().set("area.dem", WASATCH / "dem_tricanyon.tif"), "reach")
+        toes, reach = tops_and_toes(found.inventory, found.area.dem)[1][:2].astype(int), found.reach.map
+        covered, land = (
+            (reach.raster.at(*toes) == WITHIN_REACH).mean(),
+            reach.areas_km2[WITHIN_REACH] / reach.areas_km2.sum(),
+        )
+        rated_low = (found.classes.map.raster.at(*toes) <= 2).mean()
+        note = f"{found.training.winner}: {covered:.1%} of the toes on {land:.1%} of the land; {rated_low:.0%} of them rate low"
+        yield Row("Wasatch, reach", seconds, note=note)
