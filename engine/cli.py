@@ -49,8 +49,8 @@ class _Printer:
 
 def _run(path: Path, folder: Path, until: str) -> None:
     from engine.core.cache import prune
+    from engine.workflow.batch import run_to_folder
     from engine.workflow.opening import open_any
-    from engine.workflow.outputs import run_to_folder
 
     runner = run_to_folder(open_any(path)[0], folder, until, Progress(_Printer()))
     for notice in runner.plan.results.notices():

@@ -15,7 +15,7 @@ from engine.project.file import Origin
 from engine.project.project import Project
 from engine.search.records import RunNews, Training
 from engine.search.training import repeatable
-from engine.study.settings import Study
+from engine.study.settings import Study, without_lost_names
 from engine.workflow.plan import Plan
 from engine.workflow.runner import Runner, StepNews
 from engine.workflow.steps import STEPS
@@ -70,7 +70,7 @@ class Session(QObject):
         self.change(study.set("training.generations_reached", {}) if key in _BUDGET_KEYS else study)
 
     def change(self, study: Study) -> None:
-        if study != self.study:
+        if (study := without_lost_names(study)) != self.study:
             self._undo.append(self.study)
             self._redo.clear()
             self._use(study)

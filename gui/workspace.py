@@ -8,7 +8,7 @@ from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QProgressBar, QSizePolicy, QStackedWidget, QWidget
 
 from engine.core.i18n import _
-from engine.workflow.outputs import PRODUCTS, write_products
+from engine.workflow.outputs import PRODUCTS, export
 from gui.banners import Banners
 from gui.session import Session
 from gui.tabs.data import DataTab
@@ -104,7 +104,7 @@ class Workspace(QWidget):
 
     def export_to(self, products: list[str], folder: Path) -> None:
         steps = [step for name in products for step in PRODUCTS[name].steps]
-        job = self.session.run(steps, lambda runner, progress: write_products(runner, products, folder, progress))
+        job = self.session.run(steps, lambda runner, progress: export(runner, products, folder, progress))
         job.done.connect(
             lambda _names: setattr(self, "_message", _("The results are in {folder}.").format(folder=folder))
         )

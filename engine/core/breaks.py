@@ -26,7 +26,8 @@ def find_breaks(values: Array, method: BreakMethod, count: int) -> Array:
         return natural_breaks(levels, counts, count)
     shares = np.arange(1, count) / count
     breaks = np.quantile(values, shares) if method == "quantiles" else values.min() + shares * np.ptp(values)
-    return np.unique(breaks[breaks < values.max()])
+    lower = values[values < values.max()]  # a break on the very top would part nothing, so it moves below
+    return np.unique(np.where(breaks < values.max(), breaks, lower.max())) if len(lower) else lower
 
 
 def natural_breaks(levels: Array, counts: Array, count: int) -> Array:

@@ -15,14 +15,15 @@ from engine.core.errors import InputError
 from engine.core.i18n import _
 
 _SHAPEFILE_PARTS = {".shx", ".dbf", ".prj", ".cpg"}
-_SIDECARS = {".prj", ".tfw", ".tifw", ".wld", ".hdr", ".sgrd", ".sdat", ".ige", ".msk", ".aux.xml", ".vat.dbf"}
+_WORLD_FILES = {".tfw", ".tifw", ".wld", ".pgw", ".jgw", ".j2w", ".blw", ".tab"}
+_SIDECARS = _WORLD_FILES | {".prj", ".hdr", ".sgrd", ".sdat", ".ige", ".msk", ".aux", ".aux.xml", "-wal"}
 _SPARE_DISK_BYTES = 200 * 2**20
 
 
 def companion_files(path: Path) -> list[Path]:
     """Every file that reading `path` may touch: its sidecars, a folder's contents, a VRT's sources."""
     found: dict[Path, None] = {}
-    waiting = [path]
+    waiting = [path.parent if path.suffix.lower() == ".adf" else path]
     while waiting:
         path = Path(os.path.normpath(waiting.pop()))
         if path in found or not path.exists():
@@ -35,7 +36,8 @@ def companion_files(path: Path) -> list[Path]:
         if path.suffix.lower() == ".vrt":
             # Merely looking for a UNC path would open a connection.
             waiting += [path.parent / name for name in vrt_source_names(path) if not re.match(r"$|[/\\]{2}", name)]
-    return [path for path in found if path.is_file()]
+    # An empty -wal only says that a GIS has the GeoPackage open. A full one holds its latest edits.
+    return [path for path in found if path.is_file() and (path.stat().st_size or not path.name.endswith("-wal"))]
 
 
 def _sidecars(path: Path) -> list[Path]:

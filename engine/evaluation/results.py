@@ -10,10 +10,9 @@ from engine.evaluation.later_check import LaterCheck
 from engine.evaluation.scores import Scores
 from engine.evaluation.trust import Trust
 from engine.factors.records import Area, FactorStack
-from engine.maps.classes import Classes, CodedMap
+from engine.maps.classes import Classes, CodedMap, Reach
 from engine.maps.districts import Districts
 from engine.maps.exposure import Exposure
-from engine.maps.reach import Reach
 from engine.maps.scenarios import Scenarios
 from engine.maps.surface import Surface
 from engine.models.fitted import Model

@@ -8,7 +8,7 @@ from engine.core.breaks import classify
 from engine.core.parallel import in_parallel
 from engine.core.progress import Progress
 from engine.core.raster import Raster, raster_from
-from engine.core.records import Array, Record
+from engine.core.records import Array, Notice, Record, notice
 from engine.core.seeds import random_stream
 from engine.factors.records import FactorStack
 from engine.features.pipeline import fit_pipeline
@@ -19,6 +19,7 @@ from engine.samples.records import Samples
 from engine.study.method import FeatureSettings
 
 FAMILIAR, UNFAMILIAR = 1, 2
+_MUCH_UNFAMILIAR = 0.2
 _MAX_CELLS = 120_000
 _MAX_REFERENCE_ROWS = 10_000
 _BATCH_CELLS = 8192
@@ -29,6 +30,17 @@ class Trust(Record):
     unfamiliar_share: float
     stability: Raster  # the share of the folds' models that give a cell its commonest class
     unanimous_share: float
+
+    @property
+    def notices(self) -> list[Notice]:
+        if self.unfamiliar_share < _MUCH_UNFAMILIAR:
+            return []
+        return [
+            notice(
+                "{share} of the map is unlike anything that the model trained on, and is a guess.",
+                share=f"{self.unfamiliar_share:.0%}",
+            )
+        ]
 
 
 def outside_applicability(samples: Samples, importance: Array, cells: Array, progress: Progress) -> Array:

@@ -8,19 +8,24 @@ import numpy as np
 from rasterio.transform import Affine
 from rasterio.windows import Window
 
+from engine.core.errors import InputError
 from engine.core.grid import Grid
+from engine.core.i18n import _
 from engine.core.kernels import kernel
 from engine.core.progress import Progress
 from engine.core.raster import Raster, make_raster
-from engine.core.records import Array, Notice, notice
+from engine.core.records import Array, Notice
 from engine.factors.gaps import GapFinder
 from engine.sources.crs import move_points
 from engine.sources.rasters import RasterFile
 
-Content = Literal["heights", "numbers", "classes", "counts"]  # in counts, such as of people, a gap means none
+# In counts, such as of people, a gap means none. Angles are not interpolated: between 358° and 2° does not lie 180°.
+Content = Literal["heights", "numbers", "counts", "classes", "angles"]
+_ORDERS = {"heights": 3, "numbers": 1, "counts": 1, "classes": 0, "angles": 0}  # of the interpolation
 
 SNAP_CELLS = 1e-3  # a shift this small is rounding in the file's header
 _LATTICE_CELLS = 16  # cells between exactly transformed points; in between the error is far under a millimetre
+_TILES_AGREE_M = 100
 _MAX_READ_CELLS = 4096  # a side; a much finer source is thinned before it is averaged
 
 
@@ -32,11 +37,24 @@ class Aligned:
     notices: tuple[Notice, ...]
 
 
+def _fill(values: Array, more: Array, file: RasterFile, gaps: GapFinder) -> None:
+    """Fills the gaps of `values`. Tiles of heights must agree where they overlap: a folder may also hold masks."""
+    is_gap = np.isnan(values)
+    if gaps.is_height and not is_gap.all():
+        steps = abs(values - more)
+        if (steps > _TILES_AGREE_M).sum() > max((steps <= _TILES_AGREE_M).sum(), 100):
+            raise InputError(
+                _("{file} overlaps another tile, but holds very different heights.").format(file=file.path.name),
+                _("Choose only the tiles of one elevation model, without masks or other layers."),
+            )
+    np.copyto(values, more, where=is_gap)
+
+
 class _Mosaic:
     """Files whose cells lie on one lattice, read as one, so that interpolation crosses their seams."""
 
     def __init__(self, first: RasterFile) -> None:
-        self.crs, self.transform = first.crs, first.transform
+        self.first, self.crs, self.transform = first, first.crs, first.transform
         self._files: list[tuple[RasterFile, int, int]] = [(first, 0, 0)]
 
     def adopt(self, file: RasterFile) -> bool:
@@ -60,7 +78,7 @@ class _Mosaic:
                 bands = map(gaps.clean, file.read(window, step))
                 mean = next(bands) if len(file.bands) == 1 else sum(bands) / len(file.bands)
                 target = values[first_row:end_row, first_col:end_col]
-                np.copyto(target, mean, where=np.isnan(target))
+                _fill(target, np.asarray(mean), file, gaps)
         return values
 
     def on(self, tile: Grid, content: Content, gaps: GapFinder) -> Array:
@@ -75,7 +93,7 @@ class _Mosaic:
         spans = [np.hypot(*(axis[at] - axis[0, 0] for axis in (cols, rows))) for at in ((0, 1), (1, 0))]
         finer = min(spans) / _LATTICE_CELLS  # source cells across one of ours
         step = max(int(max(np.ptp(cols), np.ptp(rows)) / _MAX_READ_CELLS), 1)
-        block = 1 if content == "classes" else max(int(finer / step + SNAP_CELLS), 1)
+        block = max(int(finer / step + SNAP_CELLS), 1) if _ORDERS[content] else 1
         size = step * block
         top, left = (int(axis.min() // size - 3) * size for axis in (rows, cols))
         height, width = int((rows.max() - top) / size) + 4, int((cols.max() - left) / size) + 4
@@ -85,8 +103,7 @@ class _Mosaic:
         if block > 1:
             source = _block_means(source, block)
         values = np.empty((tile.height, tile.width), np.float32)
-        order = {"classes": 0, "numbers": 1, "counts": 1, "heights": 3}[content]
-        _resample(source, (rows - top) / size, (cols - left) / size, order, values)
+        _resample(source, (rows - top) / size, (cols - left) / size, _ORDERS[content], values)
         return values
 
     def _lattice(self, tile: Grid) -> tuple[Array, Array]:
@@ -94,7 +111,7 @@ class _Mosaic:
         rows, cols = np.indices((tile.height // _LATTICE_CELLS + 2, tile.width // _LATTICE_CELLS + 2)) * _LATTICE_CELLS
         x, y = move_points(*tile.centres(rows, cols), tile.crs, self.crs)
         if self.crs.is_geographic:  # the file may count longitude from 0 to 360
-            middle = self._files[0][0].corners[0].mean()
+            middle = self.first.corners[0].mean()
             x = x + 360 * np.round((middle - x[0, 0]) / 360) + 360 * np.round((x[0, 0] - x) / 360)
         inverse: Affine = ~self.transform
         return inverse * (x, y)
@@ -111,7 +128,7 @@ def _mosaics(files: Sequence[RasterFile]) -> list[_Mosaic]:
 def _read_on(mosaics: list[_Mosaic], grid: Grid, content: Content, gaps: GapFinder) -> Array:
     values = mosaics[0].on(grid, content, gaps)
     for mosaic in mosaics[1:]:
-        np.copyto(values, mosaic.on(grid, content, gaps), where=np.isnan(values))
+        _fill(values, mosaic.on(grid, content, gaps), mosaic.first, gaps)
     return values
 
 
@@ -136,15 +153,7 @@ def align(files: Sequence[RasterFile], grid: Grid, content: Content, progress: P
     finally:
         for file in files:
             file.close()
-    notices = tuple(
-        notice(
-            "{file} holds the value {value}, which is not declared as no-data but cannot be real. It counts as a gap.",
-            file=files[0].path.name,
-            value=f"{value:g}",
-        )
-        for value in gaps.blanked()
-    )
-    return Aligned(raster, gaps.low * scale, gaps.high * scale, notices)
+    return Aligned(raster, gaps.low * scale, gaps.high * scale, gaps.notices(files[0].path.name))
 
 
 def _block_means(values: Array, side: int) -> Array:

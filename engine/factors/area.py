@@ -75,7 +75,13 @@ def build_area(settings: AreaSettings, base: FactorSettings | None, progress: Pr
 
     dem, notices = None, list[Notice]()
     if settings.dem:
-        heights = align(files, grid, "heights", progress.part(0, 0.85), _metres_per_unit(files[0], settings))
+        scale, *others = {_metres_per_unit(file, settings) for file in files}
+        if others:
+            raise InputError(
+                _("The tiles beside {file} differ in the unit of their heights.").format(file=name),
+                _("Convert them to one unit."),
+            )
+        heights = align(files, grid, "heights", progress.part(0, 0.85), scale)
         _check_heights(name, heights.low, heights.high)
         dem, notices = heights.raster, list(heights.notices)
         if grid.cell_m > COARSE_CELL_M:

@@ -14,15 +14,16 @@ from engine.core.parallel import in_parallel
 from engine.core.progress import Progress
 from engine.core.raster import Raster, make_raster
 from engine.core.records import Array, Notice, notice
-from engine.factors.align import align
+from engine.factors.align import Content, align
 from engine.factors.area import open_layer, raster_facts
 from engine.factors.distances import distance_to_shapes
+from engine.factors.gaps import without_gap_marks
 from engine.factors.rasterize import Runs
 from engine.factors.records import Column, Factor, LayerFacts
 from engine.sources.columns import listed
 from engine.sources.crs import crs_name
 from engine.sources.inputs import file_kind
-from engine.sources.values import class_codes
+from engine.sources.values import class_codes, is_aspect
 from engine.sources.vectors import Shapes, read_polygons, read_shapes
 from engine.study.inputs import FactorSettings, LayerSource, Source
 
@@ -41,15 +42,19 @@ class Layer:
 
 def load_layer(source: LayerSource, grid: Grid, as_classes: bool, progress: Progress) -> Layer:
     """A raster, or a field of polygons, on the grid."""
-    load = _raster_layer if file_kind(source.path) == "raster" else _polygon_layer
-    return load(source, grid, as_classes, progress)
+    if file_kind(source.path) == "raster":
+        return _raster_layer(source, grid, "classes" if as_classes else "numbers", progress)
+    return _polygon_layer(source, grid, as_classes, progress)
 
 
 @cached
 def layer_factor(settings: FactorSettings, grid: Grid, progress: Progress) -> Factor:
     as_classes = settings.kind == "categorical"
+    as_aspect = settings.kind == "aspect" or (settings.kind == "continuous" and is_aspect(settings.name))
     if settings.kind == "distance":
         layer = _distance_layer(settings, grid, progress)
+    elif as_aspect and file_kind(settings.path) == "raster":
+        layer = _raster_layer(settings, grid, "angles", progress)
     else:
         layer = load_layer(settings, grid, as_classes, progress)
     raster, classes = layer.raster, layer.classes
@@ -59,20 +64,25 @@ def layer_factor(settings: FactorSettings, grid: Grid, progress: Progress) -> Fa
         classes = classes | {code: UNKNOWN_CLASS}
     column = Column(
         name=settings.name,
-        kind="categorical" if as_classes else "continuous",
+        kind="categorical" if as_classes else "aspect" if as_aspect else "continuous",
         unit="m" if settings.kind == "distance" else settings.unit,
         classes=classes,
     )
     return Factor(column=column, raster=raster, facts=layer.facts.but(name=settings.name), notices=layer.notices)
 
 
-def _raster_layer(source: LayerSource, grid: Grid, as_classes: bool, progress: Progress) -> Layer:
+def _raster_layer(source: LayerSource, grid: Grid, content: Content, progress: Progress) -> Layer:
     files, name = open_layer(source), source.path.name
-    aligned = align(files, grid, "classes" if as_classes else "numbers", progress)
+    aligned = align(files, grid, content, progress)
     notices = aligned.notices
     if files[0].band_count > 1 and not source.band and not source.months:
         notices += (notice("{file} has {count} bands, and the first is used.", file=name, count=files[0].band_count),)
-    classes = _raster_classes(aligned.raster, name) if as_classes else {}
+    if content == "angles" and not 2 * np.pi < aligned.high <= 360:
+        raise InputError(
+            _("{file} is taken for an aspect, but is not in degrees.").format(file=name),
+            _("Convert it, or give the factor another name and kind."),
+        )
+    classes = _raster_classes(aligned.raster, name) if content == "classes" else {}
     return Layer(aligned.raster, raster_facts(name, files, 0), classes, notices)
 
 
@@ -124,12 +134,15 @@ def _polygon_layer(source: LayerSource, grid: Grid, as_classes: bool, progress: 
     values, classes = class_codes(shapes.columns.raw(name)) if as_classes else (shapes.columns.numbers(name), {})
     if source.nodata is not None:
         values[shapes.columns.loose_numbers(name) == source.nodata] = np.nan
+    values, notices = without_gap_marks(values, source.path.name)
     order = np.argsort(-np.nan_to_num(shapely.area(polygons)), kind="stable")  # a small patch shows on a large unit
     order = order[~np.isnan(values[order])]
     runs, values = Runs.of_polygons(polygons[order], grid), values[order]
     present = set(values[np.unique(runs.shape)].tolist())
     classes = _few_enough({code: text for code, text in classes.items() if code in present}, source.path.name)
-    return Layer(make_raster(grid, lambda tile: runs.paint(tile, values), progress), _shape_facts(shapes), classes)
+    return Layer(
+        make_raster(grid, lambda tile: runs.paint(tile, values), progress), _shape_facts(shapes), classes, notices
+    )
 
 
 def _distance_layer(source: Source, grid: Grid, progress: Progress) -> Layer:

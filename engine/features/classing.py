@@ -29,8 +29,8 @@ class Classing(Record):
     def fit(cls, column: Column, values: Array, settings: FeatureSettings) -> "Classing":
         if column.kind != "continuous":
             return cls(kind=column.kind, marks=np.unique(values) if column.kind == "categorical" else np.zeros(0))
-        if column.name in settings.manual_bins:
-            return cls(kind=column.kind, marks=np.array(settings.manual_bins[column.name]))
+        if edges := settings.edges_of(column.name):
+            return cls(kind=column.kind, marks=np.array(edges))
         method = "quantiles" if settings.binning == "none" else settings.binning
         return cls(kind=column.kind, marks=find_breaks(values, method, settings.bins))
 

@@ -103,7 +103,7 @@ def fit_pipeline(rows: TrainingRows, settings: FeatureSettings, as_ratios: bool 
     encoders: list[Encoder] = []
     for index in kept:
         column = columns[index]
-        is_binned = settings.binning != "none" or column.name in settings.manual_bins
+        is_binned = settings.binning != "none" or settings.edges_of(column.name)
         if by_weight or is_binned or column.kind == "categorical":
             seen = np.append(area[index], values[index]) if by_weight else values[index]
             classing = Classing.fit(column, area[index] if column.kind == "continuous" else seen, settings)

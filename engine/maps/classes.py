@@ -19,6 +19,7 @@ from engine.samples.records import Samples
 from engine.search.records import Run
 from engine.study.products import MAX_CLASSES, ClassSettings
 
+BEYOND_REACH, WITHIN_REACH = 1, 2
 EVENT_SHARES = (0.01, 0.04, 0.15, 0.30, 0.50)
 
 
@@ -41,6 +42,11 @@ class Classes(Record):
     @property
     def count(self) -> int:
         return len(self.breaks) + 1
+
+
+class Reach(Record):
+    angle_deg: float = Field(gt=0, lt=90)
+    map: CodedMap
 
 
 def make_coded_map(area: Area, highest_code: int, compute: Callable[[Window], Array], progress: Progress) -> CodedMap:

@@ -7,6 +7,8 @@ import numpy as np
 import shapely
 from rasterio.windows import Window
 
+from engine.core.errors import InputError
+from engine.core.i18n import _
 from engine.core.parallel import in_parallel
 from engine.core.progress import Progress
 from engine.core.records import Array, Floats, Record
@@ -15,8 +17,7 @@ from engine.factors.area import open_layer
 from engine.factors.layers import field_of, misses_area
 from engine.factors.rasterize import Runs, edges_of, simple_parts
 from engine.factors.records import Area
-from engine.maps.classes import Classes
-from engine.maps.reach import WITHIN_REACH, Reach
+from engine.maps.classes import WITHIN_REACH, Classes, Reach
 from engine.sources.crs import ground_steps_m, move_points
 from engine.sources.inputs import file_kind
 from engine.sources.vectors import read_shapes
@@ -54,7 +55,10 @@ class _Counter:
         return self._sums(worst, np.ones(len(shapes)))
 
     def roads_km(self, source: Source) -> Array:
-        lines = shapely.clip_by_rect(read_shapes(source, self._grid.crs).geometry, *self._grid.bounds)
+        shapes = read_shapes(source, self._grid.crs).geometry
+        if 1 not in shapely.get_dimensions(shapes):
+            raise InputError(_("{file} has no lines.").format(file=source.path.name), _("Choose another file."))
+        lines = shapely.clip_by_rect(shapes, *self._grid.bounds)
         lines = simple_parts(lines[shapely.get_dimensions(lines) == 1])[0]
         start, end, _line = edges_of(shapely.segmentize(lines, self._grid.cell_m / 4))
         return self._sums(self._look(*self._grid.cells_at(*(start + end).T / 2)), np.hypot(*(end - start).T) / 1000)

@@ -1,41 +1,77 @@
 """The ground that falls from the source classes can reach: an empirical screening by an angle of reach."""
 
+from collections.abc import Callable
+
 import numpy as np
-from pydantic import Field
 from rasterio.windows import Window
+from scipy import ndimage
 
 from engine.core.errors import InputError
 from engine.core.i18n import _
+from engine.core.parallel import in_parallel
 from engine.core.progress import Progress
 from engine.core.raster import Raster
-from engine.core.records import Array, Record
-from engine.factors.hydrology import read_with_border
+from engine.core.records import Array
 from engine.factors.rasterize import Runs
-from engine.factors.records import Area
-from engine.maps.classes import CodedMap, make_coded_map
+from engine.factors.records import Area, FactorStack
+from engine.maps.classes import BEYOND_REACH, WITHIN_REACH, Reach, make_coded_map
 from engine.maps.runout import follow_falls
+from engine.maps.zoning import STEEP_DEG, corrections_of, lowest_source_class
 from engine.samples.inventory import covered_cells
 from engine.samples.records import MIN_EVENTS, Inventory
 from engine.study.method import Hazard
+from engine.study.settings import Study
 
 DEFAULT_ANGLES_DEG: dict[Hazard, float] = {"landslide": 25, "avalanche": 25, "rockfall": 32}
-BEYOND_REACH, WITHIN_REACH = 1, 2
+_BRIDGE_CELLS = 20
 _FITTED_SHARE = 0.9  # of the mapped events stay within the fitted angle
 
 
-class Reach(Record):
-    angle_deg: float = Field(gt=0, lt=90)
-    map: CodedMap
+def source_cells(
+    study: Study, area: Area, stack: FactorStack, inventory: Inventory | None, zones: Raster, count: int
+) -> Callable[[Window], Array]:
+    """The top classes as corrected, the heads of mapped events, and steep ground that was not assessed."""
+    assert area.dem and stack.slope
+    slope, corrected = stack.slope, corrections_of(study, area, count)
+    rows, cols = tops_and_toes(inventory, area.dem)[0][:2].astype(int) if inventory else np.zeros((2, 0), int)
+    order = np.argsort(rows)
+    heads = Runs(rows[order], cols[order], cols[order] + 1, order)
+
+    def in_tile(tile: Window) -> Array:
+        codes = zones.read(tile)
+        if not codes.all():  # a gap, or a slope beyond the boundary, cannot be ruled out
+            codes[(codes == 0) & (slope.read(tile) >= STEEP_DEG[0])] = count
+        codes[heads.paint(tile)] = count
+        return corrected(codes, tile) >= lowest_source_class(study, count)
+
+    return in_tile
 
 
-def map_reach(area: Area, zones: Raster, lowest_source: int, angle_deg: float, progress: Progress) -> Reach:
-    assert area.dem
-    heights = read_with_border(area.dem)
-    source = np.full(heights.shape, -1, np.int32)
+def _bridged(heights: Array) -> Array:
+    """A narrow void takes the nearest height, so that it does not stop a fall."""
+    is_void = np.isnan(heights)
+    if is_void.all() or not is_void.any():
+        return heights
+    distance, nearest = ndimage.distance_transform_edt(is_void, return_indices=True)
+    return np.where(distance <= _BRIDGE_CELLS, heights[tuple(nearest)], np.nan)
+
+
+def map_reach(area: Area, sources: Callable[[Window], Array], angle_deg: float, progress: Progress) -> Reach:
+    dem, grid, width = area.dem, area.grid, area.grid.width + 2
+    assert dem
+    heights, source = (
+        np.full((grid.height + 2, width), np.nan, np.float32),
+        np.full((grid.height + 2, width), -1, np.int32),
+    )
     inner = source[1:-1, 1:-1]
-    for tile in area.grid.tiles():
-        rows, cols = (np.argwhere(zones.read(tile) >= lowest_source) + np.array([tile.row_off, tile.col_off])).T
-        inner[rows, cols] = (rows + 1) * source.shape[1] + cols + 1
+
+    def prepare(tile: Window) -> None:
+        own = dem.read(tile)
+        rows, cols = (np.argwhere(sources(tile) & ~np.isnan(own)) + np.array([tile.row_off, tile.col_off])).T
+        inner[rows, cols] = (rows + 1) * width + cols + 1
+        heights[1:-1, 1:-1][tile.toslices()] = _bridged(own)
+
+    list(in_parallel(prepare, grid.tiles(), progress.part(0, 0.1)))
     follow_falls(heights, source, float(np.tan(np.radians(angle_deg)) * area.grid.cell_m), progress.part(0.1, 0.95))
 
     def compute(tile: Window) -> Array:

@@ -43,6 +43,7 @@ class _Trigger:
     low: float
     high: float
     ratings: dict[int, float]
+    notices: tuple[Notice, ...]
 
 
 def combine(index: Array, trigger: Array | float, weight: float, form: str) -> Array:
@@ -56,16 +57,26 @@ def make_scenarios(
     for name in (name for name in names if names.count(name) > 1):
         raise InputError(_("The name {name} is already taken.").format(name=name), _("Rename that scenario."))
     triggers = [_load(own, area, surface, progress.part(0, 0.5).step(at, len(wanted))) for at, own in enumerate(wanted)]
-    scenarios, notices = [], []
+    scenarios, notices = [], list[Notice]()
     for place, trigger in enumerate(triggers):
         own, part = trigger.settings, progress.part(0.5, 1).step(place, len(wanted))
         limits = None if trigger.ratings else _limits(trigger, triggers)
         index = _index(trigger, limits, surface, part.part(0, 0.7))
-        weight = float(np.mean([other.weight for other in wanted if other.form == own.form]))
-        shared = combine(np.array(classes.breaks), _NEUTRAL_TRIGGER, weight, own.form)
+        shared = combine(np.array(classes.breaks), _NEUTRAL_TRIGGER, own.weight, own.form)
         breaks = index.quantile_breaks(classes.count) if own.own_breaks else shared
         scenario_classes = make_classes(index, breaks, area, part.part(0.7, 1))
         scenarios.append(Scenario(name=own.name, index=index.raster, classes=scenario_classes, limits=limits))
+        notices += trigger.notices
+        if limits and None in (own.low, own.high):
+            notices.append(
+                notice(
+                    "The trigger of {name} is scaled from {low} to {high}, as its group is. State its limits to keep "
+                    "them fixed.",
+                    name=own.name,
+                    low=f"{limits[0]:g}",
+                    high=f"{limits[1]:g}",
+                )
+            )
         if (missed := 1 - index.histogram.sum() / surface.histogram.sum()) >= 0.005:
             notices.append(
                 notice(
@@ -94,7 +105,7 @@ def _load(settings: ScenarioSettings, area: Area, surface: Surface, progress: Pr
             _("Rate each zone from 0 to 1."),
         )
     ratings = {code: rated[zone.casefold()] for code, zone in sorted(layer.classes.items())}
-    return _Trigger(settings, layer.raster, float(lows.min()), float(highs.max()), ratings)
+    return _Trigger(settings, layer.raster, float(lows.min()), float(highs.max()), ratings, layer.notices)
 
 
 def _limits(trigger: _Trigger, triggers: list[_Trigger]) -> tuple[float, float]:

@@ -15,6 +15,7 @@ from engine.factors.records import Column, Factor, FactorStack
 from engine.maps.surface import Surface, make_surface
 from engine.models.fitted import Model
 from engine.samples.records import Samples
+from engine.sources.values import class_key
 
 _CHECKED_ROWS = 500
 _UNSEEN_CODE = -(2**24)
@@ -31,9 +32,10 @@ class ModelInputs:
     def of(cls, stack: FactorStack, columns: Sequence[Column]) -> "ModelInputs":
         present = {factor.column.name: factor for factor in stack.factors}
         for column in columns:
-            if column.name not in present or present[column.name].column.kind != column.kind:
+            own = present[column.name].column if column.name in present else None
+            if not own or own.kind != column.kind or (own.unit and column.unit and own.unit != column.unit):
                 raise InputError(
-                    _("The model needs a factor {name}, of the same kind as in its own study.").format(
+                    _("The model needs a factor {name}, of the same kind and unit as in its own study.").format(
                         name=column.name
                     ),
                     _("Add that layer under exactly this name."),
@@ -46,10 +48,18 @@ class ModelInputs:
         for out, factor, column in zip(values, self.factors, self.columns, strict=True):
             out[:] = read(factor.raster)
             if (own := factor.column.classes) != column.classes:
-                known, codes = {name.casefold(): code for code, name in column.classes.items()}, sorted(own)
-                recoded = [known.get(own[code].casefold(), _UNSEEN_CODE) for code in codes]
+                known, codes = {class_key(name): code for code, name in column.classes.items()}, sorted(own)
+                recoded = [known.get(class_key(own[code]), _UNSEEN_CODE) for code in codes]
                 out[:] = np.array([*recoded, np.nan])[np.searchsorted(codes, out)]
         return values
+
+    def unknown_classes(self) -> dict[str, list[str]]:
+        """For each factor, its classes that the model's own study did not have."""
+        known = [set(map(class_key, column.classes.values())) for column in self.columns]
+        return {
+            own.column.name: [name for name in own.column.classes.values() if class_key(name) not in keys]
+            for own, keys in zip(self.factors, known, strict=True)
+        }
 
     def at(self, rows: Array, cols: Array) -> Array:
         return self.read(lambda raster: raster.at(rows, cols), len(rows))

@@ -39,7 +39,7 @@ class Surface(Record):
 
     def natural_breaks(self, count: int) -> Array:
         found = natural_breaks(self.uppers, self.histogram, count)
-        return np.pad(found, (count - 1 - len(found), 0))  # too few levels leave the lowest classes empty
+        return np.pad(found, (count - 1 - len(found), 0), "edge") if len(found) else self.quantile_breaks(count)
 
 
 def make_surface(grid: Grid, compute: Callable[[Window], Array], progress: Progress) -> Surface:

@@ -16,12 +16,13 @@ from engine.core.raster import Raster, make_raster
 from engine.core.records import Array
 from engine.factors.rasterize import Runs
 from engine.factors.records import Area
-from engine.maps.classes import Classes, CodedMap, make_coded_map
-from engine.maps.reach import WITHIN_REACH, Reach
+from engine.maps.classes import WITHIN_REACH, Classes, CodedMap, Reach, make_coded_map
 from engine.samples.records import Inventory
 from engine.sources.crs import move_shapes, parse_crs
 from engine.study.products import Correction
 from engine.study.settings import Study
+
+Overlay = Callable[[Array, Window], Array]  # lays something over a tile's codes
 
 STEEP_DEG = (30, 50)
 _MAX_HALO_CELLS = 256
@@ -42,7 +43,7 @@ def sieve(classes: Raster, min_area_ha: float, progress: Progress) -> Raster:
 
 
 def lowest_source_class(study: Study, count: int) -> int:
-    return max(count + 1 - study.reach.source_classes, 1)
+    return max(count + 1 - study.reach.source_classes, 2)
 
 
 def correction_shapes(corrections: tuple[Correction, ...], grid: Grid) -> Array:
@@ -57,8 +58,7 @@ def correction_shapes(corrections: tuple[Correction, ...], grid: Grid) -> Array:
     return shapes
 
 
-def _overriding(study: Study, area: Area, inventory: Inventory | None, count: int) -> Callable[[Array, Window], Array]:
-    """What lays the mapped events, and then the corrections, over a tile's codes."""
+def corrections_of(study: Study, area: Area, count: int) -> Overlay:
     corrections = study.zoning.corrections
     corrected_to = np.array([correction.to_class for correction in corrections])
     if corrected_to.max(initial=0) > count:
@@ -69,15 +69,32 @@ def _overriding(study: Study, area: Area, inventory: Inventory | None, count: in
             _("Change that correction, or the number of classes."),
         )
     corrected = Runs.of_any(correction_shapes(corrections, area.grid), area.grid)
-    events = Runs.of_any(inventory.outlines.parts(), area.grid) if inventory else None
+    for missed in np.setdiff1d(np.arange(len(corrections)), corrected.shape):
+        raise InputError(
+            _("The correction “{reason}” lies outside the study area.").format(reason=corrections[missed].reason[:60]),
+            _("Check its CRS, or remove it."),
+        )
+
+    def correct(codes: Array, tile: Window) -> Array:
+        if not corrections:
+            return codes
+        own = corrected.paint(tile, corrected_to)
+        return np.where(np.isnan(own), codes, own)
+
+    return correct
+
+
+def _overriding(study: Study, area: Area, inventory: Inventory | None, count: int) -> Overlay:
+    """The mapped events, and then the corrections."""
+    correct, events = (
+        corrections_of(study, area, count),
+        inventory and Runs.of_any(inventory.outlines.parts(), area.grid),
+    )
 
     def override(codes: Array, tile: Window) -> Array:
         if events:
             codes[events.paint(tile)] = count
-        if corrections:
-            own = corrected.paint(tile, corrected_to)
-            codes = np.where(np.isnan(own), codes, own)
-        return codes * area.inside.read(tile)
+        return correct(codes, tile) * area.inside.read(tile)
 
     return override
 

@@ -20,9 +20,8 @@ from engine.factors.outlines import Outlines
 from engine.factors.records import Factor
 from engine.factors.terrain import factor_label
 from engine.features.classing import class_label
-from engine.maps.classes import CodedMap
+from engine.maps.classes import WITHIN_REACH, CodedMap
 from engine.maps.legend import REACH_COLOUR, Entry, class_legend, not_assessed, ramp, top_down, zoning_legend
-from engine.maps.reach import WITHIN_REACH
 from engine.maps.scoring import ModelInputs
 from engine.maps.zoning import correction_shapes
 from engine.models.fitted import Model

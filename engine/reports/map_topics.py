@@ -10,9 +10,9 @@ from engine.core.records import Array
 from engine.evaluation.capture import Capture
 from engine.evaluation.later_check import HIGHER, LOWER, SAME
 from engine.features.classing import frequency_ratio
+from engine.maps.classes import WITHIN_REACH
 from engine.maps.districts import top_share
 from engine.maps.legend import Entry, class_legend, not_assessed, top_down
-from engine.maps.reach import WITHIN_REACH
 from engine.reports.exhibit import MUTED, Exhibit, Table, Topic, View, short
 from engine.reports.map_figure import layers_of, map_of, maps_of
 from engine.reports.map_layers import zoning_entries

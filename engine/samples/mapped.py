@@ -6,11 +6,13 @@ import shapely
 from scipy.spatial import KDTree
 
 from engine.core.errors import InputError
+from engine.core.grid import Grid
 from engine.core.i18n import _
 from engine.core.progress import Progress
 from engine.core.records import Array, Notice, notice
 from engine.core.seeds import random_stream
 from engine.factors.outlines import Outlines
+from engine.factors.rasterize import Runs
 from engine.factors.records import Area, FactorStack
 from engine.samples.drawing import draw_cells, read_cells
 from engine.samples.events import CellRule, EventCells, choose_cells, overlapping
@@ -37,7 +39,7 @@ def draw_samples(study: Study, area: Area, inventory: Inventory, stack: FactorSt
         return choose_cells(parts, owner, usable, rule, random_stream(0, purpose), name)  # the split hangs on them
 
     parts, owner = inventory.outlines.parts(), inventory.outlines.shape_of_part
-    fate, is_earlier, is_later = _sort_by_time(study, inventory, parts)
+    fate, is_earlier, is_later = _sort_by_time(study, inventory, parts, grid)
     events = cells_of(parts[is_earlier], owner[is_earlier], "events")
     later = cells_of(parts[is_later], owner[is_later], "later events")
     tally = _tally(inventory.events, fate, np.append(events.shapes, later.shapes), surveyed)
@@ -45,8 +47,24 @@ def draw_samples(study: Study, area: Area, inventory: Inventory, stack: FactorSt
     progress(0.2)
 
     wanted, spare, notices = round(settings.ratio * len(events.rows)), None, list[Notice]()
+    if rule.how == "top" and not area.dem and shapely.get_dimensions(parts).any():
+        raise InputError(
+            _("Without an elevation model, the starting zones of the polygons of {file} cannot be found.").format(
+                file=name
+            ),
+            _("Add one or, if the polygons hold no runout, choose other cells per polygon (cells)."),
+        )
     if inventory.stable:
-        stable = cells_of(inventory.stable.parts(), inventory.stable.shape_of_part, "stable")
+        sites, site = inventory.stable.parts(), inventory.stable.shape_of_part
+        is_clear = ~np.isin(site, site[overlapping(shapely.point_on_surface(sites), parts[is_earlier])[0]])
+        stable = cells_of(sites[is_clear], site[is_clear], "stable")
+        if lost := len(np.unique(site)) - len(stable.shapes):
+            notices.append(
+                notice(
+                    "{count} of your non-events lie on an event, outside the area or in a gap, and are left out.",
+                    count=lost,
+                )
+            )
         others, scatter = _rows(stable.rows, stable.cols, group=stable.group), None
     else:
         if surveyed is None and not study.area.boundary:
@@ -111,12 +129,13 @@ def _rows(rows: Array, cols: Array, weight: Array | float = 0.0, group: Array | 
 
 
 def _joined(*tables: pd.DataFrame) -> pd.DataFrame:
-    """Of two samples in one cell the first stays. Groups are numbered anew."""
-    table = pd.concat(tables, keys=range(len(tables)), names=["origin"]).drop_duplicates(["row", "col"])
+    """A non-event in a cell that is already taken goes. Groups are numbered anew."""
+    table = pd.concat(tables, keys=range(len(tables)), names=["origin"])
+    table = table[(table.weight > 0) | ~table.duplicated(["row", "col"])]
     return table.assign(group=table.groupby(["origin", "group"]).ngroup()).reset_index(drop=True)
 
 
-def _sort_by_time(study: Study, inventory: Inventory, parts: Array) -> tuple[Array, Array, Array]:
+def _sort_by_time(study: Study, inventory: Inventory, parts: Array, grid: Grid) -> tuple[Array, Array, Array]:
     """The fate of each event, the parts that train, and the parts that test a split by time."""
     fate, owner = inventory.events.fate.copy(), inventory.outlines.shape_of_part
     if study.validation.split != "time":
@@ -131,6 +150,9 @@ def _sort_by_time(study: Study, inventory: Inventory, parts: Array) -> tuple[Arr
     is_earlier, is_later = inventory.days[owner] < start, inventory.days[owner] >= start
     fate[owner[~is_earlier & ~is_later]] = Fate.NO_DATE
     fate[owner[is_later][overlapping(parts[is_later], parts[is_earlier])[0]]] = Fate.REACTIVATED
+    rows, cols, part = Runs.of_any(parts, grid).cells()
+    cell = rows * grid.width + cols
+    fate[owner[part[is_later[part] & np.isin(cell, cell[is_earlier[part]])]]] = Fate.REACTIVATED
     return fate, is_earlier, is_later & (fate[owner] == Fate.USED)
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 from engine.core.errors import InputError
 from engine.core.i18n import _
 from engine.core.records import Array, Notice, notice
+from engine.factors.gaps import without_gap_marks
 from engine.factors.layers import MAX_CLASSES
 from engine.factors.records import Column
 from engine.factors.stack import SAMPLE_FIELDS
@@ -17,7 +18,7 @@ from engine.samples.splits import split_rows
 from engine.sources.columns import Columns, listed
 from engine.sources.inputs import file_kind
 from engine.sources.tables import read_table
-from engine.sources.values import class_codes, is_blank, plain_name
+from engine.sources.values import class_codes, is_aspect, is_blank, plain_name
 from engine.sources.vectors import coordinate_columns
 from engine.study.inputs import MAX_FACTORS, TableSettings
 from engine.study.settings import Study
@@ -30,7 +31,7 @@ def table_samples(study: Study) -> Samples:
     assert settings
     if file_kind(settings.path) != "table":
         raise InputError(_("{file} is not a table.").format(file=settings.path.name), _("Choose another file."))
-    table = read_table(settings, settings.decimal)
+    table = read_table(settings)
     if len(table.lines) > MAX_SAMPLES:
         raise too_many_samples(table.file)
     if not settings.label:
@@ -62,8 +63,9 @@ def table_samples(study: Study) -> Samples:
         )
 
     # Rows of one place, or with the very same values, must not lie on both sides of a split.
-    if stated := table.find("group"):
-        group = pd.factorize(table.texts(stated)[kept])[0]
+    if (stated := table.find("group")) and stated not in map(table.name_of, settings.categorical):
+        names = table.texts(stated)[kept]
+        group = np.where(names == "", -1 - np.arange(len(names)), pd.factorize(names)[0])
     else:
         group = np.unique(np.column_stack([x, y]) if axes else values, axis=0, return_inverse=True)[1]
     by_space = bool(axes) and study.validation.split == "spatial"
@@ -90,20 +92,22 @@ def _factors(
     table: Columns, settings: TableSettings, taken: set[str]
 ) -> tuple[tuple[Column, ...], Array, list[Notice]]:
     categorical, ignored = ({*map(table.name_of, names)} for names in (settings.categorical, settings.ignore))
-    columns, values, skipped = [], [], []
+    columns, values, skipped, notices = [], [], [], list[Notice]()
     for name in (name for name in table.cells if name not in taken | ignored):
-        if _NO_FACTOR.fullmatch(plain_name(name)) or plain_name(name) in SAMPLE_FIELDS:
+        texts, is_taken = table.texts(name), plain_name(name) in SAMPLE_FIELDS
+        filled = ~pd.Series(texts).isin([text for text in pd.unique(texts) if is_blank(text)]).to_numpy()
+        if name not in categorical and (is_taken or _NO_FACTOR.fullmatch(plain_name(name)) or filled.mean() < 0.5):
             skipped.append(name)
             continue
-        texts = table.texts(name)
-        filled = ~pd.Series(texts).isin([text for text in pd.unique(texts) if is_blank(text)]).to_numpy()
         if name not in categorical and np.isfinite(table.loose_numbers(name)).sum() > filled.sum() / 2:
-            columns.append(Column(name=name, kind="continuous"))
-            numbers = table.numbers(name)
-            values.append(np.where((abs(numbers) > 1e30) | np.isin(numbers, (-9999, -99999, -32768)), np.nan, numbers))
+            numbers, found = without_gap_marks(table.numbers(name), name)
+            in_degrees = is_aspect(name) and 10 < np.nanmax(numbers, initial=0) <= 360
+            columns.append(Column(name=name, kind="aspect" if in_degrees else "continuous"))
+            values.append(numbers)
+            notices += found
             continue
         codes, classes = class_codes(texts)
-        if filled.mean() < 0.5 or (name not in categorical and len(classes) > min(MAX_CLASSES, len(texts) / 2)):
+        if name not in categorical and len(classes) > min(MAX_CLASSES, len(texts) / 2):
             skipped.append(name)
         elif len(classes) > MAX_CLASSES:
             raise InputError(
@@ -111,16 +115,16 @@ def _factors(
                 _("Choose a field with broader classes, or set its kind to continuous."),
             )
         else:
-            columns.append(Column(name=name, kind="categorical", classes=classes))
+            columns.append(Column(name=name + "_" * is_taken, kind="categorical", classes=classes))
             values.append(codes)
     if not 0 < len(columns) <= MAX_FACTORS:
         raise InputError(
             _("{file} has {count} columns of factors.").format(file=table.file, count=len(columns)),
             _("A study needs from 1 to {limit}.").format(limit=MAX_FACTORS),
         )
-    notices = [
+    notices += [
         notice(
             "These columns are row numbers, notes or mostly empty, and are no factors: {names}.", names=listed(skipped)
         )
-    ]
-    return tuple(columns), np.column_stack(values).astype(np.float32), notices if skipped else []
+    ] * bool(skipped)
+    return tuple(columns), np.column_stack(values).astype(np.float32), notices

@@ -17,6 +17,16 @@ LONLAT = "EPSG:4326"
 
 def parse_crs(text: str | CRS) -> CRS:
     """The horizontal part of a CRS, from a code, WKT or PROJ text."""
+    crs = _whole_crs(text)
+    parts = crs.to_dict(projjson=True).get("components")
+    return CRS.from_dict(parts[0]) if parts else crs
+
+
+def vertical_unit(text: str | CRS) -> str:
+    return str(_whole_crs(text).to_dict().get("vunits", ""))
+
+
+def _whole_crs(text: str | CRS) -> CRS:
     if isinstance(text, str):
         text = re.sub(r"^(?:epsg[ :]*)?(\d+)$", r"EPSG:\1", text.strip(), flags=re.IGNORECASE)
     try:
@@ -24,9 +34,7 @@ def parse_crs(text: str | CRS) -> CRS:
         if isinstance(text, str) and not re.match(r'(?i)(epsg|esri|ignf|ogc):[\w+]+$|\+proj=|\w+\["', text):
             raise ValueError(text)
         with rasterio.Env():
-            crs = CRS.from_user_input(text)
-            parts = crs.to_dict(projjson=True).get("components")
-            return CRS.from_dict(parts[0]) if parts else crs
+            return CRS.from_user_input(text)
     except ValueError as error:
         raise InputError(
             _("{crs} is not a known coordinate system.").format(crs=str(text)[:60]),

@@ -48,6 +48,14 @@ def readings(value: object) -> tuple[np.datetime64, np.datetime64]:
 
 
 def _plain_date(text: str) -> np.datetime64:
+    if (
+        (match := re.fullmatch(r"([12]\d{3})[-/–](\d\d|\d{4})", text))
+        and int(match[2][-2:]) == (int(match[1]) + 1) % 100
+        and (int(match[2]) > 12 or "/" in text)
+    ):
+        return _date(int(match[1]), 12)  # a winter, such as 2012/13
+    if re.fullmatch(r"-?\d{11,13}", text):  # milliseconds, as ArcGIS exports them
+        return np.datetime64(int(text), "ms").astype("datetime64[D]")
     if match := re.fullmatch(r"([12]\d{3})(?:[-/. ]+(\d{1,2})(?:[-/. ]+(\d{1,2}))?|(\d\d)(\d\d))?", text):
         year, *rest = (int(part) for part in match.groups() if part)
         return _date(year, *(rest if any(rest[:1]) else ()))

@@ -20,7 +20,7 @@ from engine.core.errors import InputError
 from engine.core.files import vrt_source_names
 from engine.core.i18n import _
 from engine.core.records import Array
-from engine.sources.crs import LONLAT, checked_crs
+from engine.sources.crs import LONLAT, checked_crs, vertical_unit
 from engine.sources.inputs import RASTER_DRIVERS, choose_layer, file_kind, unreadable
 from engine.sources.netcdf import band_months
 from engine.study.inputs import LayerSource
@@ -68,6 +68,8 @@ class RasterFile:
                 values = raw.astype(np.float32, copy=False) if raw.itemsize < 8 else raw.clip(-3e38, 3e38).astype("f4")
                 values[gaps] = np.nan
                 scale, offset = dataset.scales[band - 1], dataset.offsets[band - 1]
+                if (scale, offset) != (1, 0):  # once scaled, the usual marks of a gap could no longer be told
+                    values[(raw == -9999) | (raw == -32768)] = np.nan
                 yield values if (scale, offset) == (1, 0) else values * np.float32(scale) + np.float32(offset)
 
     @contextmanager
@@ -164,9 +166,10 @@ def open_raster(source: LayerSource) -> RasterFile:
                 declared = LONLAT
             x, y = dataset.transform * (np.array([0, dataset.width]), np.array([0, dataset.height]))
             bands = _wanted_bands(source, dataset)
-            unit = dataset.units[bands[0] - 1] or (declared and CRS.from_user_input(declared).to_dict().get("vunits"))
+            crs = checked_crs(path.name, declared, source.crs, x, y)
+            unit = dataset.units[bands[0] - 1] or vertical_unit(source.crs or declared)
             return RasterFile(
-                path, address, driver, checked_crs(path.name, declared, source.crs, x, y), dataset.transform,
+                path, address, driver, crs, dataset.transform,
                 dataset.width, dataset.height, bands, dataset.count, source.nodata, unit or "",
             )  # fmt: skip
     except (RasterioError, OSError) as error:

@@ -32,7 +32,7 @@ _TOTALS = ("total", "totals", "grandtotal", "sum", "somme", "totaux", "suma", "t
 Row = Sequence[Any]
 
 
-def read_table(source: Source, decimal: DecimalMark | None = None) -> Columns:
+def read_table(source: Source) -> Columns:
     path, separator = source.path, ""
     try:
         if path.stat().st_size > MAX_TABLE_BYTES:
@@ -51,7 +51,7 @@ def read_table(source: Source, decimal: DecimalMark | None = None) -> Columns:
             rows = [(reader.line_num, row) for row in reader]
     except (OSError, csv.Error, CalamineError) as error:
         raise unreadable(path, error) from error
-    return _columns(path, [(line, row) for line, row in rows if _filled(row)], decimal, separator)
+    return _columns(path, [(line, row) for line, row in rows if _filled(row)], source.decimal, separator)
 
 
 def _sheets(path: Path) -> dict[str, list[Any]]:

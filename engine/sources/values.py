@@ -31,7 +31,7 @@ _ANGLE = re.compile(rf"([NSEWO])?([^\d]{{0,3}}?){_PART}(?:{_GAP}+{_PART})?(?:{_G
 def plain_name(text: object) -> str:
     """Equal for names that differ only in case, accents, spaces or punctuation."""
     letters = unicodedata.normalize("NFKD", str(text).replace("ı", "i")).casefold()
-    return "".join(filter(str.isalnum, letters)) or str(text)
+    return re.sub(r"[^\w.]|_|(?<!\d)\.|\.(?!\d)", "", letters) or str(text)
 
 
 def as_text(value: object) -> str:
@@ -95,17 +95,26 @@ def to_label(value: object) -> float:
     return 1.0 if word in _YES else 0.0 if word in _NO else np.nan
 
 
+def class_key(name: str) -> str:
+    """Equal for names of one class. Case counts only in short symbols: TRs and Trs are two rocks."""
+    return name if sum(map(str.isalpha, name)) <= 3 else name.casefold()
+
+
+def is_aspect(name: str) -> bool:
+    return plain_name(name) in ("aspect", "aspecto", "exposition", "orientation", "orientacion", "baki")
+
+
 def class_codes(values: Array) -> tuple[Array, dict[int, str]]:
-    """Float codes, and their names. Whole numbers keep their value; names that differ only in case are one class."""
+    """Float codes, and their names. Whole numbers keep their value."""
     places, distinct = pd.factorize(values, use_na_sentinel=False)
     texts = [as_text(value) for value in distinct]
-    numbers = [to_number(text, "point") for text in texts]
+    numbers = [np.nan if "e" in text.lower() else to_number(text, "point") for text in texts]
     codes: list[float]
     if all(number.is_integer() and abs(number) < 2**24 for text, number in zip(texts, numbers, strict=True) if text):
         codes, names = numbers, {int(number): str(int(number)) for number in sorted(filter(np.isfinite, numbers))}
     else:
-        spellings = {text.casefold(): text for text in reversed(texts) if text}
-        code_of = {key: code for code, key in enumerate(sorted(spellings), 1)}
-        codes = [code_of.get(text.casefold(), np.nan) for text in texts]
+        spellings = {class_key(text): text for text in reversed(texts) if text}
+        code_of = {key: code for code, key in enumerate(sorted(spellings, key=lambda key: (key.casefold(), key)), 1)}
+        codes = [code_of.get(class_key(text), np.nan) for text in texts]
         names = {code: spellings[key] for key, code in code_of.items()}
     return np.array(codes, np.float64)[places], names

@@ -18,7 +18,7 @@ from engine.sources.columns import Columns, listed
 from engine.sources.crs import LONLAT, checked_crs, move_shapes
 from engine.sources.inputs import choose_layer, file_kind, unreadable
 from engine.sources.tables import read_table
-from engine.study.inputs import PlacedSource, Source
+from engine.study.inputs import Source
 
 MAX_SHAPES = 5_000_000
 
@@ -108,9 +108,16 @@ def _read_vector(source: Source) -> Shapes:
     if shapely.is_missing(geometry).all():
         raise InputError(_("{file} holds no data.").format(file=path.name), _("Choose another file."))
     west, south = shapely.bounds(geometry).T[:2]
-    cells = dict(zip(meta["fields"], fields, strict=True))
-    columns = Columns(path.name, cells, np.arange(len(geometry)) + 1, getattr(source, "decimal", None))
+    cells = {name: _without_lists(values) for name, values in zip(meta["fields"], fields, strict=True)}
+    columns = Columns(path.name, cells, np.arange(len(geometry)) + 1, source.decimal)
     return Shapes(geometry, columns, checked_crs(path.name, meta["crs"], source.crs, west, south))
+
+
+def _without_lists(values: Array) -> Array:
+    for row in range(len(values)) if values.dtype == object else ():
+        if isinstance(values[row], list | np.ndarray):
+            values[row] = ", ".join(map(str, values[row]))
+    return values
 
 
 def _declared_encoding(path: Path) -> str | None:
@@ -124,7 +131,7 @@ def _declared_encoding(path: Path) -> str | None:
 
 def coordinate_columns(table: Columns, source: Source) -> tuple[str, str] | None:
     """The columns that the user named, or else the ones with the usual names."""
-    named = (source.x, source.y) if isinstance(source, PlacedSource) else (None, None)
+    named = source.x, source.y
     in_degrees = source.crs is None or "4326" in source.crs
     for usual in (_DEGREE_NAMES, _METRE_NAMES)[:: 1 if in_degrees else -1]:
         x, y = (table.name_of(name) if name else table.find(*names) for name, names in zip(named, usual, strict=True))
@@ -134,7 +141,7 @@ def coordinate_columns(table: Columns, source: Source) -> tuple[str, str] | None
 
 
 def _read_points(source: Source) -> Shapes:
-    table = read_table(source, getattr(source, "decimal", None))
+    table = read_table(source)
     names = coordinate_columns(table, source)
     if names is None:
         raise InputError(

@@ -21,6 +21,7 @@ from engine.study.settings import Study, plain_settings
 PRESETS = ("recommended", "alps", "rize", "lima")
 MAX_STUDY_BYTES = 20 * 2**20
 
+_IMPLIED = {"validation": ("test_from", {"split": "time"}), "classes": ("breaks", {"method": "manual"})}
 _FAULTS = {
     "missing": N_("it is missing"),
     "greater_than": N_("it must be more than {gt}"),
@@ -63,6 +64,14 @@ def read_study(path: Path) -> Study:
         study = Study.model_validate(_over_preset(settings))
     except ValidationError as error:
         raise InputError(f"{name}: {explain(error)}", _("Correct the study file.")) from error
+    count = study.classes.class_count
+    for key in (key for key, own in study.legend if len(own) not in (0, count) and not study.map.model_from):
+        raise InputError(
+            _("{file}: legend.{key} needs one entry for each of the {count} classes.").format(
+                file=name, key=key, count=count
+            ),
+            _("Correct the study file."),
+        )
     return study.with_paths(lambda relative: Path(os.path.normpath(path.absolute().parent / relative)))
 
 
@@ -86,6 +95,9 @@ def _over_preset(settings: dict[str, Any]) -> dict[str, Any]:
             _("Choose one of: {names}.").format(names=", ".join(PRESETS)),
         )
     merged = preset_settings(name)
+    for section, (key, implied) in _IMPLIED.items():
+        if isinstance(own := settings.get(section), dict) and own.get(key):
+            settings[section] = implied | own
     if isinstance(training := settings.get("training"), dict):
         preset_runs = merged.get("training", {}).get("runs", TrainingSettings().runs)
         settings = settings | {"training": _with_runs(training, preset_runs)}

@@ -17,19 +17,14 @@ class Source(Section):
     layer: str | None = setting(None, "Layer", "The layer, sheet or variable, if the file has several.")
     crs: str | None = setting(None, "CRS", "Set it if the file has none or a wrong one, for example EPSG:32643.")
     encoding: str | None = setting(None, "Text encoding", "Set it if names look garbled, for example cp1254.")
+    x: str | None = setting(None, "X or longitude column")
+    y: str | None = setting(None, "Y or latitude column")
+    decimal: Literal["point", "comma"] | None = setting(None, "Decimal mark", "Needed only where 1,234 is ambiguous.")
 
     @model_validator(mode="before")
     @classmethod
     def _from_bare_path(cls, data: Any) -> Any:
         return {"path": data} if isinstance(data, str | Path) else data
-
-
-class PlacedSource(Source):
-    """Shapes, or a table with coordinates."""
-
-    x: str | None = setting(None, "X or longitude column")
-    y: str | None = setting(None, "Y or latitude column")
-    decimal: Literal["point", "comma"] | None = setting(None, "Decimal mark", "Needed only where 1,234 is ambiguous.")
 
 
 Bands = Annotated[tuple[Annotated[int, Field(ge=1)], ...], BeforeValidator(one_or_many)]
@@ -57,7 +52,7 @@ class AreaSettings(Section):
     height_unit: Literal["m", "ft", "us_ft", "dm", "cm"] | None = setting(None, "Unit of heights")
 
 
-class LabelledSource(PlacedSource):
+class LabelledSource(Source):
     label: str | None = setting(None, "Label column", "Marks events and non-events, if the file holds both.")
     event_value: str | None = setting(None, "Label of events", "Needed unless labels read like 1 and 0, or yes and no.")
 
@@ -69,12 +64,12 @@ class InventorySettings(LabelledSource):
     date_to: Moment | None = setting(None, "Keep events up to", "A year, or a date as YYYY-MM-DD.")
     type: str | None = setting(None, "Type column")
     types: Words = setting((), "Keep these types")
-    non_events: PlacedSource | None = setting(None, "Known stable sites", "Used in place of random non-events.")
+    non_events: Source | None = setting(None, "Known stable sites", "Used in place of random non-events.")
 
 
 class FactorSettings(LayerSource):
     name: FileName = setting(..., "Name")
-    kind: Literal["continuous", "categorical", "distance"] = setting("continuous", "Kind")
+    kind: Literal["continuous", "categorical", "distance", "aspect"] = setting("continuous", "Kind")
     unit: str = setting("", "Unit")
     gaps: Literal["not_assessed", "unknown"] = setting(
         "not_assessed", "Gaps", "Ground with no class is left out of the map, or gets a class of its own."

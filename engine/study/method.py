@@ -89,6 +89,9 @@ class FeatureSettings(Section):
     encoding: Literal["one_hot", "woe", "grouped_woe"] = setting("one_hot", "Inputs of the models")
     groups: dict[str, Words] = setting({}, "Groups of factors")
 
+    def edges_of(self, factor: str) -> tuple[float, ...]:
+        return {name.casefold(): edges for name, edges in self.manual_bins.items()}.get(factor.casefold(), ())
+
 
 class SwarmSettings(Section):
     cognitive: float = setting(2.8, "Pull to own best", "How strongly a particle returns to its best.", ge=0, le=10)

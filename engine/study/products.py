@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from engine.study.fields import Colour, FileName, InputPath, Moment, Section, setting
-from engine.study.inputs import InventorySettings, LayerSource, PlacedSource, Source
+from engine.study.inputs import InventorySettings, LayerSource, Source
 from engine.study.method import RunName
 
 MAX_CLASSES = 9
@@ -28,6 +28,10 @@ class ClassSettings(Section):
         (), "Shares of events", "From the lowest class up, such as 0.01; 0.04; 0.15; 0.3; 0.5."
     )
     breaks: tuple[Share, ...] = setting((), "Manual breaks", "The upper limit of each class but the highest.")
+
+    @property
+    def class_count(self) -> int:
+        return len(self.breaks) + 1 if self.method == "manual" and self.breaks else self.count
 
 
 class LegendSettings(Section):
@@ -80,7 +84,7 @@ class DistrictSettings(Source):
 
 
 class ExposureSettings(Section):
-    buildings: PlacedSource | None = setting(None, "Buildings")
+    buildings: Source | None = setting(None, "Buildings")
     roads: Source | None = setting(None, "Roads")
     population: LayerSource | None = setting(None, "Population", "People per cell of a raster, or a field of shapes.")
 

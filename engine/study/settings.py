@@ -81,6 +81,24 @@ class Study(Section):
         return Study.model_validate(plain_settings(self, change))
 
 
+def without_lost_names(study: Study) -> Study:
+    """For the window, where a setting that is for a removed factor, run or class could no longer be reached."""
+    if study.map.model not in study.training.all_runs:
+        study = study.set("map.model", None)
+    count = study.classes.class_count
+    study = study.but(legend={key: own for key, own in study.legend if len(own) == count or study.map.model_from})
+    if study.table:
+        return study
+    names, features = {*study.terrain.names(study.hazard), *(factor.name for factor in study.factors)}, study.features
+    groups = {
+        group: kept for group, own in features.groups.items() if (kept := [name for name in own if name in names])
+    }
+    study = study.but(
+        features=features.but(exclude=[name for name in features.exclude if name in names], groups=groups)
+    )
+    return study if study.sampling.strata in names else study.set("sampling.strata", None)
+
+
 def with_crs(study: Study, file_name: str, crs: str) -> Study:
     """The study with this CRS set wherever it reads a file of that name."""
 

@@ -16,6 +16,7 @@ from engine.maps.classes import make_classes
 from engine.maps.scoring import ModelInputs, score_grid
 from engine.project.file import open_project
 from engine.project.project import Project
+from engine.sources.columns import listed
 from engine.study.settings import Study
 from engine.workflow.steps import STEPS, Found, Step
 
@@ -43,6 +44,11 @@ def _open(path: Path, _fingerprint: str | None) -> Project:
 
 def _factors(study: Study, found: Found, progress: Progress) -> Record:
     source = _lender(study)
+    if source.study.hazard != study.hazard:
+        raise InputError(
+            _("The model of {file} is for another hazard.").format(file=study.get(_SOURCE).name),
+            _("Choose the same hazard."),
+        )
     derived = [column.name for column in source.results.samples.columns if column.is_terrain]  # type: ignore[union-attr]
     return build_factors(study.but(terrain=source.study.terrain.but(derive=derived)), found.area, progress)
 
@@ -56,6 +62,21 @@ def _surface(study: Study, found: Found, progress: Progress) -> Record:
             file=study.get(_SOURCE).name,
         )
     ]
+    for own in inputs.factors:
+        name, unknown = own.column.name, inputs.unknown_classes()[own.column.name]
+        if unknown and len(unknown) == len(own.column.classes):
+            raise InputError(
+                _("The model knows none of the classes of {name}.").format(name=name),
+                _("Name them as in the model's own study."),
+            )
+        if unknown:
+            notices.append(
+                notice(
+                    "No sample lies in these classes of {name}, so the map is a guess there: {names}.",
+                    name=name,
+                    names=listed(unknown, 10),
+                )
+            )
     if abs(own_m / lent_m - 1) > 0.2:
         raise InputError(
             _("The model was trained on cells of {size:g} m, and slopes depend on the cell size.").format(size=lent_m),
@@ -84,7 +105,7 @@ BORROWING_STEPS = {name: _lent(name) for name in _LENT} | {
         ),
         needs=(*STEPS["explanation"].needs, "delivered"),
     ),
-    "factors": replace(STEPS["factors"], run=_factors, settings=("factors", _SOURCE)),
+    "factors": replace(STEPS["factors"], run=_factors, settings=("hazard", "factors", _SOURCE)),
     "surface": replace(STEPS["surface"], run=_surface, settings=(_SOURCE,)),
     "classes": replace(STEPS["classes"], run=_classes, settings=(_SOURCE,)),
     "trust": replace(STEPS["trust"], run=_trust, settings=(_SOURCE,)),

@@ -1,17 +1,14 @@
 """The files that a study hands over, in groups that can be asked for one by one."""
 
-import json
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from itertools import count
 from pathlib import Path
 from typing import Any
 
 from engine.core.errors import InputError
-from engine.core.files import companion_files, replacing
+from engine.core.files import companion_files
 from engine.core.i18n import N_, _
 from engine.core.progress import SILENT, Progress
 from engine.core.raster import Raster
@@ -19,7 +16,7 @@ from engine.core.records import Array
 from engine.evaluation.trust import FAMILIAR, UNFAMILIAR
 from engine.maps.legend import REACH_COLOUR, Entry, class_legend
 from engine.maps.zoning import in_mapping_units
-from engine.project.file import library_versions, revision_of, save_project
+from engine.project.file import library_versions
 from engine.project.project import Project
 from engine.reports import data_files
 from engine.reports.exhibit import View
@@ -34,6 +31,8 @@ from engine.reports.word import save_word
 from engine.workflow.runner import Runner
 
 Files = Iterator[tuple[str, Callable[[Path, Progress], object]]]  # each name, and what writes it
+
+Planned = dict[str, list[tuple[str, Callable[[Path, Progress], object]]]]  # by product
 
 MAP_STEPS = ("classes", "captures", "zoning", "reach", "scenarios", "districts", "exposure", "check")
 REPORT_STEPS = (
@@ -155,41 +154,31 @@ PRODUCTS = {
     "samples": Product(N_("Samples (CSV)"), ("samples",), _samples, False, 0.2),
     "factors": Product(N_("Factors as GeoTIFF"), ("factors",), _factors),
 }
-STAGES = {  # for `--until`: the steps and the products of each
-    "factors": (("factors",), ("factors",)),
-    "samples": ((), ("factors", "samples")),
-    "training": (("scores",), ("factors", "samples")),
-    "map": ((), tuple(PRODUCTS)),
-}
 
 
-def planned_files(
-    runner: Runner, products: Iterable[str]
-) -> dict[str, list[tuple[str, Callable[[Path, Progress], object]]]]:
+def planned_files(runner: Runner, products: Iterable[str], progress: Progress = SILENT) -> Planned:
+    """Runs whatever steps the products still need."""
+    wanted = [name for name in products if not (runner.project.study.table and PRODUCTS[name].needs_map)]
+    runner.run([step for name in wanted for step in PRODUCTS[name].steps], progress)
     view = View(runner.project.study, runner.plan.results)
-    return {
-        name: list(PRODUCTS[name].files(view, runner.project))
-        for name in products
-        if not (view.study.table and PRODUCTS[name].needs_map)
-    }
+    return {name: list(PRODUCTS[name].files(view, runner.project)) for name in wanted}
 
 
-def write_products(runner: Runner, products: Iterable[str], folder: Path, progress: Progress = SILENT) -> list[str]:
-    """Runs whatever steps they still need. Returns the names of the files."""
-    products = list(products)
-    runner.run([step for name in products for step in PRODUCTS[name].steps], progress.part(0, 0.3))
-    planned = planned_files(runner, products)
-    names = [name for files in planned.values() for name, _write in files]
-    inputs = _input_files(runner.project)
-    for name in (name for name in names if (folder / name).resolve() in inputs):
-        raise InputError(
-            _("{file} is one of the study's inputs, and would be overwritten.").format(file=folder / name),
-            _("Choose another folder."),
-        )
+def names_of(planned: Planned) -> list[str]:
+    return [name for files in planned.values() for name, _write in files]
+
+
+def export(runner: Runner, products: Iterable[str], folder: Path, progress: Progress = SILENT) -> None:
+    planned = planned_files(runner, products, progress.part(0, 0.3))
+    refuse_overwriting((folder / name for name in names_of(planned)), runner.project)
+    write_files(runner, planned, folder, progress.part(0.3, 1))
+
+
+def write_files(runner: Runner, planned: Planned, folder: Path, progress: Progress) -> None:
     done, total = 0.0, sum(PRODUCTS[product].weight for product in planned)
     for product, files in planned.items():
         part, started = (
-            progress.part(0.3, 1).part(done / total, (done := done + PRODUCTS[product].weight) / total),
+            progress.part(done / total, (done := done + PRODUCTS[product].weight) / total),
             time.perf_counter(),
         )
         for number, (name, write) in enumerate(files):
@@ -197,58 +186,12 @@ def write_products(runner: Runner, products: Iterable[str], folder: Path, progre
             step(0)
             write(folder / name, step)
         runner.seconds[f"write {product}"] += time.perf_counter() - started
-    return names
 
 
-def _input_files(project: Project) -> set[Path]:
-    return {file.resolve() for path in project.study.paths() for file in companion_files(path)}
-
-
-def run_to_folder(project: Project, folder: Path, until: str = "map", progress: Progress = SILENT) -> Runner:
-    """What `versant run` does. Afterwards the folder holds nothing of an earlier run that could pass for this one's."""
-    runner, (steps, products) = Runner(project), STAGES[until]
-    with replacing(folder / "~") as probe:  # an unwritable folder should not wait for the training to say so
-        probe.touch()
-    (folder / "~").unlink()
-    try:
-        earlier = dict(json.loads((folder / "results.json").read_bytes()))
-    except (OSError, ValueError, TypeError):
-        earlier = {}
-    runner.run([*steps, *(step for name in products for step in PRODUCTS[name].steps)], progress.part(0, 0.75))
-    _clear(folder, earlier, _input_files(runner.project))
-    names = write_products(runner, products, folder, progress.part(0.65, 1))
-    origin = save_project(runner.project, folder / "project.versant")
-    summary = data_files.results_summary(View(runner.project.study, runner.plan.results))
-    summary |= {"seconds": _seconds_by_stage(runner.seconds), "files": names, "revision": origin.revision}
-    with replacing(folder / "results.json") as file:
-        file.write_text(json.dumps(summary, indent=1, ensure_ascii=False), "utf-8")
-    return runner
-
-
-def _clear(folder: Path, earlier: dict[str, Any], inputs: set[Path]) -> None:
-    """Removes what the last run listed as its own. A project that has been edited since is kept under another name."""
-    for name in earlier.get("files", ()):
-        file = (folder / str(name)).resolve()
-        if file.is_relative_to(folder.resolve()) and file.is_file() and file not in inputs:
-            for part in (*companion_files(file), file.with_suffix(".qml")):
-                with suppress(OSError):  # one that is open elsewhere gets its message when it is written
-                    part.unlink()
-    project = folder / "project.versant"
-    if project.exists() and revision_of(project) != earlier.get("revision"):
-        project.rename(
-            next(spare for number in count(1) if not (spare := folder / f"project-earlier-{number}.versant").exists())
+def refuse_overwriting(files: Iterable[Path], project: Project) -> None:
+    inputs = {file.resolve() for path in project.study.paths() for file in companion_files(path)}
+    for file in (file for file in files if file.resolve() in inputs):
+        raise InputError(
+            _("{file} is one of the study's inputs, and would be overwritten.").format(file=file),
+            _("Choose another folder."),
         )
-
-
-def _seconds_by_stage(seconds: dict[str, float]) -> dict[str, float]:
-    stages = {
-        "factors": ("area", "factors", "write factors"),
-        "samples": ("inventory", "samples", "write samples"),
-        "training": ("training", "delivered"),
-        "evaluation": ("scores", "area_scores", "importance", "explanation", "trust", "check"),
-        "map": ("surface", "classes", "captures", "write maps"),
-        "zoning": ("zones", "reach", "zoning", "scenarios", "districts", "exposure"),
-        "report": ("write report", "write sheet", "write tables"),
-        "exports": ("write polygons", "write phone"),
-    }
-    return {stage: round(sum(seconds.get(name, 0) for name in names), 3) for stage, names in stages.items()}

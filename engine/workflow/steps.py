@@ -21,10 +21,10 @@ from engine.factors.stack import build_factors
 from engine.maps.classes import class_breaks, make_classes
 from engine.maps.districts import tabulate_districts
 from engine.maps.exposure import measure_exposure
-from engine.maps.reach import DEFAULT_ANGLES_DEG, fitted_angle_deg, map_reach
+from engine.maps.reach import DEFAULT_ANGLES_DEG, fitted_angle_deg, map_reach, source_cells
 from engine.maps.scenarios import make_scenarios
 from engine.maps.scoring import ModelInputs, require_same_factors, score_grid
-from engine.maps.zoning import lowest_source_class, make_zoning, sieve
+from engine.maps.zoning import make_zoning, sieve
 from engine.samples.inventory import read_inventory
 from engine.samples.mapped import draw_samples
 from engine.samples.tabled import table_samples
@@ -82,7 +82,8 @@ def _reach(study: Study, found: Found, progress: Progress) -> Record:
     angle_deg = study.reach.angle_deg or DEFAULT_ANGLES_DEG[study.hazard]
     if study.reach.fit and found.inventory:
         angle_deg = fitted_angle_deg(found.inventory, found.area.dem)
-    return map_reach(found.area, found.zones, lowest_source_class(study, found.classes.count), angle_deg, progress)
+    sources = source_cells(study, found.area, found.factors, found.inventory, found.zones, found.classes.count)
+    return map_reach(found.area, sources, angle_deg, progress)
 
 
 def _zoning(study: Study, found: Found, progress: Progress) -> Record:
@@ -183,7 +184,13 @@ STEPS: dict[str, Step] = {
         ("zoning.min_area_ha",),
         ("classes",),
     ),
-    "reach": Step(N_("Following the reach"), _reach, ("hazard", "reach"), ("area", "inventory", "classes", "zones"), 2),
+    "reach": Step(
+        N_("Following the reach"),
+        _reach,
+        ("hazard", "reach", "zoning.corrections"),
+        ("area", "inventory", "factors", "classes", "zones"),
+        2,
+    ),
     "zoning": Step(
         N_("Joining the zoning"),
         _zoning,

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from engine.core.i18n import N_, _
 from engine.reports.data_topics import DATA_TOPICS
-from engine.study.inputs import AreaSettings, FactorSettings, InventorySettings, PlacedSource, Source, TableSettings
+from engine.study.inputs import AreaSettings, FactorSettings, InventorySettings, Source, TableSettings
 from gui.session import Session
 from gui.tabs.adding import add_files
 from gui.tabs.tab import Tab, pages
@@ -80,7 +80,7 @@ class DataTab(Tab):
             _StableSlot(
                 session,
                 "inventory.non_events",
-                PlacedSource,
+                Source,
                 _("Known stable sites"),
                 _("Used in place of random non-events."),
             ),

@@ -12,7 +12,7 @@ from engine.core.i18n import N_, _
 from engine.maps.legend import Entry, class_legend
 from engine.reports.map_topics import MAP_TOPICS
 from engine.search.catalogue import run_label
-from engine.study.inputs import LayerSource, PlacedSource, Source
+from engine.study.inputs import LayerSource, Source
 from engine.study.products import DistrictSettings
 from engine.workflow.outputs import MAP_STEPS
 from gui.session import Session
@@ -34,7 +34,7 @@ class MapTab(Tab):
         "This is the map for signature. Click it to see why a place rates as it does, correct it, and export it."
     )
     steps = ("area", "factors", "surface", *MAP_STEPS)
-    notices_of = ("training", "surface", "scenarios")
+    notices_of = ("training", "surface", "scenarios", "trust")
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
@@ -94,7 +94,7 @@ class MapTab(Tab):
             Fold(
                 _("Districts and exposure"),
                 FileSlot(session, "districts", DistrictSettings, _("Districts")),
-                FileSlot(session, "exposure.buildings", PlacedSource, _("Buildings")),
+                FileSlot(session, "exposure.buildings", Source, _("Buildings")),
                 FileSlot(session, "exposure.roads", Source, _("Roads")),
                 FileSlot(session, "exposure.population", LayerSource, _("Population")),
             ),

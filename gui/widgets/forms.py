@@ -20,7 +20,7 @@ WORD_LABELS = METRIC_LABELS | {
     "landslide": N_("Landslides"), "avalanche": N_("Avalanches"), "rockfall": N_("Rockfall"),
     "m": N_("metres"), "ft": N_("feet"), "us_ft": N_("US survey feet"), "dm": N_("decimetres"), "cm": N_("centimetres"),
     "point": N_("point"), "comma": N_("comma"), "day_first": N_("day first"), "month_first": N_("month first"),
-    "continuous": N_("Numbers"), "categorical": N_("Classes"), "distance": N_("Distance to it"),
+    "continuous": N_("Numbers"), "categorical": N_("Classes"), "distance": N_("Distance to it"), "aspect": N_("Aspect"),
     "not_assessed": N_("not assessed"), "unknown": N_("a class of their own"),
     "one": N_("one"), "several": N_("several"), "all": N_("all"), "top": N_("the top third"),
     "spatial": N_("by space"), "random": N_("at random"), "time": N_("by time"),

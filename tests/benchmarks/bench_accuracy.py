@@ -4,7 +4,9 @@ import itertools
 
 import numpy as np
 
-from engine.maps.reach import WITHIN_REACH, tops_and_toes
+from engine.core.progress import SILENT
+from engine.maps.classes import WITHIN_REACH
+from engine.maps.reach import map_reach, tops_and_toes
 from engine.project.project import Project
 from engine.study.settings import Study
 from engine.workflow.runner import Runner
@@ -40,7 +42,8 @@ def run():
         maps = [own.classes.map.raster.read() for own, _seconds in runs]
         changes = [(one != other).mean() for one, other in itertools.combinations(maps, 2)]
         winners = [own.training.winner for own, _seconds in runs]
-        note = f"{winners}; cells that change class between two seeds: mean {np.mean(changes):.1%}, most {max(changes):.1%}"
+        note = f"{winners}; cells that change class between two seeds: "
+        note += f"mean {np.mean(changes):.1%}, most {max(changes):.1%}"
         yield Row("Balakot, five seeds", sum(seconds for _found, seconds in runs), note=note)
 
         found, seconds = found_by(balakot().but(validation={"split": "time", "test_from": 2007}), "scores", "captures")
@@ -48,7 +51,8 @@ def run():
             found.captures.runs[found.training.winner].held_out,
             found.captures.runs[found.training.winner].areas_km2,
         )
-        note = f"{found.training.winner} wins; cv {aucs(found, 'cv')}; later {aucs(found, 'test')}; {later.sum():.0f} later events"
+        note = f"{found.training.winner} wins; cv {aucs(found, 'cv')}; later {aucs(found, 'test')}"
+        note += f"; {later.sum():.0f} later events"
         yield Row(
             "Balakot, trained up to 2006",
             seconds,
@@ -56,11 +60,15 @@ def run():
         )
 
         found, seconds = found_by(wasatch().set("area.dem", WASATCH / "dem_tricanyon.tif"), "reach")
-        toes, reach = tops_and_toes(found.inventory, found.area.dem)[1][:2].astype(int), found.reach.map
-        covered, land = (
-            (reach.raster.at(*toes) == WITHIN_REACH).mean(),
-            reach.areas_km2[WITHIN_REACH] / reach.areas_km2.sum(),
-        )
-        rated_low = (found.classes.map.raster.at(*toes) <= 2).mean()
-        note = f"{found.training.winner}: {covered:.1%} of the toes on {land:.1%} of the land; {rated_low:.0%} of them rate low"
-        yield Row("Wasatch, reach", seconds, note=note)
+        toes = tops_and_toes(found.inventory, found.area.dem)[1][:2].astype(int)
+        alone = map_reach(found.area, lambda tile: found.zones.read(tile) >= 4, 25, SILENT)
+        notes = [
+            f"{found.training.winner}; {(found.classes.map.raster.at(*toes) <= 2).mean():.0%} of the toes rate low"
+        ]
+        for title, reach in (("from the classes alone", alone.map), ("with the events' heads", found.reach.map)):
+            covered, land = (
+                (reach.raster.at(*toes) == WITHIN_REACH).mean(),
+                reach.areas_km2[WITHIN_REACH] / reach.areas_km2.sum(),
+            )
+            notes.append(f"{title} {covered:.1%} of the toes on {land:.1%} of the land")
+        yield Row("Wasatch, reach", seconds, note="; ".join(notes))

@@ -11,7 +11,7 @@ from engine.project.file import open_project, save_project
 from engine.project.project import Project
 from engine.study.file import PRESETS, with_preset
 from engine.study.method import ModelName
-from engine.workflow.outputs import run_to_folder
+from engine.workflow.batch import run_to_folder
 from engine.workflow.runner import Runner
 from engine.workflow.warm_up import warm_up
 from tests.benchmarks.harness import Row, empty_cache, timed

@@ -7,7 +7,8 @@ import shapely
 
 from engine.project.project import Project
 from engine.study.settings import Study
-from engine.workflow.outputs import MAP_STEPS, run_to_folder
+from engine.workflow.batch import run_to_folder
+from engine.workflow.outputs import MAP_STEPS
 from engine.workflow.runner import Runner
 from tests.benchmarks.harness import Row, empty_cache, in_own_process, timed
 from tests.benchmarks.inputs import WASATCH

@@ -13,7 +13,7 @@ from engine.project.file import open_project, save_project
 from engine.project.project import Project
 from engine.sources.crs import LONLAT, move_points, move_shapes
 from engine.study.file import write_study
-from engine.workflow.outputs import run_to_folder
+from engine.workflow.batch import run_to_folder
 from gui.application import ErrorReporter, log_path
 from gui.autosave import abandoned_autosaves
 from gui.widgets.forms import Form

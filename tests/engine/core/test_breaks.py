@@ -18,5 +18,9 @@ def test_a_constant_has_no_breaks(method):
     assert len(find_breaks(np.ones(9), method, 5)) == 0
 
 
+def test_a_factor_that_is_mostly_at_its_maximum_keeps_a_break():
+    assert find_breaks(np.arange(100) > 10, "quantiles", 5).tolist() == [0]
+
+
 def test_a_value_on_a_break_is_in_the_class_below():
     assert classify(np.array([0.1, 0.25, 0.26, 1]), np.array([0.25, 0.5])).tolist() == [0, 0, 1, 2]

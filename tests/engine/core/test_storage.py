@@ -1,6 +1,8 @@
 import os
 import shutil
+import sqlite3
 import threading
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -62,6 +64,16 @@ def test_a_fingerprint_follows_sidecars_but_not_the_folder(tmp_path):
     assert fingerprint(shutil.copytree(path.parent, tmp_path / "b") / path.name) == before
     path.with_suffix(".prj").unlink()
     assert fingerprint(path) not in (before, None)
+
+
+def test_a_fingerprint_sees_edits_that_a_gis_has_not_yet_merged(tmp_path):
+    path = write_shapes(tmp_path / "slides.gpkg", POINTS)
+    with closing(sqlite3.connect(path)) as gis:
+        gis.execute("pragma journal_mode = wal")
+        before = fingerprint(path)
+        with gis:
+            gis.execute("delete from slides where fid > 9")
+        assert fingerprint(path) != before
 
 
 def test_a_failed_write_leaves_the_last_good_file(tmp_path):

@@ -68,7 +68,17 @@ def test_any_crs_and_cell_shape_gives_true_slopes(tmp_path, crs, transform, metr
 
 
 @pytest.mark.parametrize(
-    ("mark", "declared"), [(np.nan, None), (-9999, None), (-32768, -32768), (0, None), (32767, None), (-3.4e38, None)]
+    ("mark", "declared"),
+    [
+        (np.nan, None),
+        (-9999, None),
+        (-32768, -32768),
+        (0, None),
+        (-1, None),
+        (-8888, None),
+        (32767, None),
+        (-3.4e38, None),
+    ],
 )
 def test_a_void_stays_a_void_and_makes_no_cliff(tmp_path, mark, declared):
     dem = write_raster(tmp_path / "dem.tif", np.where(VOID, np.float32(mark), HILLS), nodata=declared)
@@ -129,6 +139,30 @@ def test_a_layer_that_covers_part_leaves_the_rest_not_assessed_or_unknown(tmp_pa
     assert (stack.assessed_cells, stack.columns[-1].classes[values[0, 70]]) == (6400, "unknown")
     with pytest.raises(InputError, match=r"layer\.tif has nothing"):
         with_layer(tmp_path, codes, TRANSFORM * Affine.translation(500, 0))
+
+
+def test_undeclared_gaps_in_numbers_and_in_fields(tmp_path):
+    rain = 300.0 + 25 * ROW
+    np.testing.assert_array_equal(with_layer(tmp_path, np.where(VOID, -999, rain))[0], np.where(VOID, np.nan, rain))
+    np.testing.assert_array_equal(with_layer(tmp_path, ROW - 1.0)[0], ROW - 1)
+    path = write_shapes(tmp_path / "soil.gpkg", shapely.buffer(POINTS[[0, 63]], 300), depth=[2.5, -9999])
+    assert np.nanmin(factors_of(small_study(tmp_path, factors=[{"name": "soil", "path": path}]))[0]["soil"]) == 2.5
+
+
+def test_a_mask_among_the_tiles_is_refused(tmp_path):
+    tiles = [
+        write_raster(tmp_path / name, values)
+        for name, values in (("DSM.tif", HILLS), ("MSK.tif", VOID * np.float32(1)))
+    ]
+    with pytest.raises(InputError, match=r"MSK\.tif overlaps"):
+        factors_of(small_study(tmp_path, area={"dem": tiles}))
+
+
+def test_the_users_own_aspect_is_an_angle(tmp_path):
+    values, stack = with_layer(
+        tmp_path, np.where(COL % 2, 358.0, 2), TRANSFORM * Affine.translation(-0.5, 0), kind="aspect"
+    )
+    assert (np.unique(values[:, :-1]).tolist(), stack.columns[-1].kind) == ([2, 358], "aspect")
 
 
 def test_without_a_dem_the_first_raster_sets_the_grid(tmp_path):

@@ -5,14 +5,14 @@ import shapely
 
 from engine.core.errors import InputError
 from engine.core.progress import SILENT
-from engine.maps.classes import class_breaks, make_classes
+from engine.maps.classes import WITHIN_REACH, class_breaks, make_classes
 from engine.maps.districts import tabulate_districts, top_share
 from engine.maps.exposure import measure_exposure
-from engine.maps.reach import WITHIN_REACH, map_reach, tops_and_toes
+from engine.maps.reach import map_reach, source_cells, tops_and_toes
 from engine.maps.scenarios import make_scenarios
 from engine.maps.scoring import require_same_factors
 from engine.maps.surface import make_surface
-from engine.maps.zoning import make_zoning, sieve
+from engine.maps.zoning import corrections_of, make_zoning, sieve
 from engine.study.products import ClassSettings, DistrictSettings, ExposureSettings, ScenarioSettings
 from engine.study.settings import Study
 from tests.makers import (
@@ -76,8 +76,8 @@ def test_reach_on_a_ramp_above_a_plain_ends_where_geometry_says(bearing_deg):
     """A 45° ramp falls 300 m. Seen from its top at 25°, the plain is reached to 300 / tan 25° = 643 m."""
     east, north = np.meshgrid(np.arange(-200, 200) * 10.0, np.arange(200, -200, -1) * 10.0)
     along = east * np.sin(np.radians(bearing_deg)) + north * np.cos(np.radians(bearing_deg))
-    zones = raster_of(np.where((along >= 0) & (along < 30), 5, 1).astype("uint8"), 10)
-    reached = map_reach(area_of((300 - along).clip(0), 10), zones, 4, 25, SILENT).map.raster.read() == WITHIN_REACH
+    sources = raster_of((along >= 0) & (along < 30), 10).read
+    reached = map_reach(area_of((300 - along).clip(0), 10), sources, 25, SILENT).map.raster.read() == WITHIN_REACH
     middle = np.hypot(east, north) < 1000
     assert reached[middle & (along >= 0) & (along < 625)].all()
     assert not reached[(along < 0) | (along > 644)].any()
@@ -85,14 +85,13 @@ def test_reach_on_a_ramp_above_a_plain_ends_where_geometry_says(bearing_deg):
 
 def test_reach_does_not_cross_a_ridge_above_its_line_or_leave_a_gentle_slope():
     distance = np.arange(200) * 10.0
-    zones = raster_of(np.tile(np.where(distance == 0, 5, 1).astype("uint8"), (50, 1)), 10)
+    sources = raster_of(np.tile(distance == 0, (50, 1)), 10).read
     for profile, last_m in (
         (np.interp(distance, [0, 300, 500, 800], [300, 0, 200, 0]), 400),
         (600 - 0.3 * distance, 0),
     ):
         reached = (
-            map_reach(area_of(np.tile(profile, (50, 1)), 10), zones, 4, 25, SILENT).map.raster.read()[25]
-            == WITHIN_REACH
+            map_reach(area_of(np.tile(profile, (50, 1)), 10), sources, 25, SILENT).map.raster.read()[25] == WITHIN_REACH
         )
         assert distance[reached].max() == last_m
 
@@ -108,8 +107,46 @@ def test_reach_covers_wasatchs_path_toes(real_data):
         Study.model_validate(settings | {"training": {"runs": "sgb"}, "validation": {"repeats": 1}}), "reach"
     )
     rows, cols = tops_and_toes(found.inventory, found.area.dem)[1][:2].astype(int)
-    assert (found.reach.map.raster.at(rows, cols) == WITHIN_REACH).mean() >= 0.9
-    assert found.reach.map.areas_km2[WITHIN_REACH] / found.reach.map.areas_km2.sum() < 0.71
+    from_classes_alone = map_reach(found.area, lambda tile: found.zones.read(tile) >= 4, 25, SILENT)
+    for reach in (found.reach.map, from_classes_alone.map):
+        assert (reach.raster.at(rows, cols) == WITHIN_REACH).mean() >= 0.9
+        assert reach.areas_km2[WITHIN_REACH] / reach.areas_km2.sum() < 0.71
+
+
+@pytest.mark.parametrize("above", ["low", "high", "high, over a void", "event", "correction", "not assessed"])
+def test_the_foot_of_a_slope_is_within_reach_of_every_kind_of_source(practice, above):
+    heights = (25.0 * (40 - ROW)).clip(0)
+    area = area_of(np.where((ROW == 30) & ("void" in above), np.nan, heights))
+    found = practice.plan.results
+    stack = found.factors.but(slope=raster_of(np.where(ROW < 40, 40, 0).astype("float32")))
+    inventory = found.inventory.but(outlines=type(found.inventory.outlines).of(np.array([box(30, 5, 50, 20)])))
+    correction = {
+        "wkt": box(30, 5, 50, 20).wkt,
+        "crs": UTM,
+        "to_class": 5,
+        "reason": "cracks",
+        "author": "A",
+        "date": 2026,
+    }
+    study = Study(zoning={"corrections": [correction] * (above == "correction")})
+    zones = raster_of(
+        np.where(ROW < 20, {"high": 5, "not": 0}.get(above.replace(",", "").split()[0], 1), 1).astype("uint8")
+    )
+    sources = source_cells(study, area, stack, inventory if above == "event" else None, zones, 5)
+    assert (map_reach(area, sources, 25, SILENT).map.raster.read()[45] == WITHIN_REACH).any() == (above != "low")
+
+
+def test_a_correction_off_the_map_is_refused(bands):
+    correction = {
+        "wkt": "POLYGON ((46 15, 46 16, 47 15, 46 15))",
+        "crs": "4326",
+        "to_class": 5,
+        "reason": "cracks",
+        "author": "A",
+        "date": 2026,
+    }
+    with pytest.raises(InputError, match=r"cracks.*outside"):
+        corrections_of(Study(zoning={"corrections": [correction]}), bands[0], 5)
 
 
 def test_sieving_leaves_no_small_patch_inside_a_zone_even_across_tiles():
@@ -133,7 +170,7 @@ def test_zoning_lays_steep_slopes_reach_events_and_corrections_over_the_classes(
         "date": 2026,
     }
     study = Study.model_validate({"hazard": "avalanche", "zoning": {"corrections": [correction]}})
-    reach = map_reach(area, classes.map.raster, 4, 25, SILENT)
+    reach = map_reach(area, classes.map.raster.read, 25, SILENT)
     reach = reach.but(map=reach.map.but(raster=raster_of((1 + (ROW >= 70)).astype("uint8"))))
     slope = raster_of(np.where(ROW >= 60, 35, 10).astype("float32"))
     zoning = make_zoning(study, area, slope, inventory, classes, classes.map.raster, reach, SILENT)

@@ -27,7 +27,7 @@ from engine.reports.painting import compose, frame_around, sample
 from engine.reports.polygons import trace_zones
 from engine.reports.report import TOPICS, is_available
 from engine.sources.crs import LONLAT, move_points
-from engine.workflow.outputs import run_to_folder
+from engine.workflow.batch import run_to_folder
 from tests.makers import TRANSFORM, raster_of, write_shapes
 
 HOSTILE = ["=1+1", "<b>Bold</b>", "$x^2$ & Çığ", "@SUM(A1)", "-2", "_under"]

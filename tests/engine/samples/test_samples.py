@@ -116,6 +116,27 @@ def test_filters_and_the_users_own_non_events(tmp_path):
     assert shapely.intersects(places(samples, ~samples.is_event), shapely.multipoints(shapes[64:])).sum() == 64
 
 
+def test_non_events_on_an_event_or_off_the_area_are_left_out_and_counted(tmp_path):
+    sites = np.concatenate([points_at(*np.mgrid[8:69:8, 8:69:8].reshape(2, -1)), points_at([13, 900], [13, 0])])
+    inventory = {
+        "path": write_shapes(tmp_path / "e.gpkg", squares(100)),
+        "non_events": write_shapes(tmp_path / "s.gpkg", sites),
+    }
+    samples = samples_from(tmp_path, inventory=inventory)
+    assert ((~samples.is_event).sum(), str(samples.notices[0])[:20]) == (64, "2 of your non-events")
+
+
+def test_every_later_event_is_tested_or_counted_as_left_out(tmp_path):
+    later = np.append(
+        points_at(*np.mgrid[14:60:2, 15:60:2].reshape(2, -1)), shapely.Point(POINTS[0].x + 5, POINTS[0].y)
+    )
+    path = write_shapes(tmp_path / "e.gpkg", np.append(POINTS, later), year=np.repeat([2005, 2010], [64, len(later)]))
+    samples = samples_from(
+        tmp_path, inventory={"path": path, "date": "year"}, validation={"split": "time", "test_from": 2007}
+    )
+    assert (samples.is_event.sum(), samples.events.fate[-1]) == (samples.events.used, Fate.REACTIVATED)
+
+
 def test_a_split_by_time_knows_nothing_of_later_events(tmp_path):
     def training_rows(later):
         years = np.repeat([2005, 2010], [32, len(later)])

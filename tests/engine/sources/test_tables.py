@@ -10,7 +10,7 @@ from engine.sources.columns import Columns
 from engine.sources.tables import read_table
 from engine.sources.values import class_codes, to_degrees
 from engine.sources.vectors import read_shapes
-from engine.study.inputs import PlacedSource, Source
+from engine.study.inputs import Source
 
 CLEAN = "Lieu,Coordonnée X,y\nForêt,1200.5,-3\nCôte,7.25,40\n"
 
@@ -51,7 +51,7 @@ def test_a_workbook_with_a_title_and_real_dates(tmp_path):
         sheet.write_row(2, 1, ["Longitude", "Latitude", "when"])
         sheet.write_row(3, 1, [15.125, "46°30'N"])
         sheet.write_datetime(3, 3, datetime.date(2020, 2, 1), book.add_format({"num_format": "dd/mm/yyyy"}))
-    shapes = read_shapes(PlacedSource(path=tmp_path / "t.xlsx"))
+    shapes = read_shapes(Source(path=tmp_path / "t.xlsx"))
     assert shapely.get_coordinates(shapes.geometry).tolist() == [[15.125, 46.5]]
     assert str(shapes.columns.dates("when", None)[0]) == "2020-02-01"
 
@@ -95,6 +95,7 @@ def test_an_ambiguous_number_is_refused_unless_its_neighbours_tell():
         "25-Mar-19",
         "25 Mart 2019",
         "43549",
+        "1553472000000",
     ],
 )
 def test_dates_however_spelled(text):
@@ -135,3 +136,5 @@ def test_labels_and_classes():
     codes, names = class_codes(np.array(["Shale", "granite", "shale ", None], object))
     np.testing.assert_array_equal(codes, [2, 1, 2, np.nan])
     assert names == {1: "granite", 2: "Shale"}
+    assert len(class_codes(np.array(["TRs", "Trs", "2E1", "20"], object))[1]) == 4
+    assert column_of("2011/12", "2012/13").dates("c", None).astype(str).tolist() == ["2011-12-01", "2012-12-01"]

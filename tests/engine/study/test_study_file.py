@@ -40,6 +40,11 @@ def test_keys_override_the_preset_and_keep_its_other_values(read):
     assert study.features.pca
 
 
+def test_a_test_date_or_breaks_imply_their_method(read):
+    study = read("[validation]\ntest_from = 2007\n[classes]\nbreaks = [0.5]")
+    assert (study.validation.split, study.classes.method) == ("time", "manual")
+
+
 def test_as_typed_on_windows(read, tmp_path):
     study = read(
         "hazard = 'Avalanche'\r\n[area]\r\ndem = 'data\\dem.tif'\r\n[classes]\r\nmethod = 'Natural breaks'", "utf-8-sig"
@@ -57,6 +62,7 @@ def test_as_typed_on_windows(read, tmp_path):
         ("[validation]\ntest_share = nan", "test_share"),
         ("[training]\nruns = ['pso-tree']", "a model from woe"),
         ("[[factors]]\nname = '../up'\npath = 'a.tif'", "file name"),
+        ("[legend]\nactions = ['build', 'do not']", "legend.actions needs one entry"),
         ("seed = ", "cannot be read as a study file"),
     ],
 )

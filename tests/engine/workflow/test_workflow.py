@@ -21,7 +21,8 @@ from engine.project.file import open_project, save_project
 from engine.project.project import Project
 from engine.study.file import with_preset, write_study
 from engine.study.settings import Study
-from engine.workflow.outputs import MAP_STEPS, run_to_folder
+from engine.workflow.batch import run_to_folder
+from engine.workflow.outputs import MAP_STEPS
 from engine.workflow.plan import Plan
 from engine.workflow.runner import Runner
 from engine.workflow.warm_up import warm_up
@@ -121,6 +122,12 @@ def test_a_model_applied_to_another_area_matches_classes_by_name(practice, tmp_p
     found, own = run_to_folder(Project(other), tmp_path / "out").plan.results, practice.plan.results
     np.testing.assert_array_equal(found.classes.map.raster.read(), own.classes.map.raster.read())
     assert found.trust.unfamiliar_share == own.trust.unfamiliar_share
+    with pytest.raises(InputError, match="another hazard"):
+        found_by(other.but(hazard="avalanche"), "factors")
+    with pytest.raises(InputError, match="would be overwritten"):
+        run_to_folder(
+            Project(other.set("map.model_from", shutil.copy(lender, tmp_path / "project.versant"))), tmp_path, "factors"
+        )
     with pytest.raises(InputError, match="needs a factor geology"):
         found_by(other.but(factors=study.factors[1:]), *MAP_STEPS)
 
