@@ -73,7 +73,7 @@ class Session(QObject):
         if (study := without_lost_names(study)) != self.study:
             self._undo.append(self.study)
             self._redo.clear()
-            self._use(study)
+            self._use(self._unapproved_if_changed(replace(self.project, study=study)).study)
 
     def undo(self) -> None:
         self._step_through(self._undo, self._redo)
@@ -127,6 +127,12 @@ class Session(QObject):
         self.problem = None
         self._set(self.project)
 
+    def _unapproved_if_changed(self, project: Project) -> Project:
+        """An approval is of one map."""
+        if project.study.report.status == "draft" or Plan(project).keys.get("zoning") == self.plan.keys.get("zoning"):
+            return project
+        return replace(project, study=project.study.set("report.status", "draft"))
+
     def _step_through(self, source: list[Study], target: list[Study]) -> None:
         if source:
             target.append(self.study)
@@ -165,7 +171,9 @@ class Session(QObject):
     def adopt_inputs(self, seen: Project) -> None:
         fingerprints = {**self.project.fingerprints, **seen.fingerprints}
         if (fingerprints, seen.missing) != (self.project.fingerprints, self.project.missing):
-            self._set(replace(self.project, fingerprints=fingerprints, missing=seen.missing))
+            self._set(
+                self._unapproved_if_changed(replace(self.project, fingerprints=fingerprints, missing=seen.missing))
+            )
 
     def _hear(self, news: object) -> None:
         if isinstance(news, RunNews):

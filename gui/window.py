@@ -69,7 +69,9 @@ class MainWindow(QMainWindow):
             action.setShortcut(shortcut)
             action.triggered.connect(lambda: call())
 
-        document: Any = lambda: self.document  # noqa: E731
+        def document() -> Any:  # its actions are disabled while there is none
+            return self.document
+
         add(file, "new", _("New project"), self.new, "Ctrl+N")
         add(file, "open", _("Open…"), self.choose_and_open, "Ctrl+O")
         add(file, "practice", _("Practice study"), partial(self.open, None))

@@ -2,9 +2,10 @@
 
 import time
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 
-from PySide6.QtCore import QTimer
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QProgressBar, QSizePolicy, QStackedWidget, QWidget
 
 from engine.core.i18n import _
@@ -34,10 +35,12 @@ def tab_status(kind: type[Tab], session: Session) -> tuple[str, str]:
         return "waiting", _("not for a table")
     if not kind.wanted(session) or (kind is DataTab and kind.obstacle(session)):
         return "waiting", _("needs data")
+    if session.problem and session.lacks(DataTab.wanted(session)):
+        return "waiting", _("needs data")
     if states == {"done"}:
         return "done", "✓ " + _("done")
     if "stale" in states:
-        return "stale", _("stale: inputs changed")
+        return "stale", _("stale: run it again")
     return "waiting", _("needs training") if kind.obstacle(session) else _("ready")
 
 
@@ -83,6 +86,13 @@ class Workspace(QWidget):
         if place not in self._tabs:
             self._tabs[place] = TABS[place](self.session)
             self._stack.addWidget(self.tab)
+            inputs = [
+                child
+                for child in self.tab.findChildren(QWidget)
+                if child.focusPolicy() & Qt.FocusPolicy.TabFocus and self.isAncestorOf(child)
+            ]
+            for one, following in pairwise([self.step_buttons[-1], *inputs, self.cancel, self.back, self.next]):
+                QWidget.setTabOrder(one, following)
         self._stack.setCurrentWidget(self.tab)
         self.refresh()
 

@@ -14,14 +14,6 @@ GIVEAWAY_AUC = 0.98
 def check_samples(samples: Samples) -> tuple[Notice, ...]:
     training, notices = ~samples.is_test, []
     is_event, halves = samples.is_event[training], np.arange(training.sum()) % 2 == 0
-    if dropped := samples.events.read - samples.events.used:
-        notices.append(
-            notice(
-                "{dropped} of {read} events are not used. The data check gives the reasons.",
-                dropped=dropped,
-                read=samples.events.read,
-            )
-        )
     for column, values in zip(samples.columns, samples.rows.values[training].T, strict=True):
         if not np.ptp(values):
             notices.append(notice("{name} is the same in all samples, so no model can use it.", name=column.name))

@@ -32,13 +32,19 @@ def tolerance(vif: float) -> float:
 
 
 def stepwise_removal(correlation: Array, limit: float) -> list[tuple[int, float]]:
-    """The columns to drop in turn, each with its VIF at that time. Of two equals, the later goes."""
-    kept, dropped = list(range(len(correlation)))[::-1], []
+    """The columns to drop in turn, each with its VIF at that time.
+
+    Where the worst one's closest partner is over the limit too, the later of the two goes: TRI rather than slope.
+    """
+    kept, dropped = list(range(len(correlation))), []
     while len(kept) > 1:
-        vif = inflation_factors(correlation[np.ix_(kept, kept)])
-        worst = int(np.argmax(vif >= vif.max() * (1 - 1e-6)))
+        among = correlation[np.ix_(kept, kept)]
+        vif = inflation_factors(among)
+        worst = int(np.argmax(vif))
         if vif[worst] <= limit:
             break
+        partner = int(np.argmax(abs(among[worst]) * (np.arange(len(kept)) != worst)))
+        worst = max(worst, partner) if vif[partner] > limit else worst
         dropped.append((kept.pop(worst), float(vif[worst])))
     return dropped
 

@@ -75,9 +75,10 @@ def component_column(number: int) -> Column:
 def kept_factors(columns: Sequence[Column], values: Array, settings: FeatureSettings) -> list[int]:
     """Without those that the user left out, those that never vary and, if asked, the collinear ones."""
     names = [column.name for column in columns]
-    for name in {*settings.exclude, *(name for group in settings.groups.values() for name in group)} - set(names):
+    if unknown := {*settings.exclude, *(name for group in settings.groups.values() for name in group)} - set(names):
         raise InputError(
-            _("There is no factor {name}.").format(name=name), _("Choose one of: {names}.").format(names=listed(names))
+            _("There is no factor {name}.").format(name=min(unknown)),
+            _("Choose one of: {names}.").format(names=listed(names)),
         )
     kept = [index for index, name in enumerate(names) if name not in settings.exclude and np.ptp(values[:, index])]
     if not kept:

@@ -31,7 +31,9 @@ class Screening:
         """Mode, minimum, mean, maximum, deviation, skewness and excess kurtosis. NaN where classes have none."""
         values = self.rows.values[:, index].astype(np.float64)
         mode, low, high = stats.mode(values).mode, values.min(), values.max()
-        if self.rows.columns[index].kind == "categorical" or low == high:
+        if self.rows.columns[index].kind == "categorical":
+            return [np.nan] * 7
+        if low == high:
             return [mode, low, np.nan, high, np.nan, np.nan, np.nan]
         shape = stats.skew(values, bias=False), stats.kurtosis(values, bias=False)
         return [mode, low, values.mean(), high, values.std(ddof=1), *shape]

@@ -54,8 +54,9 @@ def make_scenarios(
     wanted: tuple[ScenarioSettings, ...], area: Area, surface: Surface, classes: Classes, progress: Progress
 ) -> Scenarios:
     names = ["susceptibility", *(own.name.casefold() + ending for own in wanted for ending in ("", "_classes"))]
-    for name in (name for name in names if names.count(name) > 1):
-        raise InputError(_("The name {name} is already taken.").format(name=name), _("Rename that scenario."))
+    for name in names:
+        if names.count(name) > 1:
+            raise InputError(_("The name {name} is already taken.").format(name=name), _("Rename that scenario."))
     triggers = [_load(own, area, surface, progress.part(0, 0.5).step(at, len(wanted))) for at, own in enumerate(wanted)]
     scenarios, notices = [], list[Notice]()
     for place, trigger in enumerate(triggers):

@@ -61,17 +61,18 @@ def correction_shapes(corrections: tuple[Correction, ...], grid: Grid) -> Array:
 def corrections_of(study: Study, area: Area, count: int) -> Overlay:
     corrections = study.zoning.corrections
     corrected_to = np.array([correction.to_class for correction in corrections])
-    if corrected_to.max(initial=0) > count:
-        raise InputError(
-            _("A correction sets class {number}, but there are only {count} classes.").format(
-                number=corrected_to.max(), count=count
-            ),
-            _("Change that correction, or the number of classes."),
-        )
+    for own in corrections:
+        if own.to_class > count or own.of_classes not in (None, count):
+            raise InputError(
+                _("The correction “{reason}” was made for another number of classes.").format(reason=own.reason[:60]),
+                _("Choose its class again, or restore the number of classes."),
+            )
     corrected = Runs.of_any(correction_shapes(corrections, area.grid), area.grid)
-    for missed in np.setdiff1d(np.arange(len(corrections)), corrected.shape):
+    if len(missed := np.setdiff1d(np.arange(len(corrections)), corrected.shape)):
         raise InputError(
-            _("The correction “{reason}” lies outside the study area.").format(reason=corrections[missed].reason[:60]),
+            _("The correction “{reason}” lies outside the study area.").format(
+                reason=corrections[missed[0]].reason[:60]
+            ),
             _("Check its CRS, or remove it."),
         )
 

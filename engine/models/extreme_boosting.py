@@ -34,8 +34,9 @@ def _score_stages(
     problem: Problem, held_out: Array, params: Params, wanted: list[int], counts: list[int]
 ) -> Iterator[tuple[int, Array]]:
     booster, rows = library_xgboost(problem, params | {"trees": max(wanted)}), np.ascontiguousarray(held_out.T)
-    for count in (count for count in counts if count <= max(wanted)):
-        yield count, booster.inplace_predict(rows, (0, count), "margin")
+    for count in counts:
+        if count <= max(wanted):
+            yield count, booster.inplace_predict(rows, (0, count), "margin")
 
 
 XGBOOST = Family(

@@ -27,6 +27,7 @@ class Problem:
     is_event: Array
     weights: Array
     seed: int
+    memo: dict[Any, Any] = field(default_factory=dict)  # what one search task leaves for the next
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,7 @@ class SharedWork:
     # From a problem, held-out inputs by cells, the other settings, the values wanted and all values of the search:
     # at least the wanted values, each with its raw scores, or None if it did not converge.
     score: Callable[[Problem, Array, Params, list[Any], list[Any]], Iterator[tuple[Any, Array | None]]]
+    is_one_fit: bool = True  # whether a single fit serves all the values
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,6 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from engine.core.records import Array, Record, require
-from engine.core.seeds import random_stream
 from engine.features.pipeline import Pipeline, fit_pipeline
 from engine.models.catalogue import FAMILIES
 from engine.models.family import Params, Problem, Scorer
@@ -119,12 +118,8 @@ class Recipe:
         if family.own_weights:
             features = features.but(encoding="woe")
         pipeline = fit_pipeline(rows, features, as_ratios=family.own_weights == "ratio")
-        most = family.row_limit and (self.max_rows or family.row_limit)
-        if most and len(rows.values) > most:
-            rng = random_stream(self.seed, "fewer rows")
-            sides = (np.flatnonzero(rows.is_event == side) for side in (True, False))
-            kept = np.concatenate([rng.permutation(side)[: most // 2] for side in sides])
-            rows = TrainingRows(rows.columns, rows.values[kept], rows.is_event[kept], rows.area_values)
+        if family.row_limit:
+            rows = rows.at_most(self.max_rows or family.row_limit, self.seed)
         inputs = np.ascontiguousarray(pipeline.inputs(rows.values.T).T)
         return pipeline, Problem(inputs, rows.is_event, rows.weights, self.seed)
 

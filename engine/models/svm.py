@@ -1,7 +1,9 @@
 """Support vector machines."""
 
 import warnings
-from collections.abc import Iterator
+import weakref
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import numpy as np
@@ -15,6 +17,7 @@ from engine.models.scorers.dense import POLYNOMIAL_DEGREE, SupportVectors, kerne
 
 _MAX_MATRIX_ROWS = 6000  # a shared kernel matrix of 290 MB on each thread
 _FINAL_FIT_PATIENCE = 50
+_spare_memory: list[Array] = []
 
 warnings.filterwarnings("ignore", "Solver terminated early")  # read from the fit itself
 
@@ -42,36 +45,59 @@ def _scorer(model: Any, problem: Problem, params: Params) -> SupportVectors | Ad
     return SupportVectors(kernel=params["kernel"], gamma=params["gamma"], base=base, vectors=vectors, weights=weights)
 
 
-def _fit_each_c(
-    problem: Problem, params: Params, costs: list[float], cap: int
-) -> Iterator[SupportVectors | Additive | None]:
-    """One kernel matrix serves them all."""
+@contextmanager
+def _solver(
+    problem: Problem, params: Params, patience: int = 1
+) -> Iterator[Callable[[float], SupportVectors | Additive | None]]:
+    """Fits for any C from one kernel matrix. None means that it did not converge."""
     kernel, gamma, inputs = params["kernel"], params["gamma"], problem.inputs
-    if len(inputs) <= _MAX_MATRIX_ROWS:
-        kernel, inputs = "precomputed", kernel_matrix(*kernel_terms(inputs, inputs, kernel, gamma), kernel)
-    for cost in costs:
-        model = _solve(inputs, problem, cap, kernel=kernel, gamma=gamma, C=cost)
-        yield None if model is None else _scorer(model, problem, params)
+    cap = patience * iteration_cap(len(inputs), kernel)
+
+    cache_mb = 12 if len(inputs) <= _MAX_MATRIX_ROWS else 200  # libsvm's copy of a ready matrix only costs time
+
+    def solve(cost: float) -> SupportVectors | Additive | None:
+        model = _solve(inputs, problem, cap, kernel=kernel, gamma=gamma, C=cost, cache_size=cache_mb)
+        return None if model is None else _scorer(model, problem, params)
+
+    with ExitStack() as stack:
+        if len(inputs) <= _MAX_MATRIX_ROWS:
+            matrix = stack.enter_context(_spare_matrix(problem))
+            kernel, inputs = "precomputed", kernel_matrix(*kernel_terms(inputs, inputs, kernel, gamma), kernel, matrix)
+        yield solve
+
+
+@contextmanager
+def _spare_matrix(problem: Problem) -> Iterator[Array]:
+    """Fresh memory of this size costs more than filling it, so it is reused for as long as the problems live."""
+    rows = len(problem.inputs)
+    try:
+        memory = _spare_memory.pop()
+    except IndexError:
+        memory = np.empty(_MAX_MATRIX_ROWS**2)
+    yield memory[: rows**2].reshape(rows, rows)
+    _spare_memory.append(memory)
+    weakref.finalize(problem, _spare_memory.clear)
 
 
 def _fit(problem: Problem, params: Params) -> SupportVectors | Additive:
-    scorer = next(
-        _fit_each_c(
-            problem, params, [params["c"]], _FINAL_FIT_PATIENCE * iteration_cap(len(problem.inputs), params["kernel"])
-        )
-    )
+    with _solver(problem, params, _FINAL_FIT_PATIENCE) as solve:
+        scorer = solve(params["c"])
     if scorer is None:
         raise InputError(_("The SVM did not converge."), _("Lower its C or gamma, or scale the factors."))
     return scorer
 
 
 def _score_costs(
-    problem: Problem, held_out: Array, params: Params, costs: list[float], _all: list[float]
+    problem: Problem, held_out: Array, params: Params, wanted: list[float], costs: list[float]
 ) -> Iterator[tuple[float, Array | None]]:
-    for cost, scorer in zip(
-        costs, _fit_each_c(problem, params, costs, iteration_cap(len(problem.inputs), params["kernel"])), strict=True
-    ):
-        yield cost, None if scorer is None else scorer.score(held_out)
+    """A higher C takes more iterations, so where the lowest does not converge, none is tried."""
+    least, probe = min(costs), (params["kernel"], params["gamma"], min(costs))
+    with _solver(problem, params) as solve:
+        if probe not in problem.memo:
+            problem.memo[probe] = solve(least)
+        for cost in wanted if problem.memo[probe] else costs:
+            scorer = problem.memo[probe] and (problem.memo[probe] if cost == least else solve(cost))
+            yield cost, scorer.score(held_out) if scorer else None
 
 
 SUPPORT_VECTOR_MACHINE = Family(
@@ -83,6 +109,6 @@ SUPPORT_VECTOR_MACHINE = Family(
         "gamma": Parameter(N_("Gamma"), 2.0**-7, (1e-9, 1e3), (2.0 ** np.arange(-15, 4, 2)).tolist()),
         "c": Parameter(N_("Flexibility (C)"), 150.0, (1e-4, 1e5), np.arange(10.0, 201, 10).tolist()),
     },
-    SharedWork("c", _score_costs),
+    SharedWork("c", _score_costs, is_one_fit=False),
     row_limit=20_000,
 )

@@ -26,6 +26,7 @@ from engine.core.records import Record, read_member, read_record, require, write
 from engine.evaluation.results import Results
 from engine.project import packing
 from engine.project.project import Project
+from engine.sources.inputs import not_found
 from engine.study.file import relative_path
 from engine.study.settings import Study, plain_settings
 
@@ -143,9 +144,7 @@ def open_project(path: Path, progress: Progress = SILENT) -> tuple[Project, Orig
             study, results = Study.model_validate(header.study), read_record(archive, "results", Results)
             folder = packing.unpack(archive, results, progress) if header.packed else path.parent
     except FileNotFoundError as error:
-        raise InputError(
-            _("{file} was not found.").format(file=path), _("Check the path, or choose the file again where it is now.")
-        ) from error
+        raise not_found(path) from error
     except (OSError, *_DAMAGE) as error:
         raise InputError(
             _("{file} is damaged, or is not a Versant project ({cause}).").format(

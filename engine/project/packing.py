@@ -18,6 +18,7 @@ from engine.core.raster import Raster
 from engine.core.records import find_all, require
 from engine.evaluation.results import Results
 from engine.project.project import Project
+from engine.sources.inputs import not_found
 
 _SAFE_PART = re.compile(r'(?!(?i:con|prn|aux|nul|com\d|lpt\d)(\.|$))[^<>:"/\\|?*\x00-\x1f]*[^<>:"/\\|?*\x00-\x1f. ]')
 
@@ -33,10 +34,7 @@ def pack(archive: zipfile.ZipFile, project: Project, progress: Progress) -> dict
     for number, path in enumerate(project.study.paths()):
         files = companion_files(path)
         if not files:
-            raise InputError(
-                _("{file} was not found.").format(file=path),
-                _("Check the path, or choose the file again where it is now."),
-            )
+            raise not_found(path)
         for vrt in (file for file in files if file.suffix.lower() == ".vrt"):
             if any(Path(name).is_absolute() for name in vrt_source_names(vrt)):
                 raise InputError(

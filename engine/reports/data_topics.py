@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from engine.core.i18n import N_, _
 from engine.core.records import Array
 from engine.factors.terrain import factor_label
-from engine.features.classing import Classing
+from engine.features.classing import Classing, class_label
 from engine.features.collinearity import on_model_scale, tolerance
 from engine.features.pipeline import component_column
 from engine.features.screening import Screening
@@ -16,6 +16,7 @@ from engine.maps.scoring import ModelInputs
 from engine.reports.exhibit import ACCENT, MUTED, WARM, Draw, Exhibit, Table, Topic, View, short
 from engine.reports.map_figure import map_of, maps_of
 from engine.reports.map_layers import computed_layer
+from engine.samples.records import FATE_LABELS
 from engine.sources.crs import crs_name
 
 
@@ -48,16 +49,31 @@ def layers(view: View) -> Exhibit:
     return Exhibit(caption, table=Table(header, rows, [".1f"]))
 
 
-def events(view: View) -> Exhibit | None:
+def _tally(view: View) -> Any:
     own = view.found.inventory if view.study.map.model_from else view.found.samples or view.found.inventory
-    if own is None:
+    return own.events if own else None
+
+
+def events(view: View) -> Exhibit | None:
+    if not (tally := _tally(view)):
         return None
-    tally = own.events
     rows = [(_("read"), tally.read), (_("used"), tally.used)]
     rows += [(_("not used: {reason}").format(reason=reason), count) for reason, count in tally.dropped().items()]
     draw = map_of(view, "dropped", "inventory", "surveyed") if view.found.area else None
     return Exhibit(
         _("What became of each event of the inventory."), draw, Table([_("Events"), _("Count")], rows, [",d"]), 4
+    )
+
+
+def unused_events(view: View) -> Exhibit:
+    tally = _tally(view)
+    unused = np.flatnonzero(tally.fate) if tally else ()
+    rows = [(int(row) + 1, _(FATE_LABELS[tally.fate[row]]), tally.x[row], tally.y[row]) for row in unused]
+    table = Table([_("Number"), _("Reason"), "x", "y"], rows, ["d", "", ".0f"])
+    return (
+        Exhibit(_("Events are numbered in the order of their file."), table=table)
+        if rows
+        else Exhibit(_("All events are used."))
     )
 
 
@@ -123,6 +139,10 @@ def statistics(view: View) -> Exhibit:
         (factor_label(column, True), *screening.statistics(index))
         for index, column in enumerate(screening.rows.columns)
     ]
+    for index, column in enumerate(screening.rows.columns):
+        if column.classes:
+            codes, counts = np.unique(screening.rows.values[:, index], return_counts=True)
+            rows[index] = (rows[index][0], class_label(column, codes[counts.argmax()]), *rows[index][2:])
     return Exhibit(_("Of the samples outside the test set."), table=Table(header, rows, [".4g"] * 6 + [".2f"]))
 
 
@@ -252,6 +272,7 @@ def evidence(view: View) -> Exhibit:
 DATA_TOPICS = {
     "layers": Topic(N_("Layers"), layers, ("area",)),
     "events": Topic(N_("Events"), events, ()),
+    "unused_events": Topic(N_("Events not used"), unused_events, ()),
 }
 SCREENING_TOPICS = {
     "profile": Topic(N_("Factor and events"), factor_profile, ("samples",), ("factor",)),

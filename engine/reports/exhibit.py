@@ -71,7 +71,7 @@ class Table:
         return [[self.text(value, column) for column, value in enumerate(row)] for row in self.rows]
 
     def is_numeric(self, column: int) -> bool:
-        return not any(isinstance(row[column], str) for row in self.rows)
+        return not all(isinstance(row[column], str) for row in self.rows[:50])
 
     def as_csv(self, separator: str = ",") -> str:
         stream = io.StringIO()
@@ -88,7 +88,7 @@ def spreadsheet_cell(value: Any) -> Any:
     """Text that a spreadsheet would take for a formula gets a leading apostrophe."""
     if isinstance(value, str):
         return "'" + value if re.match(r"\s*[=+\-@]|[\t\r]", value) else value
-    return "" if value is None or math.isnan(value) else value
+    return "" if value is None or math.isnan(value) else f"{value:.12g}"
 
 
 @dataclass(frozen=True)

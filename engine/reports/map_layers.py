@@ -169,7 +169,7 @@ def available_layers(study: Study, found: Results) -> Makers:
         offer("samples", _("Samples"), dots_layer, samples.rows.x, samples.rows.y, samples.is_event, entries)
         offer("split", _("Folds and test set"), split_layer, samples)
         if samples.surveyed:
-            offer("surveyed", _("Limit of the survey"), shapes_layer, samples.surveyed, "#6a3d9a", 1.1)
+            offer("surveyed", _("Where non-events were drawn"), shapes_layer, samples.surveyed, "#6a3d9a", 1.1)
     if corrections := study.zoning.corrections:
         offer(
             "corrections",

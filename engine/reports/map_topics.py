@@ -20,7 +20,7 @@ from engine.reports.score_topics import square_axes
 from engine.search.catalogue import run_label
 
 MAP_HEIGHT_IN = 5.2
-_MOST_BARS = 25
+_MOST_BARS = 12
 
 
 def _entries(view: View) -> list[Entry]:
@@ -240,6 +240,16 @@ def districts(view: View) -> Exhibit:
     )
 
 
+def district_zoning(view: View) -> Exhibit:
+    found, entries = view.found.districts, [*top_down(zoning_entries(view.study, view.found)), not_assessed()]
+    rows = [
+        (name, *(areas[entry.code] for entry in entries))
+        for name, areas in zip(found.names, found.zoning_km2, strict=True)
+    ]
+    table = Table([_("District"), *(f"{entry.name} (km²)" for entry in entries)], rows, [",.2f"])
+    return Exhibit(_("The map for signature, with its reach, mapped events and corrections."), table=table)
+
+
 def exposure(view: View) -> Exhibit:
     found, names = view.found.exposure, [entry.name for entry in _entries(view)]
     kinds = (
@@ -327,6 +337,7 @@ MAP_TOPICS = {
     "reach": Topic(N_("Reach"), reach, ("area", "reach")),
     "scenarios": Topic(N_("Scenarios"), scenarios, ("area", "classes", "scenarios")),
     "districts": Topic(N_("Districts"), districts, ("classes", "districts")),
+    "district_zoning": Topic(N_("Zoning by district"), district_zoning, ("area", "classes", "districts")),
     "exposure": Topic(N_("Exposure"), exposure, ("classes", "exposure")),
 }
 TRUST_TOPICS = {

@@ -98,9 +98,16 @@ def _exhibit(view: View, key: str, with_table: bool = True, with_caption: bool =
 def _opening(view: View) -> Iterator[_Planned]:
     study = view.study
     yield Text("title", study.name or hazard_title(study))
-    parts = hazard_title(study), stamp(study), study.report.author, study.report.organisation, edition_date(study)
+    parts = (
+        study.name and hazard_title(study),
+        stamp(study),
+        study.report.author,
+        study.report.organisation,
+        edition_date(study),
+    )
     yield Text("subtitle", " · ".join(filter(None, parts)))
-    yield Text("body", _(LIMITS))
+    if view.found.classes:
+        yield Text("body", _(LIMITS))
     yield from _exhibit(view, "zoning")
     yield Text("section", _("How far it can be trusted"))
     yield Text("body", " ".join(verdict(view)))
@@ -172,8 +179,9 @@ def _findings(view: View) -> Iterator[_Planned]:
             yield from _exhibit(replace(view, factor=factor), key, with_table=False, with_caption=not rank)
     if view.found.classes:
         yield Text("chapter", _("Maps and tables"))
-        for key in (key for key in (*MAP_TOPICS, *TRUST_TOPICS) if key not in ("zoning", "corrections")):
-            yield from _exhibit(view, key, with_table=key != "model_captures")
+        for key in (*MAP_TOPICS, *TRUST_TOPICS):
+            if key not in ("zoning", "corrections"):
+                yield from _exhibit(view, key, with_table=key != "model_captures")
 
 
 def _flattened(value: object, key: str = "") -> Iterator[tuple[str, str]]:

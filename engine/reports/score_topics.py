@@ -62,15 +62,20 @@ def verdict(view: View) -> list[str]:
             if is_better
             else _("It is not clearly better than logistic regression: the difference is {gap:+.3f}.")
         )
-        lines.append(text.format(gap=gap))
+        lines.append(
+            (_("Logistic regression is better, by {gap:.3f}.") if gap < -error else text).format(
+                gap=abs(gap) if gap < -error else gap
+            )
+        )
     elif run.name == view.found.training.winner and len(everyone) > 1:
         lines.append(_("No other model is clearly better, so the simplest one wins."))
     if samples.split != "random":
+        lines.append(_("A random split, as many papers use, gives {auc:.2f}.").format(auc=own.random["auc"]))
+        if own.random["auc"] > own.cv["auc"]:
+            lines.append(_("That flatters, because neighbouring samples then lie on both sides."))
+    else:
         lines.append(
-            _(
-                "A random split, as many papers use, gives {auc:.2f}. It tends to flatter, because neighbouring "
-                "samples then lie on both sides."
-            ).format(auc=own.random["auc"])
+            _("The samples are split at random. Neighbours then lie on both sides, which flatters the scores.")
         )
     if own.sloping_auc is not None:
         lines.append(
@@ -304,9 +309,7 @@ def folds(view: View) -> Exhibit:
         rows.append((_("test set"), auc(samples.is_event[samples.is_test], run.fitted[samples.is_test])))
     layer = split_layer("folds", "", samples, tuple(f"AUC {score:.2f}" for score in scores))
     draw = map_of(view, layer) if view.found.area and not view.study.map.model_from else None
-    caption = _(
-        "The AUC of {model} on each piece of ground when that was held out. Trust the map less where it is low."
-    )
+    caption = _("The AUC of {model} on each fold when that was held out. Trust the model less where it is low.")
     return Exhibit(caption.format(model=run_label(run.name)), draw, Table([_("Part"), _("AUC")], rows, [".3f"]), 4)
 
 
@@ -348,10 +351,13 @@ def searches(view: View) -> Exhibit:
 
     def draw(figure: Figure) -> None:
         left, right = figure.subplots(1, 2, sharey=True)
-        for run in (run for run in runs if run.history):
-            best = run.history.best_by_generation
-            left.plot(np.arange(len(best)) + 1, best, label=run_label(run.name), marker="." if len(best) < 30 else "")
-            right.step(run.history.is_new.cumsum(), run.history.best_so_far, where="post")
+        for run in runs:
+            if run.history:
+                best = run.history.best_by_generation
+                left.plot(
+                    np.arange(len(best)) + 1, best, label=run_label(run.name), marker="." if len(best) < 30 else ""
+                )
+                right.step(run.history.is_new.cumsum(), run.history.best_so_far, where="post")
         left.set(xlabel=_("Generation"), ylabel=label)
         left.xaxis.get_major_locator().set_params(integer=True)
         right.set(xlabel=_("Distinct fits"))

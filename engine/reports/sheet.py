@@ -107,7 +107,7 @@ def _write_panel(panel: Axes, height_mm: float, view: View, handles: list[Any], 
         down_mm += len(lines) * size * 0.44 + gap_mm
 
     write(study.name or hazard_title(study), 13, most_lines=3, weight="bold")
-    write(hazard_title(study) + " · " + _("Zoning"), 9, color=ACCENT)
+    write(" · ".join([hazard_title(study)] * bool(study.name) + [_("Zoning")]), 9, color=ACCENT)
     write(stamp(study), 9, 3, weight="bold", color=ACCENT if study.report.status == "approved" else WARM)
     actions = {entry.name: entry.action for entry in zoning_entries(study, found)}
     labels = [
@@ -142,6 +142,8 @@ def _write_panel(panel: Axes, height_mm: float, view: View, handles: list[Any], 
         write(f"{title}: {text}", 7, 1, 3)
     down_mm += 1.5
     write(_(LIMITS), 6.5, most_lines=8)
+    for warning in found.trust.notices if found.trust else ():
+        write(str(warning), 6.5, color=WARM)
     if found.reach:
         write(
             _("The reach is an empirical screening at an angle of {angle:g}°.").format(angle=found.reach.angle_deg), 6.5

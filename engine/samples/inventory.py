@@ -54,7 +54,7 @@ def read_inventory(settings: InventorySettings, area: Area) -> Inventory:
         outlines=Outlines.of(only_where(fate == Fate.USED, geometry)),
         days=np.where(np.isnat(dates), np.nan, dates.astype(np.int64)),
         stable=Outlines.of(stable) if len(stable) else None,
-        notices=_date_notices(dates[fate == Fate.USED]),
+        notices=(*events.notices(), *_date_notices(dates[fate == Fate.USED])),
     )
 
 

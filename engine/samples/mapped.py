@@ -9,7 +9,7 @@ from engine.core.errors import InputError
 from engine.core.grid import Grid
 from engine.core.i18n import _
 from engine.core.progress import Progress
-from engine.core.records import Array, Notice, notice
+from engine.core.records import Array, notice
 from engine.core.seeds import random_stream
 from engine.factors.outlines import Outlines
 from engine.factors.rasterize import Runs
@@ -46,7 +46,11 @@ def draw_samples(study: Study, area: Area, inventory: Inventory, stack: FactorSt
     _check_size(events, later, tally, study, name)
     progress(0.2)
 
-    wanted, spare, notices = round(settings.ratio * len(events.rows)), None, list[Notice]()
+    wanted, spare, notices = (
+        round(settings.ratio * len(events.rows)),
+        None,
+        tally.notices(inventory.events.read - inventory.events.used),
+    )
     if rule.how == "top" and not area.dem and shapely.get_dimensions(parts).any():
         raise InputError(
             _("Without an elevation model, the starting zones of the polygons of {file} cannot be found.").format(
@@ -143,9 +147,7 @@ def _sort_by_time(study: Study, inventory: Inventory, parts: Array, grid: Grid) 
     if np.isnan(inventory.days).all():
         raise needs_dates(inventory.file)
     if not study.validation.test_from:
-        raise InputError(
-            _("A split by time needs a date."), _("Set the date from which events are for the test (test_from).")
-        )
+        raise InputError(_("A split by time needs a date."), _("Set the date from which events are for the test."))
     start = first_day(study.validation.test_from).astype(np.int64)
     is_earlier, is_later = inventory.days[owner] < start, inventory.days[owner] >= start
     fate[owner[~is_earlier & ~is_later]] = Fate.NO_DATE

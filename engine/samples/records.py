@@ -1,6 +1,6 @@
 """What the samples step hands on. Values are float32 arrays of rows by factors, with no gaps."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from typing import Literal, Self
 
@@ -8,7 +8,8 @@ import numpy as np
 from pydantic import model_validator
 
 from engine.core.i18n import N_, _
-from engine.core.records import Array, Flags, Float32s, Floats, Ints, Notice, Record, require
+from engine.core.records import Array, Flags, Float32s, Floats, Ints, Notice, Record, notice, require
+from engine.core.seeds import random_stream
 from engine.factors.outlines import Outlines
 from engine.factors.records import Column
 
@@ -30,6 +31,16 @@ class TrainingRows:
         """Events weigh 1, and the non-events together weigh as much as the events."""
         events = self.is_event.sum()
         return np.where(self.is_event, 1.0, events / max(len(self.is_event) - events, 1))
+
+    def at_most(self, count: int, seed: int) -> "TrainingRows":
+        """A random share of them, with both labels equally many as far as they go."""
+        if len(self.values) <= count:
+            return self
+        rng = random_stream(seed, "fewer rows")
+        kept = np.concatenate(
+            [rng.permutation(np.flatnonzero(self.is_event == side))[: count // 2] for side in (True, False)]
+        )
+        return replace(self, values=self.values[kept], is_event=self.is_event[kept])
 
 
 class Cells(Record):
@@ -106,6 +117,18 @@ class EventTally(Record):
         """How many for each reason, in the user's language."""
         fates, counts = np.unique(self.fate[self.fate != Fate.USED], return_counts=True)
         return {_(FATE_LABELS[Fate(fate)]): int(count) for fate, count in zip(fates, counts, strict=True)}
+
+    def notices(self, known: int = 0) -> list[Notice]:
+        """If more are unused than the `known` ones, of which an earlier step has told."""
+        if (dropped := self.read - self.used) <= known:
+            return []
+        return [
+            notice(
+                "{dropped} of {read} events are not used. The data check gives the reasons.",
+                dropped=dropped,
+                read=self.read,
+            )
+        ]
 
     def reasons(self) -> str:
         return "; ".join(f"{reason}: {count}" for reason, count in self.dropped().items())

@@ -93,30 +93,31 @@ def _factors(
 ) -> tuple[tuple[Column, ...], Array, list[Notice]]:
     categorical, ignored = ({*map(table.name_of, names)} for names in (settings.categorical, settings.ignore))
     columns, values, skipped, notices = [], [], [], list[Notice]()
-    for name in (name for name in table.cells if name not in taken | ignored):
-        texts, is_taken = table.texts(name), plain_name(name) in SAMPLE_FIELDS
-        filled = ~pd.Series(texts).isin([text for text in pd.unique(texts) if is_blank(text)]).to_numpy()
-        if name not in categorical and (is_taken or _NO_FACTOR.fullmatch(plain_name(name)) or filled.mean() < 0.5):
-            skipped.append(name)
-            continue
-        if name not in categorical and np.isfinite(table.loose_numbers(name)).sum() > filled.sum() / 2:
-            numbers, found = without_gap_marks(table.numbers(name), name)
-            in_degrees = is_aspect(name) and 10 < np.nanmax(numbers, initial=0) <= 360
-            columns.append(Column(name=name, kind="aspect" if in_degrees else "continuous"))
-            values.append(numbers)
-            notices += found
-            continue
-        codes, classes = class_codes(texts)
-        if name not in categorical and len(classes) > min(MAX_CLASSES, len(texts) / 2):
-            skipped.append(name)
-        elif len(classes) > MAX_CLASSES:
-            raise InputError(
-                _("{file} has more than {limit} classes.").format(file=name, limit=MAX_CLASSES),
-                _("Choose a field with broader classes, or set its kind to continuous."),
-            )
-        else:
-            columns.append(Column(name=name + "_" * is_taken, kind="categorical", classes=classes))
-            values.append(codes)
+    for name in table.cells:
+        if name not in taken | ignored:
+            texts, is_taken = table.texts(name), plain_name(name) in SAMPLE_FIELDS
+            filled = ~pd.Series(texts).isin([text for text in pd.unique(texts) if is_blank(text)]).to_numpy()
+            if name not in categorical and (is_taken or _NO_FACTOR.fullmatch(plain_name(name)) or filled.mean() < 0.5):
+                skipped.append(name)
+                continue
+            if name not in categorical and np.isfinite(table.loose_numbers(name)).sum() > filled.sum() / 2:
+                numbers, found = without_gap_marks(table.numbers(name), name)
+                in_degrees = is_aspect(name) and 10 < np.nanmax(numbers, initial=0) <= 360
+                columns.append(Column(name=name, kind="aspect" if in_degrees else "continuous"))
+                values.append(numbers)
+                notices += found
+                continue
+            codes, classes = class_codes(texts)
+            if name not in categorical and len(classes) > min(MAX_CLASSES, len(texts) / 2):
+                skipped.append(name)
+            elif len(classes) > MAX_CLASSES:
+                raise InputError(
+                    _("{file} has more than {limit} classes.").format(file=name, limit=MAX_CLASSES),
+                    _("Choose a field with broader classes, or set its kind to continuous."),
+                )
+            else:
+                columns.append(Column(name=name + "_" * is_taken, kind="categorical", classes=classes))
+                values.append(codes)
     if not 0 < len(columns) <= MAX_FACTORS:
         raise InputError(
             _("{file} has {count} columns of factors.").format(file=table.file, count=len(columns)),

@@ -10,6 +10,7 @@ from engine.core.progress import Progress
 from engine.models.catalogue import FAMILIES, fixed_params, search_values
 from engine.models.fitted import Recipe
 from engine.samples.records import Samples
+from engine.search.evaluator import SEARCH_ROWS
 from engine.search.tuning import Budget
 from engine.study.method import TrainingSettings, split_run_name
 from engine.study.settings import Study
@@ -26,7 +27,7 @@ def fits_per_fold(settings: TrainingSettings) -> dict[str, float]:
         fits[name] = 0.0
         if optimizer != "none":
             shared, values = FAMILIES[model].shared, search_values(model, settings)
-            is_free = shared and model != "svm"  # there each C still takes a fit
+            is_free = shared and shared.is_one_fit
             size = math.prod(
                 len(own) for key, own in values.items() if not (is_free and shared and key == shared.parameter)
             )
@@ -64,7 +65,8 @@ def estimate_seconds(study: Study, samples: Samples, progress: Progress) -> floa
             is_slow = bool(FAMILIES[model].row_limit)
             growth = min(len(rows), settings.max_rows or math.inf if is_slow else math.inf) / len(trial.values)
             fit_seconds[model] = (time.perf_counter() - started) * growth ** (2 if is_slow else 0.8)
-        count = len(folds) + 2 + (0 if settings.minutes else fits * samples.fold_count)
+        saving = 1 if model not in FAMILIES or FAMILIES[model].row_limit else min(SEARCH_ROWS / len(rows), 1) ** 0.8
+        count = len(folds) + 2 + (0 if settings.minutes else saving * fits * samples.fold_count)
         total += count * fit_seconds.get(model, 0) / thread_count()
     return total
 

@@ -14,11 +14,14 @@ from engine.core.metrics import Confusion, auc
 from engine.core.parallel import in_parallel
 from engine.core.progress import Progress
 from engine.core.records import Array, Floats, Record
+from engine.core.seeds import random_stream
 from engine.models.catalogue import FAMILIES
 from engine.models.family import Params, Problem
 from engine.models.fitted import Recipe
 from engine.samples.records import Samples
 
+SEARCH_ROWS = 10_000  # on each side of a fold; the chosen settings are then fitted to all rows
+_WIDE_GENERATION = 50  # such a search will ask for the longest model anyway, so that is fitted at once
 _SAVE_EVERY_S = 5
 _MAX_KEPT_VALUES = 10**8  # of prepared folds
 
@@ -41,9 +44,12 @@ class Evaluator:
         self._samples, self._recipe, self._objective, self._values = samples, recipe, objective, values
         # Tuning on the first repeat alone is quicker, and leaves the other repeats to judge it.
         self._masks, self._family = samples.fold_masks()[: samples.fold_count], FAMILIES[recipe.model]
+        ranks = random_stream(recipe.seed, "held out").random(len(samples.rows))
+        self._masks = [(train, held_out & (ranks * held_out.sum() < SEARCH_ROWS)) for train, held_out in self._masks]
         self._prepared: dict[int, tuple[Problem, Array]] = {}
+        self._is_wide = False
         self._lock, self._saved_at = threading.Lock(), time.monotonic()
-        self._key = key_of("evaluator", samples, vars(recipe), objective)
+        self._key = key_of("evaluator", samples, vars(recipe), objective, values)
         self._scores: dict[str, Array] = defaultdict(lambda: np.full(self.fold_count, np.nan))
         if memory := load(self._key, _Memory):
             self._scores.update(zip(memory.candidates, memory.scores, strict=True))
@@ -60,6 +66,8 @@ class Evaluator:
             for fold in folds:
                 if np.isnan(self._scores[_name(params)][fold]):
                     tasks[_name({name: value for name, value in params.items() if name != shared}), fold].append(params)
+
+        self._is_wide |= len(candidates) > _WIDE_GENERATION
 
         def work(task: tuple[str, int]) -> None:
             fold = task[1]
@@ -93,14 +101,20 @@ class Evaluator:
             yield params, self._family.fit(problem, params).score(held_out)
             return
         wanted = [candidate[shared.parameter] for candidate in candidates]
-        for value, raw in shared.score(problem, held_out, params, wanted, self._values.get(shared.parameter, wanted)):
+        values = self._values.get(shared.parameter, wanted)
+        wanted = values if shared.is_one_fit and self._is_wide else wanted
+        for value, raw in shared.score(problem, held_out, params, wanted, values):
             yield params | {shared.parameter: value}, raw
 
     def _fold(self, fold: int) -> tuple[Problem, Array]:
         if fold in self._prepared:
             return self._prepared[fold]
         train, held_out = self._masks[fold]
-        pipeline, problem = self._recipe.prepare(self._samples.training_rows(train))
+        rows = self._samples.training_rows(train)
+        # The best settings of SVM and KNN depend on the number of rows, and they have a limit of their own.
+        pipeline, problem = self._recipe.prepare(
+            rows if self._family.row_limit else rows.at_most(SEARCH_ROWS, self._recipe.seed)
+        )
         prepared = problem, pipeline.inputs(self._samples.rows.values[held_out].T)
         if (len(self._prepared) + 1) * problem.inputs.size < _MAX_KEPT_VALUES:
             self._prepared[fold] = prepared

@@ -85,6 +85,17 @@ def train(study: Study, samples: Samples, progress: Progress) -> Training:
         notice("{model} failed: {cause}", model=run_label(name), cause=cause) for name, cause in failures.items()
     ]
     notices += _skill_notices(runs, winner, samples)
+    values = samples.rows.values[~samples.is_test]
+    before, after = (
+        kept_factors(samples.columns, values, own) for own in (study.features.but(drop_collinear=False), study.features)
+    )
+    if dropped := [samples.columns[index].name for index in before if index not in after]:
+        notices.append(
+            notice(
+                "These factors repeat others, so the models leave them out and they show no effect: {names}.",
+                names=", ".join(dropped),
+            )
+        )
     return Training(runs=tuple(runs.values()), failures=failures, winner=winner, notices=tuple(notices))
 
 
@@ -99,7 +110,8 @@ def _skill_notices(runs: dict[str, Run], winner: str, samples: Samples) -> list[
     if BASELINE_RUN in runs and (baseline := fold_scores(runs[BASELINE_RUN], samples).mean()) > score + LEAST_ERROR:
         notices.append(
             notice(
-                "Plain logistic regression scores higher than {model}: AUC {baseline} against {auc}.",
+                "Plain logistic regression scores higher than {model}: AUC {baseline} against {auc}. You can choose "
+                "it as the model of the map.",
                 model=run_label(winner),
                 baseline=f"{baseline:.3f}",
                 auc=f"{score:.3f}",

@@ -109,9 +109,9 @@ class Columns:
             labels = _each(texts, lambda text: text.casefold() == as_text(event_value).casefold())
         else:
             labels = _each(texts, to_label)
-            for row in np.flatnonzero(np.isnan(labels) & ~blank)[:1]:
+            if len(unclear := np.flatnonzero(np.isnan(labels) & ~blank)):
                 remedy = _("Use 1 and 0, or say which label marks events (event_value).")
-                raise self._fault(name, row, _("which says neither event nor non-event"), remedy)
+                raise self._fault(name, unclear[0], _("which says neither event nor non-event"), remedy)
         return np.where(blank, np.nan, labels)
 
     def _fault(self, name: str, row: int, what: str, remedy: str) -> InputError:

@@ -29,6 +29,7 @@ def vertical_unit(text: str | CRS) -> str:
 def _whole_crs(text: str | CRS) -> CRS:
     if isinstance(text, str):
         text = re.sub(r"^(?:epsg[ :]*)?(\d+)$", r"EPSG:\1", text.strip(), flags=re.IGNORECASE)
+        text = re.sub(r"(?i)^wgs ?(19)?84$", LONLAT, text)
     try:
         # GDAL would also take a path or an address, and fetch it.
         if isinstance(text, str) and not re.match(r'(?i)(epsg|esri|ignf|ogc):[\w+]+$|\+proj=|\w+\["', text):

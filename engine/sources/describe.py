@@ -32,7 +32,10 @@ _NAME_HINTS: dict[Role, str] = {
     "boundary": r"bound|mask|outline|limit|aoi|extent|sinir|departement",
     "districts": r"distri|commune|admin|municip|ilce",
 }
+NAME_FIELDS = ("name", "nom", "nombre", "ad", "district", "commune", "distrito", "ilce")
+_CLASS_HINT = r"formation|litho|rock|class|cover"
 _DATE_HINT = r"date|year|annee|fecha|^ano$|tarih|^yil$"
+_HAZARD_HINTS = {"avalanche": r"avalan|^cig", "rockfall": r"rockfall"}
 _FEW_CLASSES = 40
 
 
@@ -70,9 +73,9 @@ def _describe_layer(source: Source) -> Description:
             return Description(source, kind, hinted or _raster_role(source))
         shapes = read_shapes(source)
     except MissingCrsError:  # it is asked for once the file has a role. Here any CRS that fits will do
-        for stand_in in () if source.crs else ("EPSG:3857",):
-            return replace(_describe_layer(source.but(crs=stand_in)), source=source)
-        raise
+        if source.crs:
+            raise
+        return replace(_describe_layer(source.but(crs="EPSG:3857")), source=source)
     present = shapes.geometry[~shapely.is_missing(shapes.geometry)]
     is_scattered = shapely.area(present).sum() < 0.2 * shapely.box(*shapes.bounds).area
     by_shape: Role = (
@@ -112,6 +115,9 @@ def _with_columns(found: Description, columns: Columns) -> Description:
     labels = [name for name in classes if sorted(map(to_label, levels[name])) == [0, 1]]
     worded = [name for name in classes if columns.raw(name).dtype == object]
     dates = [name for name in levels if re.search(_DATE_HINT, plain_name(name)) and _reads_as_dates(columns, name)]
+    worded.sort(key=lambda name: not re.search(_CLASS_HINT, plain_name(name)))
+    if found.role == "districts" and (named := columns.find(*NAME_FIELDS)):
+        worded = [named]
     field, label, date = (names[0] if names else None for names in (worded or classes or list(levels), labels, dates))
     return replace(found, columns=tuple(levels), field=field, label=label, date=date)
 
@@ -141,7 +147,11 @@ def add_to_study(study: Study, found: Description, role: Role, column: str | Non
     if role == "boundary":
         return study.set("area.boundary", found.source)
     if role == "inventory":
-        return study.but(inventory=InventorySettings(**source, date=found.date, label=column))
+        named = (
+            hazard for hazard, hint in _HAZARD_HINTS.items() if re.search(hint, plain_name(found.source.path.stem))
+        )
+        hazard = next(named, study.hazard) if study.hazard == Study().hazard else study.hazard
+        return study.but(hazard=hazard, inventory=InventorySettings(**source, date=found.date, label=column))
     if role == "table":
         return study.but(table=TableSettings(**source, label=column))
     if role == "districts":

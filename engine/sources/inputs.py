@@ -29,9 +29,7 @@ class SeveralLayersError(InputError):
 
 def file_kind(path: Path) -> FileKind:
     if str(path).replace("\\", "/").startswith("/vsi") or not path.exists():
-        raise InputError(
-            _("{file} was not found.").format(file=path), _("Check the path, or choose the file again where it is now.")
-        )
+        raise not_found(path)
     suffix = path.suffix.lower()
     if suffix in VECTOR_SUFFIXES:
         return "vector"
@@ -42,6 +40,12 @@ def file_kind(path: Path) -> FileKind:
     raise InputError(
         _("{file} is not a kind of file that Versant reads.").format(file=path.name),
         _("Use one of: {names}.").format(names=listed([*RASTER_DRIVERS, *VECTOR_SUFFIXES, *TABLE_SUFFIXES], 50)),
+    )
+
+
+def not_found(path: Path) -> InputError:
+    return InputError(
+        _("{file} was not found.").format(file=path), _("Check the path, or choose the file again where it is now.")
     )
 
 

@@ -65,13 +65,14 @@ def read_study(path: Path) -> Study:
     except ValidationError as error:
         raise InputError(f"{name}: {explain(error)}", _("Correct the study file.")) from error
     count = study.classes.class_count
-    for key in (key for key, own in study.legend if len(own) not in (0, count) and not study.map.model_from):
-        raise InputError(
-            _("{file}: legend.{key} needs one entry for each of the {count} classes.").format(
-                file=name, key=key, count=count
-            ),
-            _("Correct the study file."),
-        )
+    for key, own in study.legend:
+        if len(own) not in (0, count) and not study.map.model_from:
+            raise InputError(
+                _("{file}: legend.{key} needs one entry for each of the {count} classes.").format(
+                    file=name, key=key, count=count
+                ),
+                _("Correct the study file."),
+            )
     return study.with_paths(lambda relative: Path(os.path.normpath(path.absolute().parent / relative)))
 
 
@@ -130,7 +131,7 @@ def _with_runs(training: dict[str, Any], preset_runs: list[str]) -> dict[str, An
 def explain(error: ValidationError, with_keys: bool = True) -> str:
     """The first few faults of some settings, in the user's words."""
     lines = []
-    for fault in error.errors()[:5]:
+    for fault in error.errors()[: 5 if with_keys else 1]:
         key = ".".join(str(part + 1 if isinstance(part, int) else part) for part in fault["loc"])
         if fault["type"] == "extra_forbidden":
             line = _("The key {key} is unknown.").format(key=key)

@@ -57,6 +57,7 @@ class Correction(Section):
     wkt: str = setting(..., "Outline")
     crs: str = setting(..., "CRS")
     to_class: int = setting(..., "Class", ge=1, le=MAX_CLASSES)
+    of_classes: int | None = setting(None, "Number of classes")  # when it was made: 5 of 7 is not 5 of 5
     reason: str = setting(..., "Reason", min_length=1)
     author: str = setting(..., "Author", min_length=1)
     date: Moment = setting(..., "Date")

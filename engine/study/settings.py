@@ -86,7 +86,9 @@ def without_lost_names(study: Study) -> Study:
     if study.map.model not in study.training.all_runs:
         study = study.set("map.model", None)
     count = study.classes.class_count
-    study = study.but(legend={key: own for key, own in study.legend if len(own) == count or study.map.model_from})
+    if not study.map.model_from:  # the highest classes keep their names and actions
+        texts = {key: (("",) * count + own)[-count:] for key, own in study.legend if own and key != "colours"}
+        study = study.but(legend=texts | {"colours": study.legend.colours * (len(study.legend.colours) == count)})
     if study.table:
         return study
     names, features = {*study.terrain.names(study.hazard), *(factor.name for factor in study.factors)}, study.features

@@ -60,7 +60,9 @@ def _earlier_files(folder: Path) -> dict[str, str]:
 def _clear(folder: Path, earlier: dict[str, str]) -> None:
     """A file that has been edited since, such as the project or the Word report, is kept under another name."""
     (folder / _RESULTS).unlink(missing_ok=True)
-    for file, stamp in ((folder / name, stamp) for name, stamp in earlier.items() if (folder / name).is_file()):
+    for name, stamp in earlier.items():
+        if not (file := folder / name).is_file():
+            continue
         spares = (f"{file.stem}-earlier-{number}" for number in count(1))
         stem = None if _stamp(file) == stamp else next(own for own in spares if not file.with_stem(own).exists())
         for part in (*companion_files(file), *[file.with_suffix(".qml")] * (file.suffix == ".tif")):

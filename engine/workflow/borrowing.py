@@ -56,12 +56,7 @@ def _factors(study: Study, found: Found, progress: Progress) -> Record:
 def _surface(study: Study, found: Found, progress: Progress) -> Record:
     inputs = ModelInputs.of(found.factors, found.samples.columns)
     own_m, lent_m = found.factors.grid.cell_m, _lender(study).results.classes.map.raster.grid.cell_m  # type: ignore[union-attr]
-    notices = [
-        notice(
-            "The model comes from {file}. Its scores were measured there, and need not hold here.",
-            file=study.get(_SOURCE).name,
-        )
-    ]
+    notices = []
     for own in inputs.factors:
         name, unknown = own.column.name, inputs.unknown_classes()[own.column.name]
         if unknown and len(unknown) == len(own.column.classes):
@@ -94,7 +89,15 @@ def _trust(study: Study, found: Found, progress: Progress) -> Record:
 
 
 def _lent(name: str) -> Step:
-    return Step(STEPS[name].label, lambda study, found, progress: getattr(_lender(study).results, name), (_SOURCE,))
+    def take(study: Study, _found: Found, _progress: Progress) -> Record:
+        result = getattr(_lender(study).results, name)
+        origin = notice(
+            "The model comes from {file}. Its scores were measured there, and need not hold here.",
+            file=study.get(_SOURCE).name,
+        )
+        return result if name == "delivered" else result.but(notices=[origin] * (name == "training"))
+
+    return Step(STEPS[name].label, take, (_SOURCE,))
 
 
 BORROWING_STEPS = {name: _lent(name) for name in _LENT} | {

@@ -146,7 +146,7 @@ class Product:
 
 PRODUCTS = {
     "maps": Product(N_("Maps as GeoTIFF, with QGIS styles"), ("area", "surface", *MAP_STEPS), _maps),
-    "sheet": Product(N_("Map sheet (PDF)"), ("area", "scores", *MAP_STEPS), _sheet),
+    "sheet": Product(N_("Map sheet (PDF)"), ("area", "scores", *MAP_STEPS, "trust"), _sheet),
     "report": Product(N_("Report (PDF and Word)"), REPORT_STEPS, _report, False, 4),
     "polygons": Product(N_("Zones as GeoPackage and shapefile"), ("area", "inventory", *MAP_STEPS), _polygons),
     "phone": Product(N_("KMZ for a phone"), ("area", *MAP_STEPS), _phone),
@@ -190,8 +190,9 @@ def write_files(runner: Runner, planned: Planned, folder: Path, progress: Progre
 
 def refuse_overwriting(files: Iterable[Path], project: Project) -> None:
     inputs = {file.resolve() for path in project.study.paths() for file in companion_files(path)}
-    for file in (file for file in files if file.resolve() in inputs):
-        raise InputError(
-            _("{file} is one of the study's inputs, and would be overwritten.").format(file=file),
-            _("Choose another folder."),
-        )
+    for file in files:
+        if file.resolve() in inputs:
+            raise InputError(
+                _("{file} is one of the study's inputs, and would be overwritten.").format(file=file),
+                _("Choose another folder."),
+            )

@@ -15,7 +15,7 @@ from engine.evaluation.results import Results
 from engine.project.project import Project
 from engine.search.records import Training
 from engine.search.training import repeatable
-from engine.sources.inputs import file_kind
+from engine.sources.inputs import not_found
 from engine.workflow.plan import Plan
 from engine.workflow.steps import what_is_lacking
 
@@ -45,9 +45,10 @@ class Runner:
         due = self._due([name for name in wanted if name in self.plan.steps])
         if set(due) - set(_BEFORE_SAMPLES) and (lack := what_is_lacking(self.project.study)):
             raise InputError(_("The study is not complete."), lack)
-        for path in (path for name in due for path in self.project.study.only(self.plan.steps[name].settings).paths()):
-            if not path.exists():
-                file_kind(path)  # says so before, not after, a long training
+        declared = [key for name in due for key in self.plan.steps[name].settings]
+        for path in self.project.study.only(declared).paths():
+            if not path.exists():  # say so before, not after, a long training
+                raise not_found(path)
         total, done = sum(self.plan.steps[name].seconds for name in due), 0.0
         for name in due:
             step, started = self.plan.steps[name], time.perf_counter()

@@ -95,7 +95,7 @@ def _zoning(study: Study, found: Found, progress: Progress) -> Record:
 def _districts(study: Study, found: Found, progress: Progress) -> Record:
     assert study.districts
     scenarios = {scenario.name: scenario.classes for scenario in (found.scenarios.scenarios if found.scenarios else ())}
-    return tabulate_districts(study.districts, {"susceptibility": found.classes} | scenarios, progress)
+    return tabulate_districts(study.districts, {"susceptibility": found.classes} | scenarios, found.zoning, progress)
 
 
 def _trust(study: Study, found: Found, progress: Progress) -> Record:
@@ -205,7 +205,7 @@ STEPS: dict[str, Step] = {
         ("scenarios",),
         ("area", "surface", "classes"),
     ),
-    "districts": Step(N_("Counting by district"), _districts, ("districts",), ("classes", "scenarios")),
+    "districts": Step(N_("Counting by district"), _districts, ("districts",), ("classes", "zoning", "scenarios")),
     "exposure": Step(
         N_("Counting what is exposed"),
         lambda study, found, progress: measure_exposure(

@@ -64,13 +64,25 @@ class AddDialog(Dialog):
         body = scrolled(column(grid, *(label(str(problem), "error") for problem in problems[:10]), None))
         body.setMinimumHeight(min(50 + 32 * len(found) + 40 * len(problems), 340))
         super().__init__(
-            parent, _("Add files"), label(_("Check what each file is for.") if found else ""), body, width=680
+            parent,
+            _("Add files"),
+            label(
+                _(
+                    "Check what each file is for. A new inventory, boundary or file of districts replaces the present "
+                    "one."
+                )
+                if found
+                else ""
+            ),
+            body,
+            width=680,
         )
 
     def check(self) -> str:
         roles = [line.role.value for line in self.lines]
-        for role in (role for role in _SINGLE_ROLES if roles.count(role) > 1):
-            return _("Only one file can be used as: {role}.").format(role=_(_ROLE_LABELS[role]))
+        for role in _SINGLE_ROLES:
+            if roles.count(role) > 1:
+                return _("Only one file can be used as: {role}.").format(role=_(_ROLE_LABELS[role]))
         if (
             len(self._session.study.factors) + sum(role in ("continuous", "categorical", "distance") for role in roles)
             > MAX_FACTORS
@@ -80,8 +92,9 @@ class AddDialog(Dialog):
 
     def add(self) -> None:
         study = self._session.study
-        for line in (line for line in self.lines if line.role.value):
-            study = add_to_study(study, line.found, line.role.value, line.column.value)
+        for line in self.lines:
+            if line.role.value:
+                study = add_to_study(study, line.found, line.role.value, line.column.value)
         self._session.change(study)
 
 

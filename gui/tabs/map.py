@@ -128,7 +128,12 @@ class MapTab(Tab):
 
     def _edit_legend(self, place: int, column: int, text: str) -> None:
         field = _LEGEND_FIELDS[column]
-        values = [getattr(entry, field.removesuffix("s")) for entry in self._entries()]
+        entries = self._entries()
+        values = (
+            [entry.colour for entry in entries]
+            if column == 0
+            else list(getattr(self.session.study.legend, field) or [""] * len(entries))
+        )
         values[-1 - place] = text
         try:
             self.session.edit(f"legend.{field}", values)

@@ -16,7 +16,7 @@ from engine.study.inputs import LayerSource, Source
 from engine.study.products import Correction, ScenarioSettings
 from engine.workflow.outputs import PRODUCTS
 from gui.session import Session
-from gui.widgets.basics import Fold, label
+from gui.widgets.basics import column, label, row
 from gui.widgets.dialogs import Dialog, ask, choose_folder, wait_for
 from gui.widgets.files import choose_inputs, edit_source
 from gui.widgets.forms import SectionDialog, StudyForm, shown, typed_value
@@ -65,7 +65,9 @@ def edit_correction(parent: QWidget, session: Session, values: dict[str, Any]) -
         "date": datetime.date.today().isoformat(),
     }
     options = {"to_class": lambda: {entry.code: entry.name for entry in entries[::-1]}}
-    return SectionDialog(parent, _("Correction"), Correction, usual | values, usual, options).edited()
+    return SectionDialog(
+        parent, _("Correction"), Correction, usual | values | {"of_classes": len(entries)}, usual, options
+    ).edited()
 
 
 def import_corrections(parent: QWidget, session: Session) -> list[Correction]:
@@ -89,13 +91,10 @@ def choose_export(parent: QWidget, session: Session) -> tuple[list[str], Path] |
     for name, box in boxes.items():
         box.setChecked(name not in ("factors", "samples"))
     details = StudyForm(session, "report", "author organisation edition status date paper sources")
-    dialog = Dialog(
-        parent,
-        _("Export"),
-        label(_("What do you want to hand over?")),
-        *boxes.values(),
-        Fold(_("On the sheet and the report"), details, is_open=True),
-    )
+    details.show_rows(paper=not session.study.table)
+    left = column(label(_("What do you want to hand over?"), "heading"), *boxes.values(), None)
+    right = column(label(_("On the sheet and the report"), "heading"), details, None)
+    dialog = Dialog(parent, _("Export"), row(left, right, grows=right, spacing=24), width=740)
     if not dialog.confirmed() or not (chosen := [name for name, box in boxes.items() if box.isChecked()]):
         return None
     folder = choose_folder(parent, _("Export"))

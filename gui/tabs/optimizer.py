@@ -21,7 +21,19 @@ from engine.study.settings import Study
 from gui.jobs import Latest
 from gui.session import Session
 from gui.tabs.tab import Tab
-from gui.widgets.basics import Card, Choice, Fold, column, duration_text, label, row, scrolled, set_help, set_role
+from gui.widgets.basics import (
+    Card,
+    Choice,
+    Fault,
+    Fold,
+    column,
+    duration_text,
+    label,
+    row,
+    scrolled,
+    set_help,
+    set_role,
+)
 from gui.widgets.forms import StudyForm, shown, typed_list
 from gui.widgets.tables import EntryTable
 
@@ -51,7 +63,7 @@ class OptimizerTab(Tab):
         for name, card in self.presets.items():
             card.setCheckable(True)
             card.clicked.connect(partial(self._choose_preset, name))
-        self._runs, self.estimate, self._fault = label(), label(), label(role="error")
+        self._runs, self.estimate, self._fault = label(), label(), Fault()
         self._estimator, self._estimated = Latest(self), None
         self._estimator.done.connect(self._show_estimate)
         self._estimator.failed.connect(self._show_problem)
@@ -133,7 +145,7 @@ class OptimizerTab(Tab):
             self.session.edit("training", changed)
         except (InputError, ValidationError) as error:
             self.refresh()
-            self._fault.setText(str(error) if isinstance(error, InputError) else explain(error, with_keys=False))
+            self._fault.say(str(error) if isinstance(error, InputError) else explain(error, with_keys=False))
 
     def _show_estimate(self, seconds: float) -> None:
         set_role(self.estimate, "heading")
@@ -160,7 +172,7 @@ class OptimizerTab(Tab):
         self._members.show_rows([[run_label(name)] for name in self._candidates()])
         self._members.show_ticks([name in ensemble_members(training) for name in self._candidates()])
         self._members.setVisible("ensemble" in training.runs)
-        self._fault.clear()
+        self._fault.say("")
         try:
             fixed, values = fixed_params(model, training), search_values(model, training)
             self._ranges.show_rows(
@@ -170,7 +182,7 @@ class OptimizerTab(Tab):
                 ]
             )
         except InputError as problem:
-            self._fault.setText(str(problem))
+            self._fault.say(str(problem))
         state: Any = self.session.plan.keys["training"], bool(samples), self.session.would_train(["training"])
         if state != self._estimated:
             self._estimated = state

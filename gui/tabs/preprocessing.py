@@ -13,7 +13,7 @@ from engine.reports.data_topics import SCREENING_TOPICS
 from engine.study.file import explain
 from gui.session import Session
 from gui.tabs.tab import Tab, pages
-from gui.widgets.basics import Fold, label
+from gui.widgets.basics import Fault, Fold
 from gui.widgets.exhibits import ExhibitBrowser
 from gui.widgets.forms import StudyForm, shown, typed_list
 from gui.widgets.map_viewer import MapViewer
@@ -41,7 +41,7 @@ class PreprocessingTab(Tab):
             "correlation_limit vif_limit drop_collinear scaling pca pca_variance binning bins encoding",
         )
         self._per_factor = EntryTable([_("Use"), _("Bin edges"), _("Group")], self._edit_factor)
-        self._fault = label(role="error")
+        self._fault = Fault()
         strata = {"strata": lambda: {column.name: factor_label(column) for column in self._columns}}
         self._map_folds = [
             Fold(_("Terrain factors"), *self.terrain_boxes.values(), self._terrain, is_open=True),
@@ -81,7 +81,7 @@ class PreprocessingTab(Tab):
         try:
             self.session.edit("features", features.but(**change))
         except ValidationError as error:
-            self._fault.setText(explain(error, with_keys=False))
+            self._fault.say(explain(error, with_keys=False))
 
     def refresh(self) -> None:
         study, samples = self.session.study, self.session.found.samples
@@ -98,7 +98,7 @@ class PreprocessingTab(Tab):
         )
         self._split.show_rows(test_from=study.validation.split == "time", test_share=study.validation.split != "time")
         self._features.show_rows(pca_variance=features.pca)
-        self._fault.clear()
+        self._fault.say("")
         self._columns = samples.columns if samples else self._columns
         group_of = {name: group for group, names in features.groups.items() for name in names}
         self._per_factor.show_rows(

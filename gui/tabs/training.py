@@ -106,6 +106,7 @@ class TrainingTab(Tab):
         self.start.setText(_("Resume training") if self.news else _("Start training"))
         self._keep.setVisible(bool(self._scores) and not training and not self._is_running)
         self._pages.setTabEnabled(1, bool(training))
+        self._pages.setTabVisible(0, any("-" in name for name in session.study.training.runs))
         self._show_runs()
         super().refresh()
 

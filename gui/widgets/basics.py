@@ -45,6 +45,19 @@ def label(text: str = "", role: str = "", wrap: bool = True) -> QLabel:
     return made
 
 
+class Fault(QLabel):
+    """A line of red text that takes no room while it is empty."""
+
+    def __init__(self) -> None:
+        super().__init__(textFormat=Qt.TextFormat.PlainText, wordWrap=True)
+        self.setProperty("role", "error")
+        self.hide()
+
+    def say(self, text: str) -> None:
+        self.setText(text)
+        self.setVisible(bool(text))
+
+
 def button(text: str, on_click: Callable[[], object], role: str = "") -> QPushButton:
     made = QPushButton(text.replace("&", "&&"))
     made.setProperty("role", role)

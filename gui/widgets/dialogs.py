@@ -10,7 +10,7 @@ from engine.core.errors import InputError
 from engine.core.i18n import _
 from gui import preferences
 from gui.jobs import Job, Work
-from gui.widgets.basics import Part, button, column, label, row
+from gui.widgets.basics import Fault, Part, button, column, label, row
 
 
 def ask(parent: QWidget | None, text: str, *answers: str) -> int:
@@ -36,7 +36,7 @@ class Dialog(QDialog):
     def __init__(self, parent: QWidget, title: str, *parts: Part, width: int = 480) -> None:
         super().__init__(parent)
         self.setWindowTitle(title)
-        self._fault = label(role="error")
+        self._fault = Fault()
         buttons = QDialogButtonBox()
         buttons.addButton(_("OK"), QDialogButtonBox.ButtonRole.AcceptRole)
         buttons.addButton(_("Cancel"), QDialogButtonBox.ButtonRole.RejectRole)
@@ -50,7 +50,7 @@ class Dialog(QDialog):
 
     def accept(self) -> None:
         self.setFocus()  # ends the edit in hand
-        self._fault.setText(self.check())
+        self._fault.say(self.check())
         if not self._fault.text():
             super().accept()
 

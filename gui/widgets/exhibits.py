@@ -27,6 +27,7 @@ class ExhibitBrowser(QWidget):
         self._session, self._topics, self._keys = session, topics, list[str]()
         self._shown: Any = None
         self.exhibit: Exhibit | None = None
+        self._exhibit_topic: Topic | None = None
         self.list = QListWidget()
         self.list.currentRowChanged.connect(self.refresh)
         self.run, self._factor = Choice(lambda _name: self.refresh()), Choice(lambda _index: self.refresh())
@@ -42,6 +43,8 @@ class ExhibitBrowser(QWidget):
             "place": panel(row(label(_("Sample, by its index"), wrap=False), self._place)),
             "threshold": panel(row(label(_("Threshold"), wrap=False), self._threshold)),
         }
+        for control in self._controls.values():
+            control.hide()  # all four at once would force the window wide
         self.run.setMinimumContentsLength(16)
         self._factor.setMinimumContentsLength(20)
         self.caption, self._picture, self._table = label(), QLabel(alignment=Qt.AlignmentFlag.AlignCenter), TableView()
@@ -56,7 +59,8 @@ class ExhibitBrowser(QWidget):
             row(None, self._save_figure, self._table_buttons), grows=self._picture,
         )  # fmt: skip
         self.setLayout(row(self.list, body, grows=body, spacing=10) if with_list else body)
-        self.list.setFixedWidth(self.fontMetrics().averageCharWidth() * 29) if with_list else None
+        if with_list:
+            self.list.setFixedWidth(self.fontMetrics().averageCharWidth() * 29)
         self._maker, self._painter, self._resized = (
             Latest(self),
             Latest(self),
@@ -103,8 +107,6 @@ class ExhibitBrowser(QWidget):
         else:
             self._exhibit_topic = topic
             self._maker.ask(lambda _progress: topic.make(view) or Exhibit(_("This does not apply to this study.")))
-
-    _exhibit_topic: Topic | None = None
 
     def _list_topics(self) -> Topic:
         keys = [key for key, topic in self._topics.items() if set(topic.needs) <= self._session.plan.steps.keys()]

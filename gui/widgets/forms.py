@@ -13,7 +13,7 @@ from engine.sources.values import marks_that_fit, to_number
 from engine.study.fields import Section, choices_of
 from engine.study.file import explain
 from gui.session import Session
-from gui.widgets.basics import Choice, label, set_help
+from gui.widgets.basics import Choice, Fault, column, label, scrolled, set_help
 from gui.widgets.dialogs import Dialog
 
 WORD_LABELS = METRIC_LABELS | {
@@ -68,7 +68,7 @@ class Form(QWidget):
         super().__init__()
         self._fields = {name: kind.model_fields[name] for name in names}
         self._read, self._write, self._options = read, write, options or {}
-        self.fault, self._layout = label(role="error"), QFormLayout(self)
+        self.fault, self._layout = Fault(), QFormLayout(self)
         self._layout.setContentsMargins(0, 0, 0, 0)
         self._layout.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
         self.editors = {name: self._add_row(name, field) for name, field in self._fields.items()}
@@ -119,17 +119,16 @@ class Form(QWidget):
             self.refresh()
         except ValidationError as error:
             self.refresh()
-            self.fault.setText(
+            self.fault.say(
                 f"{_(self._fields[name].title or name)} “{shown(value)}”: {explain(error, with_keys=False)}."
             )
-            self.fault.show()
 
     def show_rows(self, **visible: object) -> None:
         for name, is_visible in visible.items():
             self._layout.setRowVisible(self.editors[name], bool(is_visible))
 
     def refresh(self) -> None:
-        self.fault.hide()
+        self.fault.say("")
         for name, editor in self.editors.items():
             value, field = self._read(name), self._fields[name]
             if isinstance(editor, QCheckBox):
@@ -170,7 +169,10 @@ class SectionDialog(Dialog):
             {name: field.default for name, field in kind.model_fields.items() if not field.is_required()} | values,
         )
         self.form = Form(kind, names, self.draft.get, self.draft.__setitem__, options)
-        super().__init__(parent, title, self.form, *filter(None, [extra]))
+        body = column(self.form, *filter(None, [extra]), None)
+        area = scrolled(body)
+        area.setMinimumHeight(min(body.sizeHint().height() + 10, parent.screen().availableSize().height() - 130))
+        super().__init__(parent, title, area)
 
     def check(self) -> str:
         try:

@@ -25,6 +25,7 @@ class MapCanvas(pg.GraphicsView):
     hovered = Signal(float, float)
     clicked = Signal(float, float)
     drawn = Signal(object)  # the corners of a polygon, or None if the user gave up
+    drawing = Signal()
     painted = Signal(object)  # the layers that are now shown
     failed = Signal(object)
 
@@ -62,6 +63,9 @@ class MapCanvas(pg.GraphicsView):
         self.scene().sigMouseClicked.connect(self._click)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setAccessibleName(_("Map"))
+        self.setViewportUpdateMode(
+            self.ViewportUpdateMode.FullViewportUpdate
+        )  # the scale bar does not move with the map
 
     @property
     def is_busy(self) -> bool:
@@ -97,6 +101,7 @@ class MapCanvas(pg.GraphicsView):
 
     def start_drawing(self) -> None:
         self._corners = []
+        self.drawing.emit()
         self._sketch.clear()
         self.setCursor(Qt.CursorShape.CrossCursor)
         self.setFocus()
@@ -125,6 +130,9 @@ class MapCanvas(pg.GraphicsView):
         if len(stacks) > 1 and not (self._swipe.isVisible() and west < self._swipe.value() < east):
             self._swipe.setValue((west + east) / 2)
         self._swipe.setVisible(len(stacks) > 1)
+        self.side_names = [
+            next((layer.label for layer, _opacity in stack if layer.kind == "fill"), "") for stack in stacks
+        ]
         self._join_sides()
         self.painted.emit(list({layer.key: layer for stack in stacks for layer, _opacity in stack}.values()))
         if self._whole_is_due and self.grid:
@@ -186,6 +194,14 @@ class MapCanvas(pg.GraphicsView):
         metres_per_px = self.box.viewRect().width() / self.box.width()
         length_m, bottom, right = round_length(150 * metres_per_px), self.height() - 10, self.width() - 10
         painter.resetTransform()
+        if self._swipe.isVisible():
+            at = self.mapFromScene(self.box.mapViewToScene(QPointF(self._swipe.value(), 0))).x()
+            for text, is_left in zip(self.side_names, (True, False), strict=True):
+                width = painter.fontMetrics().horizontalAdvance(text) + 12
+                plate = QRectF(at - width - 4 if is_left else at + 4, 54, width, 22)
+                painter.fillRect(plate, QColor(255, 255, 255, 215))
+                painter.setPen(QColor("#1f2933"))
+                painter.drawText(plate, Qt.AlignmentFlag.AlignCenter, text)
         bar = QRectF(10, bottom - 28, max(length_m / metres_per_px, 44) + 16, 28)
         for plate, text in (
             (bar.adjusted(0, 0, 0, -6), length_text(length_m)),

@@ -88,7 +88,7 @@ class MapViewer(QWidget):
             "float",
         )
         self._story_box.setParent(self.canvas)
-        self._story_box.move(10, 10)
+        self.canvas.drawing.connect(self._story_box.hide)
         self._story_box.hide()
         legend = scrolled(column(self._legend, None))
         side = column(
@@ -213,6 +213,7 @@ class MapViewer(QWidget):
 
     def _ask_story(self, x: float, y: float) -> None:
         self._locate(x, y)
+        self._is_click_left = x < self.canvas.box.viewRect().center().x()
         if (found := self._session.found).factors:
             self._teller.ask(lambda _progress: tell_cell(found, x, y))
 
@@ -231,7 +232,7 @@ class MapViewer(QWidget):
             if found.zoning and story.zoning_code != story.class_code:
                 lines.append(f"{_('Zoning')}: <b>{names.get(story.zoning_code, '')}</b>")
         rows = []
-        for own, value, part in story.factors[:14]:
+        for own, value, part in story.factors[: max(self.canvas.height() // 42, 4)]:
             colour, effect = (
                 theme.colours["bad" if part > 0 else "accent"],
                 "" if np.isnan(part) else f"{'▲' if part > 0 else '▼'} {part:+.2f}",
@@ -252,3 +253,4 @@ class MapViewer(QWidget):
             "<br>".join(lines) + f'<table cellspacing="0" cellpadding="2">{"".join(rows)}</table>' + note
         )
         self._story_box.adjustSize()
+        self._story_box.move(self.canvas.width() - self._story_box.width() - 10 if self._is_click_left else 10, 10)

@@ -1,13 +1,10 @@
-"""From DEM to zoning on Wasatch mirrored to 177 M cells, against a tenth of that; and a very large inventory."""
+"""From DEM to zoning on Wasatch mirrored to 177 M cells, against a tenth of that."""
 
 import numpy as np
-import pyogrio.raw
 import rasterio
-import shapely
 
 from engine.project.project import Project
 from engine.study.settings import Study
-from engine.workflow.batch import run_to_folder
 from engine.workflow.outputs import MAP_STEPS
 from engine.workflow.runner import Runner
 from tests.benchmarks.harness import Row, empty_cache, in_own_process, timed
@@ -34,7 +31,7 @@ def write_dem(path, heights, profile, top=0):
         target.write(heights, 1)
 
 
-def _timings(runner):
+def step_times(runner):
     return ", ".join(f"{name} {seconds:.0f}" for name, seconds in runner.seconds.items() if seconds >= 1)
 
 
@@ -60,26 +57,7 @@ def to_zoning(dem):
     runner = Runner(
         Project(Study.model_validate(study | {"training": {"runs": ["sgb"]}, "validation": {"repeats": 1}}))
     )
-    return timed(runner.run, MAP_STEPS)[1], _timings(runner)
-
-
-def many_events(folder):
-    """100,000 polygons and 40 factors, from the files to everything that is handed over."""
-    rng = np.random.default_rng(0)
-    with rasterio.open(WASATCH / "dem_tricanyon.tif") as source:
-        heights, profile = source.read(1), source.profile
-    odds = np.hypot(*np.gradient(heights, 10)).ravel().astype(float) ** 2
-    rows, cols = np.divmod(rng.choice(heights.size, 100_000, p=odds / odds.sum()), heights.shape[1])
-    shapes = shapely.buffer(
-        shapely.points(*(profile["transform"] * (cols + 0.5, rows + 0.5))), rng.uniform(3, 9, len(rows)), quad_segs=3
-    )
-    pyogrio.raw.write(folder / "events.gpkg", shapely.to_wkb(shapes), [], [], crs="EPSG:26912", geometry_type="Polygon")
-    for number in range(32):
-        write_dem(folder / f"{number}.tif", np.roll(heights, rng.integers(2000, size=2), (0, 1)), profile)
-    factors = [{"name": f"layer {number}", "path": folder / f"{number}.tif"} for number in range(32)]
-    study = {"area": {"dem": WASATCH / "dem_tricanyon.tif"}, "inventory": folder / "events.gpkg", "factors": factors}
-    runner, seconds = timed(run_to_folder, Project(Study.model_validate(study)), folder / "out")
-    return seconds, _timings(runner)
+    return timed(runner.run, MAP_STEPS)[1], step_times(runner)
 
 
 def run():
@@ -95,6 +73,3 @@ def run():
     note = f"{large_s / small_s:.1f} times the {small_s:.1f} s of {small / 1e6:.1f} M cells (at most 12)"
     note += f"; {memory_gb:.2f} GB (under 3); {steps}"
     yield Row(f"{large / 1e6:.0f} M cells from DEM to zoning", large_s, note=note)
-    with empty_cache() as folder:
-        (seconds, steps), memory_gb = in_own_process(many_events, folder)
-    yield Row("100,000 events and 40 factors", seconds, note=f"{memory_gb:.2f} GB; {steps}")

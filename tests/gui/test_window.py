@@ -111,6 +111,18 @@ def test_an_edit_makes_later_tabs_stale_and_undo_brings_them_back(finished):
     assert set(finished.statuses()) == {"done"}
 
 
+def test_a_changed_map_loses_its_approval_and_no_setting_is_stranded(finished):
+    session = finished.session
+    session.edit("report.status", "approved")
+    session.edit("legend.names", ["", "", "", "", "Red zone"])
+    assert session.study.report.status == "approved"
+    session.edit("classes.count", 6)
+    assert (session.study.report.status, session.study.legend.names[5]) == ("draft", "Red zone")
+    session.edit("features.exclude", ["roads"])
+    session.edit("factors", session.study.factors[:2])
+    assert session.study.features.exclude == ()
+
+
 def test_cancel_hands_back_control_and_keeps_what_finished(finished):
     session = finished.session
     session.edit("training", session.study.training.but(runs=["nb", "random-mlp"], population=50, generations=50))
@@ -232,13 +244,14 @@ def test_an_unexpected_error_is_shown_once_and_logged(finished):
 
 @pytest.mark.parametrize(("code", "first_tab"), [("es", "Datos"), ("fr", "Données"), ("tr", "Veri")])
 def test_each_language_fits_a_small_screen(finished, code, first_tab):
+    """1366 × 768 at 150%."""
     finished.window.actions_by_name[f"language {code}"].trigger()
     finished.settle()
     assert first_tab in finished.workspace.step_buttons[0].heading.text()
     for place in range(6):
         finished.go(place)
     least = finished.window.minimumSizeHint()
-    assert (least.width() <= 1280, least.height() <= 650) == (True, True)
+    assert (least.width() <= 910, least.height() <= 490) == (True, True)
 
 
 def test_f1_opens_the_manual_at_the_present_tab(finished):

@@ -68,10 +68,10 @@ def test_vif_equals_that_of_a_regression_and_removal_is_stepwise():
     values[:, 2] = values[:, 0] + 0.1 * values[:, 2]
     explained = linear_model.LinearRegression().fit(values[:, 1:], values[:, 0]).score(values[:, 1:], values[:, 0])
     assert inflation_factors(correlations(values))[0] == pytest.approx(1 / (1 - explained))
-    assert [column for column, _vif in stepwise_removal(correlations(np.column_stack([values, values[:, 1]])), 5)] in (
-        [4, 0],
-        [4, 2],
-    )
+    assert [column for column, _vif in stepwise_removal(correlations(np.column_stack([values, values[:, 1]])), 5)] == [
+        4,
+        2,
+    ]
 
 
 def test_cramers_v_of_a_copy_and_of_an_even_mix():

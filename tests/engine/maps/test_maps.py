@@ -228,8 +228,9 @@ def test_triggers_in_different_units_cannot_share_limits_unnoticed(bands, tmp_pa
 def test_district_rows_add_up_to_the_districts_even_off_the_grid_or_overlapping(bands, tmp_path):
     shapes = [box(0, 0, 32, 80), box(16, 40, 100, 60), box(500, 0, 600, 9)]
     path = write_shapes(tmp_path / "d.gpkg", shapes, code=[1, 2, 3], nom=["West", "Strip", "Far"])
-    found = tabulate_districts(DistrictSettings(path=path), {"susceptibility": bands[2]}, SILENT)
+    found = tabulate_districts(DistrictSettings(path=path), {"susceptibility": bands[2]}, bands[2].map, SILENT)
     assert found.names == ("Strip", "West")
+    np.testing.assert_array_equal(found.zoning_km2[:, :6], found.areas_km2[0])
     np.testing.assert_allclose(found.areas_km2[0] / 0.0009, [[400, 0, 320, 320, 320, 320], [320, 1120, 1120, 0, 0, 0]])
 
 
