@@ -53,10 +53,8 @@ def _solver(
     kernel, gamma, inputs = params["kernel"], params["gamma"], problem.inputs
     cap = patience * iteration_cap(len(inputs), kernel)
 
-    cache_mb = 12 if len(inputs) <= _MAX_MATRIX_ROWS else 200  # libsvm's copy of a ready matrix only costs time
-
     def solve(cost: float) -> SupportVectors | Additive | None:
-        model = _solve(inputs, problem, cap, kernel=kernel, gamma=gamma, C=cost, cache_size=cache_mb)
+        model = _solve(inputs, problem, cap, kernel=kernel, gamma=gamma, C=cost)
         return None if model is None else _scorer(model, problem, params)
 
     with ExitStack() as stack:
@@ -90,13 +88,19 @@ def _fit(problem: Problem, params: Params) -> SupportVectors | Additive:
 def _score_costs(
     problem: Problem, held_out: Array, params: Params, wanted: list[float], costs: list[float]
 ) -> Iterator[tuple[float, Array | None]]:
-    """A higher C takes more iterations, so where the lowest does not converge, none is tried."""
-    least, probe = min(costs), (params["kernel"], params["gamma"], min(costs))
+    """The lowest C can settle all the others: if it does not converge, or if it holds no sample back."""
+    least, key = min(costs), (params["kernel"], params["gamma"], min(costs))
     with _solver(problem, params) as solve:
-        if probe not in problem.memo:
-            problem.memo[probe] = solve(least)
-        for cost in wanted if problem.memo[probe] else costs:
-            scorer = problem.memo[probe] and (problem.memo[probe] if cost == least else solve(cost))
+        if key not in problem.memo:
+            problem.memo[key] = solve(least)
+        first = problem.memo[key]
+        if first is None or (
+            isinstance(first, SupportVectors) and abs(first.weights).max() < least * problem.weights.min()
+        ):
+            yield from dict.fromkeys(costs, first and first.score(held_out)).items()
+            return
+        for cost in wanted:
+            scorer = first if cost == least else solve(cost)
             yield cost, scorer.score(held_out) if scorer else None
 
 

@@ -78,7 +78,9 @@ class Evaluator:
                     self._scores[_name(params)][fold] = score
 
         try:
-            for _done in in_parallel(work, tasks, progress):
+            for _done in in_parallel(
+                work, sorted(tasks, key=lambda task: -len(tasks[task])), progress, ahead=len(tasks)
+            ):
                 if time.monotonic() > self._saved_at + _SAVE_EVERY_S:
                     self.save()
         except BaseException:

@@ -154,7 +154,10 @@ def _run(name: str, study: Study, samples: Samples, evaluators: dict[str, Evalua
             evaluators[model] = Evaluator(samples, recipe, settings.objective, values)
         params, history = search(name, settings, study.seed, evaluators[model], progress.part(0, 0.9), remember)
         progress = progress.part(0.9, 1)
-    run = validate(name, recipe, params, samples, progress).but(history=history, seconds=time.monotonic() - started)
+    fitted_key = key_of("fitted", samples, vars(recipe), params)  # optimizers often agree on the best settings
+    if not (run := load(fitted_key, Run)):
+        store(fitted_key, run := validate(name, recipe, params, samples, progress))
+    run = run.but(name=name, history=history, seconds=time.monotonic() - started)
     store(key, run)
     return run
 

@@ -21,8 +21,7 @@ from engine.search.optimizer import Arena
 from engine.search.records import History, Outcome
 from engine.study.method import TrainingSettings, split_run_name
 
-FIRST_FOLDS = 2
-HOPELESS_GAP = 0.02  # behind the best of the earlier generations, on the first folds
+HOPELESS_GAPS = (0.06, 0.02)  # behind the best of the earlier generations, after one fold and after two
 MAX_EVALUATIONS = 1_000_000
 _TIMED_GENERATIONS = 100  # the horizon of a search that the clock ends
 
@@ -57,31 +56,28 @@ class _Race:
     def __init__(self, evaluator: Evaluator, params_at: Callable[[Point], Params]) -> None:
         self._evaluator, self._params_at = evaluator, params_at
         self.results: dict[Point, tuple[float, Outcome]] = {}
-        self._leader = -np.inf, -np.inf  # its mean over all folds, and over the first ones
+        self._leader = np.full(evaluator.fold_count, -np.inf)  # the best candidate's score on each fold
 
     def run(self, points: list[Point], progress: Progress) -> None:
-        candidates, folds = list(map(self._params_at, points)), self._evaluator.fold_count
-        head = np.full((len(points), FIRST_FOLDS), -np.inf)
-        going = np.arange(len(points))
-        for fold in range(FIRST_FOLDS):  # in turn, so that a fit that cannot converge is tried only once
-            some = range(fold, fold + 1 if len(going) > FIRST_FOLDS else FIRST_FOLDS)
-            head[going, fold] = self._evaluator.scores(
-                [candidates[at] for at in going], some, progress.step(fold, folds)
-            )[:, 0]
-            going = going[np.isfinite(head[going, fold])]
-        best, best_start = self._leader
-        gaps = best_start - head[going].mean(axis=1)
-        self.results |= dict.fromkeys(points, (-np.inf, Outcome.NOT_CONVERGED))
-        for at, gap in zip(going[gaps > HOPELESS_GAP], gaps[gaps > HOPELESS_GAP], strict=True):
-            self.results[points[at]] = best - gap, Outcome.HOPELESS
-        going = going[gaps <= HOPELESS_GAP]
-        tail = self._evaluator.scores(
-            [candidates[at] for at in going], range(FIRST_FOLDS, folds), progress.part(FIRST_FOLDS / folds, 1)
-        )
-        for at, score in zip(going, np.hstack([head[going], tail]).mean(axis=1), strict=True):
-            if np.isfinite(score):
-                self.results[points[at]] = score, Outcome.FINISHED
-                self._leader = max(self._leader, (score, head[at].mean()))
+        folds, scores = self._evaluator.fold_count, np.zeros((len(points), 0))
+        for done, end, allowed_gap in zip((0, 1, 2), (1, 2, folds), (*HOPELESS_GAPS, np.inf), strict=True):
+            # With few candidates the first two folds are fitted at once, to keep the cores busy.
+            wanted = range(done, 2 if done == 0 and len(points) <= 2 else end)
+            found = self._evaluator.scores(
+                list(map(self._params_at, points)), wanted, progress.part(done / folds, end / folds)
+            )
+            scores = np.hstack([scores, found[:, : end - done]])
+            going = []
+            for at, (point, own) in enumerate(zip(points, scores, strict=True)):
+                if not np.isfinite(own).all():
+                    self.results[point] = -np.inf, Outcome.NOT_CONVERGED
+                elif (gap := (self._leader[:end] - own).mean()) > allowed_gap:
+                    self.results[point] = self._leader.mean() - gap, Outcome.HOPELESS
+                else:
+                    going.append(at)
+            points, scores = [points[at] for at in going], scores[going]
+        self.results |= {point: (own.mean(), Outcome.FINISHED) for point, own in zip(points, scores, strict=True)}
+        self._leader = max([self._leader, *scores], key=np.mean)
 
 
 def search(

@@ -91,6 +91,7 @@ class OptimizerTab(Tab):
         ]
         self._model.setMinimumContentsLength(34)
         body = column(row(*self.presets.values(), spacing=10), self._runs, self.estimate, *self.folds, None, spacing=8)
+        body.setContentsMargins(0, 0, 4, 0)
         self.setLayout(column(scrolled(body)))
 
     def _matrix(self) -> QGridLayout:

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QTabWidget, QWidget
 from engine.core.i18n import _
 from engine.workflow.steps import what_is_lacking
 from gui.session import Session
-from gui.widgets.basics import Part, column, panel, row, scrolled
+from gui.widgets.basics import Part, column, keep_narrow, panel, row, scrolled
 from gui.widgets.exhibits import ExhibitBrowser
 from gui.widgets.files import FileSlot, ItemList
 from gui.widgets.forms import Form
@@ -31,8 +31,9 @@ class Tab(QWidget):
         side = scrolled(column(*settings, None, spacing=4))
         side.widget().layout().setContentsMargins(0, 0, 8, 0)  # type: ignore[union-attr]
         side.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        side.setFixedWidth(self.fontMetrics().averageCharWidth() * 53)
-        self.setLayout(row(side, view, grows=view, spacing=8))
+        keep_narrow(side, 46, 53)
+        self.setLayout(both := row(side, view, grows=view, spacing=8))
+        both.setStretch(0, 1)
 
     def refresh(self) -> None:
         """Shows the session as it is now."""

@@ -108,6 +108,14 @@ def percent_slider(value: int) -> QSlider:
     return made
 
 
+def keep_narrow(widget: QWidget, least_letters: int, most_letters: int) -> None:
+    """For a side panel beside a view that grows: as wide as it may be, but giving way on a small screen."""
+    letter_px = widget.fontMetrics().averageCharWidth()
+    widget.setMinimumWidth(least_letters * letter_px)
+    widget.setMaximumWidth(most_letters * letter_px)
+    widget.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
+
+
 def duration_text(seconds: float) -> str:
     if seconds < 90:
         return _("{count} s").format(count=max(round(seconds), 1))

@@ -14,7 +14,7 @@ from engine.reports.exhibit import Exhibit, Topic, View, render, save_figure
 from engine.search.catalogue import run_label
 from gui.jobs import Latest
 from gui.session import Session
-from gui.widgets.basics import Choice, OnEvent, button, column, label, panel, percent_slider, row
+from gui.widgets.basics import Choice, OnEvent, button, column, keep_narrow, label, panel, percent_slider, row
 from gui.widgets.dialogs import choose_target, wait_for
 from gui.widgets.tables import TableView
 
@@ -60,7 +60,8 @@ class ExhibitBrowser(QWidget):
         )  # fmt: skip
         self.setLayout(row(self.list, body, grows=body, spacing=10) if with_list else body)
         if with_list:
-            self.list.setFixedWidth(self.fontMetrics().averageCharWidth() * 29)
+            keep_narrow(self.list, 16, 29)
+            self.layout().setStretch(0, 1)  # type: ignore[union-attr]
         self._maker, self._painter, self._resized = (
             Latest(self),
             Latest(self),

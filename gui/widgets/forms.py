@@ -87,7 +87,9 @@ class Form(QWidget):
                 editor = Choice(lambda value: self._commit(name, value))
             else:
                 editor = line = QLineEdit(
-                    placeholderText=_("automatic") if field.default is None and _holds(field.annotation, float) else ""
+                    placeholderText=_("automatic")
+                    if field.default is None and (field.description or "").startswith("By default")
+                    else ""
                 )
                 line.editingFinished.connect(
                     lambda: self._commit(name, self._parsed(field, line.text())) if line.isModified() else None

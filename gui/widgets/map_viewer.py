@@ -79,7 +79,7 @@ class MapViewer(QWidget):
         self._legend = QLabel(textFormat=Qt.TextFormat.RichText, wordWrap=True, alignment=Qt.AlignmentFlag.AlignTop)
         self._where, self.go_to = label(role="muted", wrap=False), QLineEdit(placeholderText=_("Go to x y, or lat lon"))
         self._where.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        self.go_to.setFixedWidth(170)
+        self.go_to.setMaximumWidth(180)
         self.story = QLabel(textFormat=Qt.TextFormat.RichText)
         self._story_box = panel(
             column(
