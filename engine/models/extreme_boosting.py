@@ -36,7 +36,7 @@ def _score_stages(
     booster, rows = library_xgboost(problem, params | {"trees": max(wanted)}), np.ascontiguousarray(held_out.T)
     for count in counts:
         if count <= max(wanted):
-            yield count, booster.inplace_predict(rows, (0, count), "margin")
+            yield count, booster.inplace_predict(rows, iteration_range=(0, count), predict_type="margin")
 
 
 XGBOOST = Family(

@@ -97,7 +97,7 @@ def _score_costs(
         if first is None or (
             isinstance(first, SupportVectors) and abs(first.weights).max() < least * problem.weights.min()
         ):
-            yield from dict.fromkeys(costs, first and first.score(held_out)).items()
+            yield from dict.fromkeys(costs, first.score(held_out) if first else None).items()
             return
         for cost in wanted:
             scorer = first if cost == least else solve(cost)

@@ -18,7 +18,7 @@ from gui.widgets.basics import Choice, OnEvent, button, column, keep_narrow, lab
 from gui.widgets.dialogs import choose_target, wait_for
 from gui.widgets.tables import TableView
 
-_DPI = 104
+_DPI, _LEAST_SIZE_IN = 104, (5.5, 2.0)
 
 
 class ExhibitBrowser(QWidget):
@@ -168,11 +168,10 @@ class ExhibitBrowser(QWidget):
             self._painter.forget()
             self._picture.clear()
             return
-        size_in, ratio = (
-            (max(self._picture.width(), 420) / _DPI, max(self._picture.height(), 200) / _DPI),
-            self.devicePixelRatio(),
-        )
-        self._painter.ask(lambda _progress: render(draw, size_in, _DPI * ratio))
+        width, height = max(self._picture.width(), 1), max(self._picture.height(), 1)
+        dpi = min(_DPI, width / _LEAST_SIZE_IN[0], height / _LEAST_SIZE_IN[1])  # in a small window it shrinks whole
+        size_in, ratio = (width / dpi, height / dpi), self.devicePixelRatio()
+        self._painter.ask(lambda _progress: render(draw, size_in, max(dpi * ratio, 30)))
 
     def _show_picture(self, pixels: Any) -> None:
         pixmap = QPixmap.fromImage(QImage(pixels.data, pixels.shape[1], pixels.shape[0], QImage.Format.Format_RGBA8888))
