@@ -18,6 +18,7 @@ from engine.core.records import Array
 from engine.maps.legend import Entry
 
 _SHAPEFILE_PARTS = (".shp", ".shx", ".dbf", ".prj", ".cpg")
+_FOR_OLDER_QGIS = {".gpkg": {"VERSION": "1.2"}}
 _BATCH_POINTS = 200_000  # pyogrio holds the GIL while it writes
 
 
@@ -82,6 +83,7 @@ def save_zones(polygons: Array, codes: Array, entries: Sequence[Entry], crs: str
             pyogrio.raw.write(
                 whole, shapely.to_wkb(polygons[rows]), [values[rows] for values in fields.values()], list(fields),
                 layer="zones", crs=crs, geometry_type="Polygon", encoding="UTF-8", append=number > 0,
+                dataset_options=_FOR_OLDER_QGIS.get(path.suffix),
             )  # fmt: skip
         for suffix in _SHAPEFILE_PARTS if path.suffix == ".shp" else (path.suffix,):
             with replacing(path.with_suffix(suffix)) as file:

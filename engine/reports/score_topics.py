@@ -214,6 +214,7 @@ def roc(view: View) -> Exhibit:
 
 def rates(view: View) -> Exhibit | None:
     samples, area = view.found.samples, view.found.area_scores.runs
+    surveyed = (samples.area_nearest_row >= 0) | (samples.split == "time")  # ground that nobody searched would flatter
 
     def draw(figure: Figure) -> None:
         titles = _("Success rate"), _("Prediction rate")
@@ -222,7 +223,9 @@ def rates(view: View) -> Exhibit | None:
             _overlay(
                 view,
                 axes,
-                lambda run, weights=weights, field=field: rate_curve(getattr(run, field), weights, area[run.name]),
+                lambda run, weights=weights, field=field: rate_curve(
+                    getattr(run, field), weights, area[run.name][surveyed]
+                ),
             )
             square_axes(axes, title, _("Share of the area, highest index first"), _("Share of the events"))
 
