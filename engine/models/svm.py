@@ -3,8 +3,7 @@
 import warnings
 import weakref
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from typing import Any
+from contextlib import contextmanager, nullcontext
 
 import numpy as np
 
@@ -14,8 +13,10 @@ from engine.core.records import Array
 from engine.models.family import Family, Parameter, Params, Problem, SharedWork
 from engine.models.scorers.additive import Additive
 from engine.models.scorers.dense import POLYNOMIAL_DEGREE, SupportVectors, kernel_matrix, kernel_terms
+from engine.models.svm_solver import solve_dual
 
-_MAX_MATRIX_ROWS = 6000  # a shared kernel matrix of 290 MB on each thread
+_MAX_MATRIX_ROWS = 8500  # a kernel matrix of 290 MB on each thread; past it libsvm fits, keeping only some rows
+_BLOCK_ROWS = 32
 _FINAL_FIT_PATIENCE = 50
 _spare_memory: list[Array] = []
 
@@ -27,19 +28,19 @@ def iteration_cap(rows: int, kernel: str) -> int:
     return max(rows, 1000) * (10 if kernel == "poly" else 30)
 
 
-def _solve(inputs: Array, problem: Problem, cap: int, **settings: Any) -> Any | None:
-    import sklearn
+def _library_solution(problem: Problem, params: Params, cost: float, steps: int) -> tuple[Array, float] | None:
     from sklearn.svm import SVC
 
-    balance = {True: 1.0, False: float(problem.weights[~problem.is_event][0])}
-    model = SVC(degree=POLYNOMIAL_DEGREE, class_weight=balance, max_iter=cap, random_state=0, **settings)
-    with sklearn.config_context(assume_finite=True):
-        model.fit(inputs, problem.is_event)
-    return None if model.fit_status_ else model
+    model = SVC(C=cost, kernel=params["kernel"], degree=POLYNOMIAL_DEGREE, gamma=params["gamma"], max_iter=steps)
+    if model.fit(problem.inputs, problem.is_event, problem.weights).fit_status_:
+        return None
+    weights = np.zeros(len(problem.inputs))
+    weights[model.support_] = model.dual_coef_[0]
+    return weights, float(model.intercept_[0])
 
 
-def _scorer(model: Any, problem: Problem, params: Params) -> SupportVectors | Additive:
-    vectors, weights, base = problem.inputs[model.support_], model.dual_coef_[0], float(model.intercept_[0])
+def _scorer(problem: Problem, params: Params, weights: Array, base: float) -> SupportVectors | Additive:
+    vectors, weights = problem.inputs[weights != 0], weights[weights != 0]
     if params["kernel"] == "linear":
         return Additive.linear(weights @ vectors, base)
     return SupportVectors(kernel=params["kernel"], gamma=params["gamma"], base=base, vectors=vectors, weights=weights)
@@ -50,29 +51,34 @@ def _solver(
     problem: Problem, params: Params, patience: int = 1
 ) -> Iterator[Callable[[float], SupportVectors | Additive | None]]:
     """Fits for any C from one kernel matrix. None means that it did not converge."""
-    kernel, gamma, inputs = params["kernel"], params["gamma"], problem.inputs
-    cap = patience * iteration_cap(len(inputs), kernel)
+    rows = len(problem.inputs)
+    steps = patience * iteration_cap(rows, params["kernel"])
+    with _whole_matrix(problem, params) if rows <= _MAX_MATRIX_ROWS else nullcontext() as matrix:
 
-    def solve(cost: float) -> SupportVectors | Additive | None:
-        model = _solve(inputs, problem, cap, kernel=kernel, gamma=gamma, C=cost)
-        return None if model is None else _scorer(model, problem, params)
+        def solve(cost: float) -> SupportVectors | Additive | None:
+            if matrix is None:
+                solution = _library_solution(problem, params, cost, steps)
+            else:
+                solution = solve_dual(matrix, problem.is_event, cost * problem.weights, steps)
+            return None if solution is None else _scorer(problem, params, *solution)
 
-    with ExitStack() as stack:
-        if len(inputs) <= _MAX_MATRIX_ROWS:
-            matrix = stack.enter_context(_spare_matrix(problem))
-            kernel, inputs = "precomputed", kernel_matrix(*kernel_terms(inputs, inputs, kernel, gamma), kernel, matrix)
         yield solve
 
 
 @contextmanager
-def _spare_matrix(problem: Problem) -> Iterator[Array]:
+def _whole_matrix(problem: Problem, params: Params) -> Iterator[Array]:
     """Fresh memory of this size costs more than filling it, so it is reused for as long as the problems live."""
-    rows = len(problem.inputs)
     try:
         memory = _spare_memory.pop()
     except IndexError:
-        memory = np.empty(_MAX_MATRIX_ROWS**2)
-    yield memory[: rows**2].reshape(rows, rows)
+        memory = np.empty(_MAX_MATRIX_ROWS**2, np.float32)
+    left, right = kernel_terms(problem.inputs, problem.inputs, params["kernel"], params["gamma"])
+    matrix = memory[: len(left) ** 2].reshape(len(left), -1)
+    with np.errstate(over="ignore"):  # the solver gives up on such a matrix
+        for first in range(0, len(left), _BLOCK_ROWS):
+            rows = slice(first, first + _BLOCK_ROWS)
+            matrix[rows] = kernel_matrix(left[rows], right, params["kernel"])
+    yield matrix
     _spare_memory.append(memory)
     weakref.finalize(problem, _spare_memory.clear)
 

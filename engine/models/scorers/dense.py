@@ -20,15 +20,14 @@ def kernel_terms(points: Array, others: Array, kernel: str, gamma: float) -> tup
     return left, -gamma * np.vstack([-2 * others.T, np.ones(len(others)), (others**2).sum(axis=1)])
 
 
-def kernel_matrix(left: Array, right: Array, kernel: str, out: Array | None = None) -> Array:
-    matrix = np.matmul(left, right, out)
+def kernel_matrix(left: Array, right: Array, kernel: str) -> Array:
+    matrix = left @ right
     if kernel == "rbf":
-        np.exp(np.maximum(matrix, -80, out=matrix), out=matrix)  # underflow is slow, here and in libsvm's float32
+        np.exp(np.maximum(matrix, -80, out=matrix), out=matrix)  # underflow is slow, here and in the solver's float32
     elif kernel == "sigmoid":
         np.tanh(matrix, out=matrix)
     elif kernel == "poly":
-        for rows in np.array_split(matrix, len(matrix) // 128 + 1):  # with no second matrix
-            rows *= rows * rows
+        matrix *= matrix * matrix
     return np.asarray(matrix)
 
 

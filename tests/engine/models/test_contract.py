@@ -149,8 +149,14 @@ def test_naive_bayes_and_the_perceptron_equal_scikit_learn():
 
 
 @pytest.mark.parametrize("kernel", ["linear", "poly", "rbf", "sigmoid"])
-def test_the_svm_equals_scikit_learn(kernel):
-    expected = svm.SVC(kernel=kernel, gamma=0.03, C=2, class_weight={True: 1, False: WEIGHTS[~Y][0]}).fit(X, Y)
+@pytest.mark.parametrize("solver", ["own", "libsvm"])
+def test_the_svm_equals_scikit_learn(kernel, solver, monkeypatch):
+    """Two solvers stop at different places near the optimum, so to compare them both run right up to it."""
+    tolerance = 1e-7 if solver == "own" else 1e-3
+    monkeypatch.setattr("engine.models.svm_solver._TOLERANCE", tolerance)
+    monkeypatch.setattr("engine.models.svm._MAX_MATRIX_ROWS", len(X) if solver == "own" else 0)
+    balance = {True: 1, False: WEIGHTS[~Y][0]}
+    expected = svm.SVC(kernel=kernel, gamma=0.03, C=2, class_weight=balance, tol=tolerance).fit(X, Y)
     np.testing.assert_allclose(
         score("svm", FRESH, kernel=kernel, gamma=0.03, c=2), expected.decision_function(FRESH), atol=1e-4
     )
