@@ -1,5 +1,6 @@
 """Why a model rates a place as it does, in terms of the user's own factors."""
 
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -16,7 +17,9 @@ from engine.evaluation.tree_shap import tree_shap
 from engine.models.fitted import Model, SingleModel
 from engine.models.scorers.trees import Trees
 from engine.samples.records import Samples
+from engine.search.delivery import fold_models
 from engine.search.records import Run, Training
+from engine.study.settings import Study
 
 _BACKGROUND_ROWS, _DRAWS = 32, 1000
 _BATCH_ROWS = 128
@@ -103,16 +106,25 @@ def explain_run(run: Run, samples: Samples, rows: int, progress: Progress) -> Ex
     return explain(run.model, samples.rows.values[_some_judged_rows(samples, rows)], samples, progress)
 
 
-def permutation_importance(samples: Samples, training: Training, progress: Progress) -> Importance:
+def permutation_importance(study: Study, samples: Samples, training: Training, progress: Progress) -> Importance:
+    """On rows that the model has not seen: on its own, a model that has learned noise would seem to need it."""
     rows = _some_judged_rows(samples, _IMPORTANCE_ROWS)
-    values, is_event = samples.rows.values[rows].T, samples.is_event[rows]
+    fold_of_row = samples.folds[0, rows].clip(0)  # all test rows are judged by one model
+    values, is_event, losses = samples.rows.values[rows].T, samples.is_event[rows], {}
 
-    def of_run(run: Run) -> Array:
-        rng, whole, losses = random_stream(0, "shuffles"), auc(is_event, run.fitted[rows]), []
-        for factor in range(len(values)):
-            shuffled = np.tile(values, _SHUFFLES)
-            shuffled[factor] = rng.permutation(shuffled[factor])
-            losses.append(max(whole - auc(np.tile(is_event, _SHUFFLES), run.model.raw(shuffled)), 0))
-        return np.array(losses) * 100 / (max(losses) or 1)
+    def shuffled_auc(models: list[Model], factor: int | None) -> float:
+        rng, scores = random_stream(factor or 0, "shuffles"), []
+        for fold in np.unique(fold_of_row):
+            own = np.tile(values[:, fold_of_row == fold], _SHUFFLES)
+            if factor is not None:
+                own[factor] = rng.permutation(own[factor])
+            scores.append(auc(np.tile(is_event[fold_of_row == fold], _SHUFFLES), models[fold].raw(own)))
+        return float(np.nanmean(scores))
 
-    return Importance(runs=dict(zip(training.by_name, in_parallel(of_run, training.runs, progress), strict=True)))
+    for number, run in enumerate(training.runs):
+        part = progress.step(number, len(training.runs))
+        models = [run.model] if samples.is_test.any() else fold_models(run, training, study, samples, part.part(0, 0.5))
+        whole, *shuffled = in_parallel(partial(shuffled_auc, models), [None, *range(len(values))], part.part(0.5, 1))
+        loss = np.maximum(whole - np.array(shuffled), 0)
+        losses[run.name] = loss * 100 / (loss.max() or 1)
+    return Importance(runs=losses)

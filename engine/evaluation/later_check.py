@@ -8,14 +8,14 @@ from engine.core.i18n import _
 from engine.core.parallel import in_parallel
 from engine.core.progress import Progress
 from engine.core.raster import Raster
-from engine.core.records import Array, Floats, Record
+from engine.core.records import Array, Floats, Notice, Record, notice
 from engine.core.seeds import random_stream
 from engine.evaluation.capture import Capture, count_by_class, rate_curve
 from engine.factors.layers import load_layer, misses_area
 from engine.factors.records import Area
 from engine.maps.classes import Classes, CodedMap, make_coded_map
 from engine.maps.surface import Surface
-from engine.samples.events import CellRule, EventCells, choose_cells
+from engine.samples.events import CellRule, EventCells, choose_cells, repeats_of
 from engine.samples.inventory import read_inventory
 from engine.samples.records import Inventory
 from engine.sources.columns import listed
@@ -38,23 +38,23 @@ class LaterCheck(Record):
     ours: Verdict | None
     official: Verdict | None
     change: CodedMap | None
+    notices: tuple[Notice, ...] = ()
 
 
 def check_map(
     study: Study, area: Area, own: Inventory | None, surface: Surface, classes: Classes, progress: Progress
 ) -> LaterCheck:
-    settings, ours, official = study.check, None, None
+    settings, ours, official, notices = study.check, None, None, list[Notice]()
     inventory = read_inventory(settings.events, area) if settings.events else own
     if inventory and (settings.events or settings.official_map):
-        outlines, rule = inventory.outlines, CellRule.of(study, area)
-        events = choose_cells(
-            outlines.parts(),
-            outlines.shape_of_part,
-            area.inside,
-            rule,
-            random_stream(study.seed, "check"),
-            inventory.file,
-        )
+        parts, owner = inventory.outlines.parts(), inventory.outlines.shape_of_part
+        if settings.events:
+            # An updated inventory usually holds the old events too, and the map was fitted to those.
+            old = np.unique(owner[repeats_of(parts, own.outlines.parts(), area.grid)]) if own else owner[:0]
+            parts, owner = (values[~np.isin(owner, old)] for values in (parts, owner))
+            notices = _later_notices(inventory, len(old))
+        rng = random_stream(study.seed, "check")
+        events = choose_cells(parts, owner, area.inside, CellRule.of(study, area), rng, inventory.file)
         scores = surface.raster.at(events.rows, events.cols)
         capture = Capture(
             areas_km2=classes.map.areas_km2, events=count_by_class(scores, events.weight, np.array(classes.breaks))
@@ -67,7 +67,24 @@ def check_map(
                 settings.official_map, settings.official_order, area, events, progress.part(0, 0.5)
             )
     change = settings.earlier_edition and _change(settings.earlier_edition, area, classes, progress.part(0.5, 1))
-    return LaterCheck(on_later_events=bool(settings.events), ours=ours, official=official, change=change)
+    return LaterCheck(
+        on_later_events=bool(settings.events), ours=ours, official=official, change=change, notices=notices
+    )
+
+
+def _later_notices(inventory: Inventory, old_count: int) -> list[Notice]:
+    tally = inventory.events
+    if old_count == tally.used:
+        raise InputError(
+            _("Every event of {file} lies on one of the study's own.").format(file=inventory.file),
+            _("Choose an inventory with events that the map has not seen."),
+        )
+    left_out = notice(
+        "{count} events of {file} are left out of the check: {old} lie on the study's own, and {other} are outside the "
+        "area or the filters.",
+        count=tally.read - tally.used + old_count, file=inventory.file, old=old_count, other=tally.read - tally.used,
+    )  # fmt: skip
+    return [left_out] if old_count or tally.dropped() else []
 
 
 def _judge_official(

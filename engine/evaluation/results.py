@@ -17,7 +17,7 @@ from engine.maps.scenarios import Scenarios
 from engine.maps.surface import Surface
 from engine.models.fitted import Model
 from engine.samples.records import Inventory, Samples
-from engine.search.records import Training
+from engine.search.records import Run, Training
 from engine.study.method import RunName
 
 
@@ -48,6 +48,12 @@ class Results(Record):
     exposure: Exposure | None = None
     trust: Trust | None = None
     check: LaterCheck | None = None
+
+    @property
+    def mapped_run(self) -> Run:
+        """The run whose model makes the map."""
+        assert self.training and self.delivered
+        return self.training.by_name[self.delivered.run]
 
     def notices(self, *steps: str) -> list[Notice]:
         """Of these steps, or of all."""

@@ -5,6 +5,8 @@ does. That input's part of the leaf's value is (o − z) times the integral, ove
 z + (o − z) t for the other inputs. A few Gauss-Legendre points give that integral exactly.
 """
 
+from functools import cache
+
 import numpy as np
 
 from engine.core.kernels import kernel
@@ -14,12 +16,18 @@ from engine.models.scorers.trees import Trees
 _MAX_POINTS = 32  # exact for paths of 64 distinct inputs
 
 
-def tree_shap(trees: Trees, inputs: Array) -> Array:
-    """Inputs by rows, on the scale of the raw score."""
+@cache
+def _quadrature_rules() -> Array:
     rules = np.zeros((2, _MAX_POINTS + 1, _MAX_POINTS))
     for count in range(1, _MAX_POINTS + 1):
         points, weights = np.polynomial.legendre.leggauss(count)
         rules[:, count, :count] = (points + 1) / 2, weights / 2
+    return rules
+
+
+def tree_shap(trees: Trees, inputs: Array) -> Array:
+    """Inputs by rows, on the scale of the raw score."""
+    rules = _quadrature_rules()
     splits, parent = np.flatnonzero(trees.low >= 0), np.full(len(trees.low), -1)
     parent[trees.low[splits]] = parent[trees.high[splits]] = splits
     return np.asarray(_shap(inputs, parent, trees.low, trees.column, trees.threshold, trees.value, trees.cover, *rules))

@@ -1,6 +1,7 @@
 """Where not to trust the map. Both layers lie on a coarser grid."""
 
 import math
+from collections.abc import Collection
 
 import numpy as np
 
@@ -37,13 +38,15 @@ class Trust(Record):
             return []
         return [
             notice(
-                "{share} of the map is unlike anything that the model trained on, and is a guess.",
-                share=f"{self.unfamiliar_share:.0%}",
+                "{share}% of the map is unlike anything that the model trained on, and is a guess.",
+                share=round(100 * self.unfamiliar_share),
             )
         ]
 
 
-def outside_applicability(samples: Samples, importance: Array, cells: Array, progress: Progress) -> Array:
+def outside_applicability(
+    samples: Samples, importance: Array, cells: Array, progress: Progress, left_out: Collection[str] = ()
+) -> Array:
     """Meyer and Pebesma (2021): whether each cell lies further from the training data than the folds lie apart."""
     rows = random_stream(0, "reference").permutation(np.flatnonzero(~samples.is_test))[:_MAX_REFERENCE_ROWS]
     pipeline = fit_pipeline(samples.training_rows(~samples.is_test), FeatureSettings())
@@ -70,18 +73,24 @@ def outside_applicability(samples: Samples, importance: Array, cells: Array, pro
     )
     outside = np.concatenate([np.zeros(0), *found]) > limit
     for column, seen, values in zip(samples.columns, samples.rows.values[~samples.is_test].T, cells, strict=True):
-        if column.kind == "categorical":
+        if column.kind == "categorical" and column.name not in left_out:
             outside |= ~np.isin(values, seen)
     return outside
 
 
 def map_trust(
-    stack: FactorStack, samples: Samples, importance: Array, fold_models: list[Model], breaks: Array, progress: Progress
+    stack: FactorStack,
+    samples: Samples,
+    importance: Array,
+    left_out: Collection[str],
+    fold_models: list[Model],
+    breaks: Array,
+    progress: Progress,
 ) -> Trust:
     step = math.ceil(math.sqrt(stack.assessed_cells / _MAX_CELLS))
     grid, wanted = stack.grid.coarser(step), stack.assessed.thinned(step) > 0
     cells = ModelInputs.of(stack, samples.columns).read(lambda raster: raster.thinned(step)[wanted], int(wanted.sum()))
-    outside = outside_applicability(samples, importance, cells, progress.part(0.1, 0.5))
+    outside = outside_applicability(samples, importance, cells, progress.part(0.1, 0.5), left_out)
     votes = np.array(
         list(in_parallel(lambda model: classify(model.index(cells), breaks), fold_models, progress.part(0.5, 1)))
     )

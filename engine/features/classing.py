@@ -80,11 +80,15 @@ class Evidence:
         counts = np.array([self.events, self.events.sum() - self.events, self.cells, self.cells.sum() - self.cells])
         return np.where(counts == 0, _EMPTY_COUNT, counts)
 
+    @property
+    def is_mute(self) -> Array:
+        """Without events, but too small to expect any: that is no evidence, for the class or against it."""
+        expected = self.cells * self.events.sum() / max(self.cells.sum(), 1)
+        return np.asarray((self.events == 0) & (expected < _EMPTY_COUNT))
+
     def _weight(self, events: Array, cells: Array) -> Array:
         weight = np.log(events / max(self.events.sum(), 1) / (cells / max(self.cells.sum(), 1)))
-        # Half an event in a class too small to expect that many would count as evidence for it.
-        expected = self.cells * self.events.sum() / max(self.cells.sum(), 1)
-        return np.where((self.events == 0) & (expected < _EMPTY_COUNT), 0.0, weight)
+        return np.where(self.is_mute, 0.0, weight)
 
     @property
     def positive(self) -> Array:

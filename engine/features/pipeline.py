@@ -110,7 +110,10 @@ def fit_pipeline(rows: TrainingRows, settings: FeatureSettings, as_ratios: bool 
             classing = Classing.fit(column, area[index] if column.kind == "continuous" else seen, settings)
             if by_weight:
                 evidence = Evidence.of(classing, values[index][rows.is_event], area[index])
-                table = np.append(evidence.frequency_ratio - 1 if as_ratios else evidence.contrast, 0)[None]
+                weights = np.where(
+                    evidence.is_mute, 0, evidence.frequency_ratio - 1 if as_ratios else evidence.contrast
+                )
+                table = np.append(weights, 0)[None]
             else:
                 table = _plain_table(classing, values[index], settings.scaling)
             encoders.append(Classed(source=index, classing=classing, table=table))

@@ -83,7 +83,7 @@ def class_breaks(settings: ClassSettings, surface: Surface, run: Run, samples: S
     if settings.method == "event_share":
         events = samples.is_event & ~samples.is_test
         scores, weights = run.held_out[:, events].ravel(), np.tile(samples.event_weight[events], len(run.held_out))
-        return np.quantile(scores, _shares_below(settings), weights=weights, method="inverted_cdf").astype(np.float64)
+        return surface.below_top(np.quantile(scores, _shares_below(settings), weights=weights, method="inverted_cdf"))
     if settings.method == "equal":
         return np.arange(1, count) / count
     return surface.quantile_breaks(count) if settings.method == "quantiles" else surface.natural_breaks(count)

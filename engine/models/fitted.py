@@ -33,6 +33,14 @@ class Calibration(Record):
         slope = max(slope, _LEAST_SLOPE) / spread
         return cls(slope=slope, offset=offset - slope * centre)
 
+    def matched(self, raw: Array, index: Array) -> "Calibration":
+        """The curve that spreads `raw` over the ground as `index` is spread, closest where the events lie."""
+        raw, index = np.sort(raw), np.sort(index)
+        if not (np.ptp(raw) and np.ptp(index)):
+            return self
+        slope, offset = np.polyfit(raw, _log_odds(index), 1, w=np.sqrt(index))
+        return Calibration(slope=slope, offset=offset) if slope > 0 else self
+
     def log_odds(self, raw: Array) -> Array:
         return self.slope * raw + self.offset
 
@@ -100,8 +108,12 @@ Model = SingleModel | Ensemble
 
 def raw_of_mean(indexes: list[Array]) -> Array:
     """The log-odds of the members' plain mean."""
-    mean = np.mean(indexes, axis=0, dtype=np.float64).clip(1e-9, 1 - 1e-9)
-    return np.asarray(np.log(mean / (1 - mean)))
+    return _log_odds(np.array(indexes).mean(axis=0, dtype=np.float64))
+
+
+def _log_odds(index: Array) -> Array:
+    index = index.astype(np.float64).clip(1e-9, 1 - 1e-9)
+    return np.asarray(np.log(index / (1 - index)))
 
 
 @dataclass(frozen=True)

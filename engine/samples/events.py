@@ -7,6 +7,7 @@ import shapely
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
+from engine.core.grid import Grid
 from engine.core.raster import Raster
 from engine.core.records import Array
 from engine.factors.rasterize import Runs, ragged_range
@@ -24,6 +25,7 @@ class EventCells:
     group: Array
     weight: Array  # how many events each cell stands for
     shapes: Array  # those that have a sample, perhaps one that they share
+    headless: Array  # the shapes of which only the runout is usable
 
 
 @dataclass(frozen=True)
@@ -45,8 +47,10 @@ def choose_cells(
     """One sample a cell at most. Every point counts, whatever the rule for polygons and lines."""
     grid = usable.grid
     rows, cols, part = covered_cells(Runs.of_any(parts, grid), name)
+    # The top is that of the whole polygon. That of its usable part may well be runout.
+    is_top = _top_part(shape_of_part[part], rule.dem.at(rows, cols)) if rule.how == "top" and rule.dem else part >= 0
     kept = usable.at(rows, cols) > 0
-    rows, cols, part = rows[kept], cols[kept], part[kept]
+    rows, cols, part, is_top = rows[kept], cols[kept], part[kept], is_top[kept]
     shape, cell = shape_of_part[part], rows * grid.width + cols
     group_of_shape = _groups(parts, shape_of_part, shape, cell)
 
@@ -58,12 +62,15 @@ def choose_cells(
     elif rule.how == "all":
         chosen = np.ones(len(cell), bool)
     else:
-        chosen = _top_part(shape, rule.dem.at(rows, cols)) if rule.how == "top" and rule.dem else shape >= 0
+        chosen = is_top
         chosen[chosen] = _first_of_each(shape[chosen], (rng.random(chosen.sum()),), rule.most)
     chosen |= shapely.get_dimensions(parts)[part] == 0
     _cells, first, place = np.unique(cell[chosen], return_index=True, return_inverse=True)
     distinct, weight = np.flatnonzero(chosen)[first], np.bincount(place, 1 / np.bincount(shape[chosen])[shape[chosen]])
-    return EventCells(rows[distinct], cols[distinct], group_of_shape[shape[distinct]], weight, np.unique(shape))
+    sampled = np.unique(shape[chosen])
+    return EventCells(
+        rows[distinct], cols[distinct], group_of_shape[shape[distinct]], weight, sampled, np.setdiff1d(shape, sampled)
+    )
 
 
 def _first_of_each(shape: Array, sort_keys: tuple[Array, ...], count: int) -> Array:
@@ -74,9 +81,10 @@ def _first_of_each(shape: Array, sort_keys: tuple[Array, ...], count: int) -> Ar
 
 def _top_part(shape: Array, heights: Array) -> Array:
     top, toe = np.full((2, shape.max(initial=0) + 1), [[-np.inf], [np.inf]])
-    np.maximum.at(top, shape, heights)
-    np.minimum.at(toe, shape, heights)
-    return np.asarray(heights >= top[shape] - TOP_SHARE * (top[shape] - toe[shape]))
+    np.fmax.at(top, shape, heights)
+    np.fmin.at(toe, shape, heights)
+    with np.errstate(invalid="ignore"):  # a shape with no heights at all
+        return np.asarray(heights >= top[shape] - TOP_SHARE * (top[shape] - toe[shape]))
 
 
 def overlapping(parts: Array, others: Array) -> Array:
@@ -85,6 +93,13 @@ def overlapping(parts: Array, others: Array) -> Array:
     if parts is others:
         pairs = pairs[:, pairs[0] < pairs[1]]
     return pairs[:, ~shapely.touches(parts[pairs[0]], others[pairs[1]])]
+
+
+def repeats_of(parts: Array, earlier: Array, grid: Grid) -> Array:
+    """The indices of the parts that overlap an earlier one, or share a cell with it."""
+    (rows, cols, part), taken = Runs.of_any(parts, grid).cells(), Runs.of_any(earlier, grid).cells()
+    shares_cell = np.isin(rows * grid.width + cols, taken[0] * grid.width + taken[1])
+    return np.union1d(overlapping(parts, earlier)[0], part[shares_cell])
 
 
 def _groups(parts: Array, shape_of_part: Array, shape: Array, cell: Array) -> Array:

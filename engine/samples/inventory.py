@@ -107,8 +107,8 @@ def _date_notices(dates: Array) -> tuple[Notice, ...]:
         return ()
     return (
         notice(
-            "{share} of the events date from {date}. The map may show the footprint of that one storm or earthquake.",
-            share=f"{counts.max() / len(dates):.0%}",
+            "{share}% of the events date from {date}. The map may show the footprint of that one storm or earthquake.",
+            share=round(100 * counts.max() / len(dates)),
             date=str(days[counts.argmax()]).removesuffix("-01-01"),
         ),
     )

@@ -1,5 +1,7 @@
 """The samples of a study with an area, factors and an inventory."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import shapely
@@ -12,12 +14,11 @@ from engine.core.progress import Progress
 from engine.core.records import Array, notice
 from engine.core.seeds import random_stream
 from engine.factors.outlines import Outlines
-from engine.factors.rasterize import Runs
 from engine.factors.records import Area, FactorStack
 from engine.samples.drawing import draw_cells, read_cells
-from engine.samples.events import CellRule, EventCells, choose_cells, overlapping
+from engine.samples.events import CellRule, EventCells, choose_cells, repeats_of
 from engine.samples.inventory import needs_dates
-from engine.samples.non_events import draw_non_events, hull_of, within
+from engine.samples.non_events import clear_of, draw_non_events, hull_of, within
 from engine.samples.records import MAX_SAMPLES, MIN_EVENTS, EventTally, Fate, Inventory, Samples
 from engine.samples.splits import split_rows
 from engine.sources.dates import first_day
@@ -42,6 +43,7 @@ def draw_samples(study: Study, area: Area, inventory: Inventory, stack: FactorSt
     fate, is_earlier, is_later = _sort_by_time(study, inventory, parts, grid)
     events = cells_of(parts[is_earlier], owner[is_earlier], "events")
     later = cells_of(parts[is_later], owner[is_later], "later events")
+    fate[np.append(events.headless, later.headless)] = Fate.NO_START
     tally = _tally(inventory.events, fate, np.append(events.shapes, later.shapes), surveyed)
     _check_size(events, later, tally, study, name)
     progress(0.2)
@@ -58,10 +60,11 @@ def draw_samples(study: Study, area: Area, inventory: Inventory, stack: FactorSt
             ),
             _("Add one or, if the polygons hold no runout, choose other cells per polygon (cells)."),
         )
+    known = parts[is_earlier | np.isnan(inventory.days[owner])]  # no non-event lies on them
     if inventory.stable:
         sites, site = inventory.stable.parts(), inventory.stable.shape_of_part
-        is_clear = ~np.isin(site, site[overlapping(shapely.point_on_surface(sites), parts[is_earlier])[0]])
-        stable = cells_of(sites[is_clear], site[is_clear], "stable")
+        anywhere_on = replace(rule, how="several") if rule.how == "top" else rule  # stable ground has no runout
+        stable = choose_cells(sites, site, clear_of(usable, known), anywhere_on, random_stream(0, "stable"), name)
         if lost := len(np.unique(site)) - len(stable.shapes):
             notices.append(
                 notice(
@@ -71,16 +74,23 @@ def draw_samples(study: Study, area: Area, inventory: Inventory, stack: FactorSt
             )
         others, scatter = _rows(stable.rows, stable.cols, group=stable.group), None
     else:
-        if surveyed is None and not study.area.boundary:
+        if by_outline := surveyed is None and not study.area.boundary:
             surveyed = hull_of(parts[is_earlier & np.isin(owner, events.shapes)], grid.cell_m)
             ground = within(usable, surveyed)
-        extra = round(min(max((REFIT_RATIO - settings.ratio) * len(events.rows), 0), _MAX_SPARE_CELLS))
+        extra = min(max(REFIT_RATIO * (len(events.rows) + len(later.rows)) - wanted, 0), _MAX_SPARE_CELLS)
         rng = random_stream(study.seed, "non-events")
-        rows, cols = draw_non_events(stack, ground, parts[is_earlier], events, wanted + extra, settings, rng)
+        rows, cols = draw_non_events(
+            stack, ground, known, events, wanted + extra * (not len(later.rows)), settings, rng
+        )
         others = _rows(rows[:wanted], cols[:wanted])
         like_non_events = np.array([len(np.unique(events.group))])
         scatter = np.column_stack(grid.centres(*draw_cells(ground, like_non_events, random_stream(0, "layout"))))
-        spare = read_cells(stack, rows[wanted:], cols[wanted:]) if len(rows) > wanted else None
+        more = rows[wanted:], cols[wanted:]
+        if len(later.rows):  # the refit knows the later events too, and the ground on which they lie
+            sampled = parts[np.isin(owner, np.append(events.shapes, later.shapes))]
+            wider = within(usable, hull_of(sampled, grid.cell_m)) if by_outline else ground
+            more = draw_non_events(stack, wider, parts, events, extra, settings, rng)
+        spare = read_cells(stack, *more) if len(more[0]) else None
         if len(rows) < wanted:
             notices.append(
                 notice("Only {found} cells can be non-events, of {wanted} wanted.", found=len(rows), wanted=wanted)
@@ -113,8 +123,8 @@ def draw_samples(study: Study, area: Area, inventory: Inventory, stack: FactorSt
         notices.append(
             notice(
                 "No boundary or surveyed area is given, so non-events come from within the outline of the inventory. "
-                "On the other {share} of the area the map is extrapolated.",
-                share=f"{1 - is_surveyed.mean():.0%}",
+                "On the other {share}% of the area the map is extrapolated.",
+                share=round(100 * (1 - is_surveyed.mean())),
             )
         )
     return Samples(
@@ -151,10 +161,7 @@ def _sort_by_time(study: Study, inventory: Inventory, parts: Array, grid: Grid) 
     start = first_day(study.validation.test_from).astype(np.int64)
     is_earlier, is_later = inventory.days[owner] < start, inventory.days[owner] >= start
     fate[owner[~is_earlier & ~is_later]] = Fate.NO_DATE
-    fate[owner[is_later][overlapping(parts[is_later], parts[is_earlier])[0]]] = Fate.REACTIVATED
-    rows, cols, part = Runs.of_any(parts, grid).cells()
-    cell = rows * grid.width + cols
-    fate[owner[part[is_later[part] & np.isin(cell, cell[is_earlier[part]])]]] = Fate.REACTIVATED
+    fate[owner[is_later][repeats_of(parts[is_later], parts[is_earlier], grid)]] = Fate.REACTIVATED
     return fate, is_earlier, is_later & (fate[owner] == Fate.USED)
 
 

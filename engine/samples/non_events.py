@@ -28,6 +28,11 @@ def within(mask: Raster, polygons: Array | None) -> Raster:
     return make_raster(mask.grid, lambda tile: mask.read(tile) * runs.paint(tile), dtype="uint8")
 
 
+def clear_of(mask: Raster, parts: Array) -> Raster:
+    runs = Runs.of_any(parts, mask.grid)
+    return make_raster(mask.grid, lambda tile: mask.read(tile) * ~runs.paint(tile), dtype="uint8")
+
+
 def hull_of(parts: Array, cell_m: float) -> Array:
     hull = shapely.convex_hull(shapely.linestrings(np.vstack([shapely.get_coordinates(parts)] * 2)))
     return np.array([hull.buffer(3 * cell_m)])

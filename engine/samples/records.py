@@ -75,6 +75,7 @@ class Fate(IntEnum):
     UNSURVEYED = 8
     REACTIVATED = 9
     NO_VALUE = 10
+    NO_START = 11
 
 
 FATE_LABELS = {
@@ -89,6 +90,7 @@ FATE_LABELS = {
     Fate.UNSURVEYED: N_("outside the surveyed area"),
     Fate.REACTIVATED: N_("on an earlier event that trains the model"),
     Fate.NO_VALUE: N_("a value is missing"),
+    Fate.NO_START: N_("its starting zone is outside the area or in a gap"),
 }
 
 

@@ -113,7 +113,7 @@ def _factors(
             elif len(classes) > MAX_CLASSES:
                 raise InputError(
                     _("{file} has more than {limit} classes.").format(file=name, limit=MAX_CLASSES),
-                    _("Choose a field with broader classes, or set its kind to continuous."),
+                    _("Choose a field with broader classes, or use it as numbers (kind continuous)."),
                 )
             else:
                 columns.append(Column(name=name + "_" * is_taken, kind="categorical", classes=classes))

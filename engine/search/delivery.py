@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from itertools import product
+from typing import TypeVar
 
 import numpy as np
 
@@ -18,6 +19,8 @@ from engine.search.training import recipe_for
 from engine.sources.columns import listed
 from engine.study.settings import Study
 
+AnyModel = TypeVar("AnyModel", SingleModel, Ensemble)
+
 
 def chosen_run(study: Study, training: Training) -> Run:
     name = study.map.model or training.winner
@@ -29,33 +32,45 @@ def chosen_run(study: Study, training: Training) -> Run:
     return training.by_name[name]
 
 
-def refit(
-    run: Run, training: Training, study: Study, samples: Samples, masks: list[Array], progress: Progress,
-    with_spare: bool = False,
-) -> list[Model]:  # fmt: skip
-    """The run's model, with its settings and its calibration, fitted to the rows under each mask."""
-    members = [training.by_name[name] for name in run.members] or [run]
+def _members(run: Run, training: Training) -> list[Run]:
+    return [training.by_name[name] for name in run.members] or [run]
 
-    def fit(task: tuple[Array, Run]) -> SingleModel:
-        mask, member = task
-        rows, recipe = samples.training_rows(mask), recipe_for(member.name, study)
-        # More rows would slow the maps of SVM and KNN, and change what their tuned settings mean.
-        if with_spare and samples.spare and not FAMILIES[recipe.model].row_limit:
-            is_event = np.append(rows.is_event, np.zeros(len(samples.spare), bool))
-            rows = replace(rows, values=np.vstack([rows.values, samples.spare.values]), is_event=is_event)
-        return recipe.fit(rows, member.params).but(calibration=member.model.calibration)
+
+def fold_models(run: Run, training: Training, study: Study, samples: Samples, progress: Progress) -> list[Model]:
+    """The models that gave the run its held-out scores in the first repeat. They are not kept, so they are refitted."""
+    members, masks = _members(run, training), samples.fold_masks()[: samples.fold_count]
+
+    def fit(task: tuple[tuple[Array, Array], Run]) -> SingleModel:
+        (mask, _held_out), member = task
+        model = recipe_for(member.name, study).fit(samples.training_rows(mask), member.params)
+        return model.but(calibration=member.model.calibration)
 
     models = list(in_parallel(fit, product(masks, members), progress))
-    if not run.members:
-        return list(models)
-    firsts = range(0, len(models), len(members))
-    return [
-        Ensemble(members=models[first : first + len(members)], calibration=run.model.calibration) for first in firsts
-    ]
+    folds = [models[first : first + len(members)] for first in range(0, len(models), len(members))]
+    return [Ensemble(members=own, calibration=run.model.calibration) if run.members else own[0] for own in folds]
 
 
 def delivered_model(study: Study, samples: Samples, training: Training, progress: Progress) -> Model:
     run = chosen_run(study, training)
     if not study.map.refit:
         return run.model
-    return refit(run, training, study, samples, [np.ones(len(samples.rows), bool)], progress, with_spare=True)[0]
+    # A split by time tests against an even draw of the area. Those cells are no non-events.
+    rows = samples.training_rows(samples.is_event | ~samples.is_test | (samples.split != "time"))
+    with_spare = rows
+    if samples.spare:
+        is_event = np.append(rows.is_event, np.zeros(len(samples.spare), bool))
+        with_spare = replace(rows, values=np.vstack([rows.values, samples.spare.values]), is_event=is_event)
+    ground = (samples.area or samples.rows).values.T
+
+    def on_scale(model: AnyModel, tested: Model) -> AnyModel:
+        """More non-events lower a boosted model's scores, while the class breaks come from the tested one."""
+        return model.but(calibration=tested.calibration.matched(model.raw(ground), tested.index(ground)))
+
+    def fit(member: Run) -> SingleModel:
+        recipe = recipe_for(member.name, study)
+        # More rows would slow the maps of SVM and KNN, and change what their tuned settings mean.
+        own = rows if FAMILIES[recipe.model].row_limit else with_spare
+        return on_scale(recipe.fit(own, member.params), member.model)
+
+    members = list(in_parallel(fit, _members(run, training), progress))
+    return on_scale(Ensemble(members=members), run.model) if run.members else members[0]

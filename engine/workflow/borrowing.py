@@ -57,8 +57,7 @@ def _surface(study: Study, found: Found, progress: Progress) -> Record:
     inputs = ModelInputs.of(found.factors, found.samples.columns)
     own_m, lent_m = found.factors.grid.cell_m, _lender(study).results.classes.map.raster.grid.cell_m  # type: ignore[union-attr]
     notices = []
-    for own in inputs.factors:
-        name, unknown = own.column.name, inputs.unknown_classes()[own.column.name]
+    for own, (name, unknown) in zip(inputs.factors, inputs.unknown_classes().items(), strict=True):
         if unknown and len(unknown) == len(own.column.classes):
             raise InputError(
                 _("The model knows none of the classes of {name}.").format(name=name),
@@ -84,8 +83,12 @@ def _classes(study: Study, found: Found, progress: Progress) -> Record:
     return make_classes(found.surface, np.array(_lender(study).results.classes.breaks), found.area, progress)  # type: ignore[union-attr]
 
 
-def _trust(study: Study, found: Found, progress: Progress) -> Record:
-    return STEPS["trust"].run(_lender(study).study, found, progress)
+def _as_in_lender(name: str) -> Step:
+    """For steps that fit the lender's models again."""
+    step = STEPS[name]
+    return replace(
+        step, run=lambda study, found, progress: step.run(_lender(study).study, found, progress), settings=(_SOURCE,)
+    )
 
 
 def _lent(name: str) -> Step:
@@ -111,5 +114,6 @@ BORROWING_STEPS = {name: _lent(name) for name in _LENT} | {
     "factors": replace(STEPS["factors"], run=_factors, settings=("hazard", "factors", _SOURCE)),
     "surface": replace(STEPS["surface"], run=_surface, settings=(_SOURCE,)),
     "classes": replace(STEPS["classes"], run=_classes, settings=(_SOURCE,)),
-    "trust": replace(STEPS["trust"], run=_trust, settings=(_SOURCE,)),
+    "importance": _as_in_lender("importance"),
+    "trust": _as_in_lender("trust"),
 }

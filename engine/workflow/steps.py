@@ -28,7 +28,7 @@ from engine.maps.zoning import make_zoning, sieve
 from engine.samples.inventory import read_inventory
 from engine.samples.mapped import draw_samples
 from engine.samples.tabled import table_samples
-from engine.search.delivery import chosen_run, delivered_model, refit
+from engine.search.delivery import chosen_run, delivered_model, fold_models
 from engine.search.training import train
 from engine.study.settings import Study
 
@@ -67,14 +67,13 @@ def _surface(_study: Study, found: Found, progress: Progress) -> Record:
 
 
 def _classes(study: Study, found: Found, progress: Progress) -> Record:
-    breaks = class_breaks(study.classes, found.surface, found.training.by_name[found.delivered.run], found.samples)
+    breaks = class_breaks(study.classes, found.surface, found.mapped_run, found.samples)
     return make_classes(found.surface, breaks, found.area, progress)
 
 
 def _captures(study: Study, found: Found, _progress: Progress) -> Record:
-    run = found.training.by_name[found.delivered.run]
     return tabulate_captures(
-        study.classes, found.samples, found.training, found.area_scores, run, found.surface, found.classes
+        study.classes, found.samples, found.training, found.area_scores, found.mapped_run, found.surface, found.classes
     )
 
 
@@ -99,11 +98,10 @@ def _districts(study: Study, found: Found, progress: Progress) -> Record:
 
 
 def _trust(study: Study, found: Found, progress: Progress) -> Record:
-    samples, run = found.samples, found.training.by_name[found.delivered.run]
-    masks = [rows for rows, _held_out in samples.fold_masks()[: samples.fold_count]]
-    models = refit(run, found.training, study, samples, masks, progress.part(0, 0.5))
+    samples, run = found.samples, found.mapped_run
+    models = fold_models(run, found.training, study, samples, progress.part(0, 0.5))
     importance, breaks = found.importance.runs[run.name], np.array(found.classes.breaks)
-    return map_trust(found.factors, samples, importance, models, breaks, progress.part(0.5, 1))
+    return map_trust(found.factors, samples, importance, study.features.exclude, models, breaks, progress.part(0.5, 1))
 
 
 _FITTING = ("seed", "features", "training.max_rows")
@@ -156,8 +154,9 @@ STEPS: dict[str, Step] = {
     ),
     "importance": Step(
         N_("Weighing the factors"),
-        lambda study, found, progress: permutation_importance(found.samples, found.training, progress),
-        needs=("samples", "training"),
+        lambda study, found, progress: permutation_importance(study, found.samples, found.training, progress),
+        _FITTING,
+        ("samples", "training"),
     ),
     "delivered": Step(N_("Fitting the model of the map"), _delivered, (*_FITTING, "map"), ("samples", "training"), 2),
     "explanation": Step(

@@ -17,7 +17,7 @@ class EvaluationTab(Tab):
     name, title = "Evaluation", N_("Evaluation")
     purpose = N_("See how good each model is, why it says what it says, and where not to trust it.")
     steps = ("scores", "area_scores", "importance", "explanation")
-    notices_of = ("training", "surface")
+    notices_of = ("training", "surface", "check")
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)

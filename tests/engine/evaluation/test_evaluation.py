@@ -6,10 +6,11 @@ import pytest
 import shap
 from sklearn.metrics import roc_auc_score
 
+from engine.core.errors import InputError
 from engine.core.progress import SILENT
 from engine.evaluation.capture import rate_curve
 from engine.evaluation.cell import tell_cell
-from engine.evaluation.explanation import background_rows, explain, explain_run
+from engine.evaluation.explanation import background_rows, explain, explain_run, permutation_importance
 from engine.evaluation.scores import grade, score_runs
 from engine.evaluation.tree_shap import tree_shap
 from engine.evaluation.trust import outside_applicability
@@ -22,7 +23,7 @@ from engine.study.method import FeatureSettings, TrainingSettings
 from engine.study.products import EvaluationSettings
 from engine.study.settings import Study
 from engine.workflow.runner import Runner
-from tests.makers import found_by, mixed_samples, samples_of
+from tests.makers import POINTS, found_by, mixed_samples, points_at, samples_of, small_study, write_shapes
 
 SAMPLES = mixed_samples()
 ROWS = SAMPLES.training_rows(~SAMPLES.is_test)
@@ -150,16 +151,12 @@ def test_applicability_marks_far_values_of_weighty_factors_and_unseen_classes():
 def test_checking_against_other_events_and_maps_leaves_the_map_alone(practice, tmp_path):
     before, study = practice.plan.results, practice.project.study
     save_geotiff(before.classes.map.raster, tmp_path / "classes.tif")
-    check = {
-        "events": dict(study.inventory) | {"date_from": 2020},
-        "official_map": tmp_path / "classes.tif",
-        "earlier_edition": tmp_path / "classes.tif",
-    }
+    check = {"official_map": tmp_path / "classes.tif", "earlier_edition": tmp_path / "classes.tif"}
     runner = Runner(type(practice.project)(study.but(check=check), practice.project.results, practice.project.keys))
     found = runner.run(["check"])
     assert list(runner.seconds) == ["check"]
     np.testing.assert_allclose(found.check.official.capture.events, found.check.ours.capture.events)
-    assert found.check.ours.capture.events.sum() == pytest.approx((before.inventory.days >= 50 * 365.25 - 1).sum())
+    assert found.check.ours.capture.events.sum() == pytest.approx(before.inventory.events.used)
     assert np.trapezoid(found.check.ours.event_share, found.check.ours.area_share) > 0.75
     assert found.check.change.areas_km2 == pytest.approx([0, 0, before.classes.map.areas_km2.sum(), 0])
 
@@ -179,3 +176,31 @@ def test_balakot_trained_up_to_2006_predicts_its_later_landslides(real_data):
     against_the_area = roc_auc_score([1] * len(later) + [0] * len(area), np.append(later, area))
     assert found.scores.runs["lr"].test["auc"] == pytest.approx(against_the_area, abs=0.02)
     assert against_the_area > 0.7
+
+
+def test_an_updated_inventory_is_judged_by_its_new_events_alone(tmp_path):
+    study, new = small_study(tmp_path, training={"runs": "lr"}), points_at(np.arange(15, 65, 8), np.full(7, 40))
+
+    def check(name, events):
+        return found_by(study.but(check={"events": write_shapes(tmp_path / name, events)}), "check").check
+
+    alone, updated = check("new.gpkg", new), check("all.gpkg", np.append(POINTS, new))
+    assert updated.ours.capture.events.sum() == 7
+    np.testing.assert_array_equal(updated.ours.event_share, alone.ours.event_share)
+    assert (len(alone.notices), updated.notices[0].values["old"]) == (0, "64")
+    with pytest.raises(InputError, match="study's own"):
+        check("old.gpkg", POINTS)
+
+
+def test_without_a_test_set_noise_that_a_model_learned_by_heart_is_not_important():
+    samples = samples_of(SAMPLES.rows.values, SAMPLES.is_event, SAMPLES.columns, test_share=0, repeats=1)
+    study = Study(training={"runs": "xgboost"})
+    importance = permutation_importance(study, samples, train(study, samples, SILENT), SILENT).runs["xgboost"]
+    assert importance[0] == pytest.approx(100)
+    assert importance[1:4].max() < 5
+
+
+def test_an_unseen_class_of_a_factor_that_is_left_out_is_not_unfamiliar():
+    cell, importance = np.append(ROWS.values[0, :4], 77)[:, None], np.array([100, 0, 10, 10, 0])
+    assert outside_applicability(SAMPLES, importance, cell, SILENT)[0]
+    assert not outside_applicability(SAMPLES, importance, cell, SILENT, ["rock"])[0]

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from sklearn import decomposition, linear_model, preprocessing
@@ -134,3 +136,10 @@ def test_grouped_weights_are_sums():
         fit_pipeline(ROWS, FeatureSettings(encoding=name)).inputs(ROWS.values.T) for name in ("woe", "grouped_woe")
     )
     np.testing.assert_allclose(grouped, [single[4], single[:4].sum(axis=0)], atol=1e-6)
+
+
+@pytest.mark.parametrize("as_ratios", [False, True])
+def test_a_class_too_small_to_expect_an_event_weighs_nothing(as_ratios):
+    tiny = np.append(ROWS.values[0, :4], 77).astype(np.float32)
+    rows = replace(ROWS, area_values=np.vstack([np.tile(ROWS.area_values, (5, 1)), tiny]))
+    assert fit_pipeline(rows, FeatureSettings(encoding="woe"), as_ratios).inputs(tiny[:, None])[-1] == 0

@@ -12,6 +12,7 @@ from tests.makers import (
     HILLS,
     POINTS,
     ROW,
+    TRANSFORM,
     found_by,
     points_at,
     samples_of,
@@ -220,3 +221,33 @@ def test_a_table_keeps_copies_together_and_leaves_out_row_numbers(tmp_path):
         "random",
         1,
     )
+
+
+def test_the_runout_is_never_sampled_for_a_starting_zone_that_lies_in_a_gap(tmp_path):
+    paths = [shapely.box(*(TRANSFORM * (col, 65)), *(TRANSFORM * (col + 2, 5))) for col in range(2, 76, 4)]
+    soil = write_raster(tmp_path / "soil.tif", np.where((ROW < 45) & (COL < 25), np.nan, COL + 0.5))
+    heights = (2500 - 15 * ROW + 5 * np.sin(COL / 3)).astype("float32")
+    samples = samples_from(
+        tmp_path, heights=heights, events=paths, hazard="avalanche", factors=[{"name": "soil", "path": soil}]
+    )
+    assert samples.events.fate.tolist() == [Fate.NO_START] * 6 + [Fate.USED] * 13
+    assert (~TRANSFORM * (samples.rows.x, samples.rows.y))[1][samples.is_event].max() < 26
+
+
+def test_the_users_stable_polygons_give_no_sample_where_they_overlap_an_event(tmp_path):
+    events = squares(90)
+    stable = write_shapes(tmp_path / "stable.gpkg", squares(150, shapely.transform(POINTS, lambda xy: xy + 60)))
+    inventory = {"path": write_shapes(tmp_path / "events.gpkg", events), "non_events": stable}
+    samples = samples_from(tmp_path, inventory=inventory, hazard="avalanche")
+    assert (~samples.is_event).sum() == 10 * len(POINTS)
+    assert not shapely.intersects(places(samples, ~samples.is_event), shapely.union_all(events)).any()
+
+
+def test_after_a_split_by_time_the_maps_own_non_events_avoid_all_known_events(tmp_path):
+    events, years = squares(120), np.resize(["2000", "2015", "2000", ""], len(POINTS))
+    inventory = {"path": write_shapes(tmp_path / "events.gpkg", events, year=years), "date": "year"}
+    samples = samples_from(tmp_path, inventory=inventory, validation={"split": "time", "test_from": 2010})
+    assert len(samples.spare) == 5 * 48 - 32
+    assert not shapely.contains_xy(shapely.union_all(events), samples.spare.x, samples.spare.y).any()
+    trained = places(samples, ~samples.is_event & ~samples.is_test)
+    assert not shapely.intersects(trained, shapely.union_all(events[years != "2015"])).any()

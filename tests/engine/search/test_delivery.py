@@ -1,0 +1,30 @@
+import numpy as np
+import pytest
+from scipy.ndimage import gaussian_filter
+
+from engine.maps.classes import EVENT_SHARES
+from tests.makers import found_by, points_at, small_study
+
+
+@pytest.fixture(scope="module")
+def world(tmp_path_factory):
+    """A study of 500 events on steep ground, and the cells of 20,000 more by the same rule."""
+    rng = np.random.default_rng(0)
+    heights = gaussian_filter(rng.normal(size=(300, 300)), 7)
+    heights = 1500 + heights / heights.std() * 130 + gaussian_filter(rng.normal(size=heights.shape), 1.5) * 15
+    slope_deg = np.degrees(np.arctan(np.hypot(*np.gradient(heights, 30))))
+    chance = 1 / (1 + np.exp((33 - slope_deg.ravel()) / 5))
+    known, unknown = (np.divmod(rng.choice(300**2, count, p=chance / chance.sum()), 300) for count in (500, 20_000))
+    training = {"runs": ["lr", "sgb", "xgboost", "ensemble"]}
+    folder = tmp_path_factory.mktemp("world")
+    return small_study(folder, heights.astype("f4"), points_at(*known), terrain={}, training=training), unknown
+
+
+@pytest.mark.parametrize("model", ["lr", "sgb", "xgboost", "ensemble"])
+def test_the_refitted_maps_classes_hold_their_stated_shares_of_new_events(world, model):
+    study, new_events = world
+    classes = found_by(study.set("map.model", model), "classes").classes.map.raster.read()
+    shares = np.bincount(classes[new_events], minlength=6)[1:] / 20_000
+    stated = np.cumsum(EVENT_SHARES)[:-1]
+    error = np.sqrt(stated * (1 - stated) / 350)  # the breaks are quantiles of the 350 events outside the test set
+    assert (abs(shares.cumsum()[:-1] - stated) < 2.5 * error).all()
