@@ -16,6 +16,8 @@ _FIXED = {
     "GDAL_HTTPS_PROXY": "offline://none",
     "PROJ_NETWORK": "OFF",
     "GDAL_VRT_ENABLE_PYTHON": "NO",
+    # Never read a file's overviews, nor those behind a VRT: they may hold averages of classes, or of gap marks.
+    "GDAL_OVERVIEW_OVERSAMPLING_THRESHOLD": "0",
     "GDAL_CACHEMAX": "128",  # MB; rasters stream, so a larger cache only costs memory
     # Each library call takes one thread and we run the calls side by side, so results ignore the core count.
     "OMP_NUM_THREADS": "1",

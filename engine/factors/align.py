@@ -55,7 +55,14 @@ class _Mosaic:
 
     def __init__(self, first: RasterFile) -> None:
         self.first, self.crs, self.transform = first, first.crs, first.transform
-        self._files: list[tuple[RasterFile, int, int]] = [(first, 0, 0)]
+        self._files: list[tuple[RasterFile, int, int]] = []
+        self._place(first, 0, 0)
+
+    def _place(self, file: RasterFile, row: int, col: int) -> None:
+        """In degrees it also lies one turn to the east and west, for an area across the seam of a global file."""
+        turn_cells = 360 / abs(self.transform.a) if self.crs.is_geographic and not self.transform.b else 0.5
+        turns = (0, -1, 1) if abs(turn_cells - round(turn_cells)) < 10 * SNAP_CELLS else (0,)
+        self._files += [(file, row, col + turn * round(turn_cells)) for turn in turns]
 
     def adopt(self, file: RasterFile) -> bool:
         cols, rows = ~self.transform * file.corners
@@ -63,7 +70,7 @@ class _Mosaic:
         misfit = max(abs(cols[2] - col - file.width), abs(rows[2] - row - file.height), abs(cols[0] - col))
         fits = file.crs == self.crs and max(misfit, abs(rows[0] - row)) < 10 * SNAP_CELLS
         if fits:
-            self._files.append((file, row, col))
+            self._place(file, row, col)
         return fits
 
     def read(self, top: int, left: int, height: int, width: int, step: int, gaps: GapFinder) -> Array:
@@ -103,7 +110,8 @@ class _Mosaic:
         if block > 1:
             source = _block_means(source, block)
         values = np.empty((tile.height, tile.width), np.float32)
-        _resample(source, (rows - top) / size, (cols - left) / size, _ORDERS[content], values)
+        order = 0 if content == "counts" and finer < 1 else _ORDERS[content]  # people stay within their own cell
+        _resample(source, (rows - top) / size, (cols - left) / size, order, values)
         return values
 
     def _lattice(self, tile: Grid) -> tuple[Array, Array]:

@@ -108,8 +108,8 @@ def build_area(settings: AreaSettings, base: FactorSettings | None, progress: Pr
         outline_m2 = shapely.union_all(shapely.make_valid(polygons)).area  # it may reach past the grid
         wanted_cells = max(wanted_cells, outline_m2 / grid.cell_m**2)
         if inside_cells < 0.95 * wanted_cells:
-            share = f"{inside_cells / wanted_cells:.0%}"
-            notices.append(notice("{file} covers only {share} of the boundary.", file=name, share=share))
+            share = round(100 * inside_cells / wanted_cells)
+            notices.append(notice("{file} covers only {share}% of the boundary.", file=name, share=share))
     facts = (raster_facts("elevation", files, min(inside_cells / wanted_cells, 1)),) if dem else ()
     return Area(grid=grid, dem=dem, inside=mask, inside_cells=inside_cells, facts=facts, notices=tuple(notices))
 

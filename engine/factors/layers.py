@@ -98,7 +98,7 @@ def _raster_classes(raster: Raster, name: str) -> dict[int, str]:
             _("{file} is set to hold classes, but its values are not whole numbers below 16 million.").format(
                 file=name
             ),
-            _("Set its kind to continuous, or choose the original raster of classes."),
+            _("Use it as numbers (kind continuous), or choose the original raster of classes."),
         )
     return _few_enough({int(code): str(int(code)) for code in codes}, name)
 
@@ -107,7 +107,7 @@ def _few_enough(classes: dict[int, str], name: str) -> dict[int, str]:
     if len(classes) > MAX_CLASSES:
         raise InputError(
             _("{file} has more than {limit} classes.").format(file=name, limit=MAX_CLASSES),
-            _("Choose a field with broader classes, or set its kind to continuous."),
+            _("Choose a field with broader classes, or use it as numbers (kind continuous)."),
         )
     return classes
 
@@ -151,7 +151,7 @@ def _distance_layer(source: Source, grid: Grid, progress: Progress) -> Layer:
             _("{file} is a raster, but distances are measured to points, lines or polygons.").format(
                 file=source.path.name
             ),
-            _("If it already holds distances, set its kind to continuous."),
+            _("If it already holds distances, use it as numbers (kind continuous)."),
         )
     shapes = read_shapes(source)
     geometry = shapes.moved_to(grid.crs).geometry

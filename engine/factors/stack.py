@@ -63,9 +63,9 @@ def build_factors(study: Study, area: Area, progress: Progress) -> FactorStack:
         if share >= _NOTABLE_GAP_SHARE:
             notices.append(
                 notice(
-                    "{name} has no value on {share} of the area, which is therefore not assessed.",
+                    "{name} has no value on {share}% of the area, which is therefore not assessed.",
                     name=factor.column.name,
-                    share=f"{share:.0%}",
+                    share=round(100 * share),
                 )
             )
     if not assessed_cells:

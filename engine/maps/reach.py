@@ -47,13 +47,13 @@ def source_cells(
     return in_tile
 
 
-def _bridged(heights: Array) -> Array:
+def _bridged(dem: Raster, tile: Window) -> Array:
     """A narrow void takes the nearest height, so that it does not stop a fall."""
-    is_void = np.isnan(heights)
-    if is_void.all() or not is_void.any():
-        return heights
-    distance, nearest = ndimage.distance_transform_edt(is_void, return_indices=True)
-    return np.where(distance <= _BRIDGE_CELLS, heights[tuple(nearest)], np.nan)
+    heights = dem.read(tile, _BRIDGE_CELLS)
+    if not (is_void := np.isnan(heights)).all():
+        distance, nearest = ndimage.distance_transform_edt(is_void, return_indices=True)
+        heights = np.where(distance <= _BRIDGE_CELLS, heights[tuple(nearest)], np.nan)
+    return heights[_BRIDGE_CELLS:-_BRIDGE_CELLS, _BRIDGE_CELLS:-_BRIDGE_CELLS]
 
 
 def map_reach(area: Area, sources: Callable[[Window], Array], angle_deg: float, progress: Progress) -> Reach:
@@ -69,7 +69,7 @@ def map_reach(area: Area, sources: Callable[[Window], Array], angle_deg: float, 
         own = dem.read(tile)
         rows, cols = (np.argwhere(sources(tile) & ~np.isnan(own)) + np.array([tile.row_off, tile.col_off])).T
         inner[rows, cols] = (rows + 1) * width + cols + 1
-        heights[1:-1, 1:-1][tile.toslices()] = _bridged(own)
+        heights[1:-1, 1:-1][tile.toslices()] = _bridged(dem, tile) if np.isnan(own).any() else own
 
     list(in_parallel(prepare, grid.tiles(), progress.part(0, 0.1)))
     follow_falls(heights, source, float(np.tan(np.radians(angle_deg)) * area.grid.cell_m), progress.part(0.1, 0.95))

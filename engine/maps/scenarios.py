@@ -81,9 +81,9 @@ def make_scenarios(
         if (missed := 1 - index.histogram.sum() / surface.histogram.sum()) >= 0.005:
             notices.append(
                 notice(
-                    "The trigger of {name} misses {share} of the assessed area. There it is not assessed.",
+                    "The trigger of {name} misses {share}% of the assessed area. There it is not assessed.",
                     name=own.name,
-                    share=f"{missed:.0%}",
+                    share=round(100 * missed),
                 )
             )
     return Scenarios(scenarios=tuple(scenarios), notices=tuple(notices))

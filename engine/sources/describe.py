@@ -27,14 +27,15 @@ ROLES_OF_KIND: dict[str, tuple[Role, ...]] = {
     "table": ("inventory", "table", "distance"),
 }
 _NAME_HINTS: dict[Role, str] = {
-    "dem": r"dem|dtm|dsm|mnt|mde|elev|srtm|aw3d|alos|aster|alti|height|yuksek",
+    "dem": r"dem|dtm|dsm|mnt|mde|elev|srtm|aw3d|alos|(?<![rem])(?<!dis)aster|alti|height|yuksek",
     "inventory": r"slide|avalan|rockfall|invent|envanter|event|glissement|desliz|heyelan",
     "boundary": r"bound|mask|outline|limit|aoi|extent|sinir|departement",
     "districts": r"distri|commune|admin|municip|ilce",
 }
 NAME_FIELDS = ("name", "nom", "nombre", "ad", "district", "commune", "distrito", "ilce")
 _CLASS_HINT = r"formation|litho|rock|class|cover"
-_DATE_HINT = r"date|year|annee|fecha|^ano$|tarih|^yil$"
+_DATE_HINT = r"(?<!up)(?<!vali)date|year|annee|fecha|^ano$|tarih|^yil$"
+_LABEL_HINT = rf"label|target|class$|presence|occurr|^lsl|^(is)?({_NAME_HINTS['inventory']}|landslide|avalanche)s?$"
 _HAZARD_HINTS = {"avalanche": r"avalan|^cig", "rockfall": r"rockfall"}
 _FEW_CLASSES = 40
 
@@ -49,6 +50,11 @@ class Description:
     field: str | None = None  # the likeliest column of classes
     label: str | None = None
     date: str | None = None
+
+    @property
+    def inventory_label(self) -> str | None:
+        """Only if its name says so. Under another, such as "damage", a "no" is still an event."""
+        return self.label if self.label and re.search(_LABEL_HINT, plain_name(self.label)) else None
 
 
 def describe(source: Source) -> list[Description]:
@@ -70,7 +76,7 @@ def _describe_layer(source: Source) -> Description:
         return replace(found, role="table") if found.label and not hinted else found
     try:
         if kind == "raster":
-            return Description(source, kind, hinted or _raster_role(source))
+            return Description(source, kind, _raster_role(source, hinted))
         shapes = read_shapes(source)
     except MissingCrsError:  # it is asked for once the file has a role. Here any CRS that fits will do
         if source.crs:
@@ -103,10 +109,11 @@ def zone_names(source: LayerSource) -> list[str]:
     return names if len(names) <= _FEW_CLASSES else []
 
 
-def _raster_role(source: Source) -> Role:
-    if zone_names(LayerSource(**dict(source))):
+def _raster_role(source: Source, hinted: Role | None) -> Role:
+    is_tiled = len(raster_paths([source.path])) > 1
+    if not (hinted and is_tiled) and zone_names(LayerSource(**dict(source))):  # a DEM's first tile may be all sea
         return "categorical"
-    return "dem" if len(raster_paths([source.path])) > 1 else "continuous"
+    return "dem" if hinted or is_tiled else "continuous"
 
 
 def _with_columns(found: Description, columns: Columns) -> Description:
@@ -115,6 +122,7 @@ def _with_columns(found: Description, columns: Columns) -> Description:
     labels = [name for name in classes if sorted(map(to_label, levels[name])) == [0, 1]]
     worded = [name for name in classes if columns.raw(name).dtype == object]
     dates = [name for name in levels if re.search(_DATE_HINT, plain_name(name)) and _reads_as_dates(columns, name)]
+    labels.sort(key=lambda name: not re.search(_LABEL_HINT, plain_name(name)))
     worded.sort(key=lambda name: not re.search(_CLASS_HINT, plain_name(name)))
     if found.role == "districts" and (named := columns.find(*NAME_FIELDS)):
         worded = [named]

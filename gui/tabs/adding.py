@@ -43,7 +43,7 @@ class _Line:
         if role == "inventory":
             self.column.offer(
                 {None: _("every row is an event")} | {name: _("label: {name}").format(name=name) for name in names},
-                found.label if found.kind == "table" else None,
+                found.inventory_label if found.kind == "table" else None,
             )
         else:
             takes_column = role in ("continuous", "categorical", "districts", "table")

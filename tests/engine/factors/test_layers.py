@@ -2,17 +2,22 @@ import numpy as np
 import pytest
 import rasterio
 import rasterio.features
+import rasterio.shutil
 import shapely
 from hypothesis import given
 from hypothesis import strategies as st
+from rasterio.enums import Resampling
 from rasterio.transform import Affine, from_origin
 
 from engine.core.errors import InputError
+from engine.core.grid import Grid
 from engine.core.progress import SILENT
 from engine.factors.distances import distance_to_shapes
+from engine.factors.layers import load_layer
 from engine.factors.outlines import Outlines
 from engine.factors.rasterize import Runs
 from engine.sources.crs import LONLAT, move_points
+from engine.study.inputs import LayerSource
 from tests.makers import (
     COL,
     HILLS,
@@ -230,3 +235,24 @@ def test_balakots_land_cover_equals_its_published_raster(real_data, tmp_path):
             factors_of(small_study(tmp_path, area={"dem": folder / "AW3D30.tif"}, factors=[layer]))[0]["cover"],
             source.read(1),
         )
+
+
+def test_a_global_raster_is_read_across_its_own_seam(tmp_path):
+    waves = np.tile(5 + np.sin(np.radians(np.arange(1440) / 4)), (40, 1))
+    path = write_raster(tmp_path / "rain.tif", waves, from_origin(-0.125, 48, 0.25, 0.25), LONLAT)
+    grid = Grid(crs="EPSG:32630", west=720_000, north=4_750_000, cell_m=500, width=80, height=20)
+    longitudes = move_points(*grid.centres(*np.indices((20, 80))), grid.crs, LONLAT)[0]
+    assert longitudes.min() < -0.25 < 0 < longitudes.max()
+    values = load_layer(LayerSource(path=path), grid, False, SILENT).raster.read()
+    np.testing.assert_allclose(values, 5 + np.sin(np.radians(longitudes)), atol=1e-5)
+
+
+@pytest.mark.parametrize("name", ["cover.tif", "cover.vrt"])
+def test_averaged_overviews_invent_no_class(tmp_path, name):
+    codes = np.random.default_rng(0).choice([10, 50], (60, 3000)).astype("uint8").repeat(3, 0).repeat(3, 1)
+    path = write_raster(tmp_path / "cover.tif", codes, from_origin(WEST, NORTH, 1, 1))
+    with rasterio.open(path, "r+") as dataset:
+        dataset.build_overviews([2, 4], Resampling.average)
+    rasterio.shutil.copy(path, tmp_path / "cover.vrt", driver="VRT")
+    layer = load_layer(LayerSource(path=tmp_path / name), grid_of(np.zeros((6, 300))), True, SILENT)
+    assert list(layer.classes) == [10, 50]

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import rasterio.features
 import shapely
+from rasterio.transform import Affine
 
 from engine.core.errors import InputError
 from engine.core.progress import SILENT
@@ -26,7 +27,9 @@ from tests.makers import (
     WEST,
     area_of,
     found_by,
+    points_at,
     raster_of,
+    small_study,
     write_raster,
     write_shapes,
 )
@@ -263,3 +266,34 @@ def test_exposure(bands, tmp_path, people):
     assert found.buildings.tolist() == [1, 0, 1, 0, 0, 1, 0]
     assert found.roads_km == pytest.approx([0, *[0.48] * 5, 0], abs=0.01)
     assert found.people == pytest.approx([800, *[1120] * 5, 0], rel=0.002)
+
+
+def test_people_stay_within_their_own_coarse_cell(bands, tmp_path):
+    people = np.zeros((5, 5), "float32")
+    people[2, 3] = 1000
+    settings = ExposureSettings(population=write_raster(tmp_path / "p.tif", people, TRANSFORM * Affine.scale(16)))
+    counted = measure_exposure(settings, bands[0], bands[2], None, SILENT).people
+    assert counted[:6] == pytest.approx([0, 0, 0, 0, 1000, 0], rel=0.002)
+
+
+@pytest.mark.parametrize("first_col", [400, 482, 500, 512])
+def test_a_void_is_bridged_also_at_the_edge_of_a_tile(first_col):
+    heights = np.tile(8000 - 4.0 * np.arange(600), (5, 1))
+    heights[:, first_col : first_col + 30] = np.nan
+    sources = np.indices(heights.shape)[1] == 300
+    reach = map_reach(area_of(heights, 5), lambda tile: sources[tile.toslices()], 25, SILENT)
+    assert (reach.map.raster.read()[:, -1] == WITHIN_REACH).all()
+
+
+@pytest.mark.parametrize("method", ["event_share", "quantiles"])
+@pytest.mark.parametrize("seed", range(4))
+def test_the_worst_unit_of_a_map_of_units_alone_gets_the_top_class(tmp_path, seed, method):
+    rng = np.random.default_rng(seed)
+    units = rng.integers(1, 5, (15, 15), "uint8").repeat(10, 0).repeat(10, 1)
+    chance = np.array([0, 1, 2, 5, 20])[units].ravel()
+    events = points_at(*np.divmod(rng.choice(units.size, 200, p=chance / chance.sum()), 150))
+    factors = [{"name": "rock", "kind": "categorical", "path": write_raster(tmp_path / "rock.tif", units)}]
+    study = small_study(
+        tmp_path, events=events, area={}, factors=factors, training={"runs": "lr"}, classes={"method": method}
+    )
+    np.testing.assert_array_equal(found_by(study, "classes").classes.map.raster.read() == 5, units == 4)

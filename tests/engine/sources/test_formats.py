@@ -170,3 +170,29 @@ def test_nothing_that_a_file_says_opens_a_connection(tmp_path):
         listener.setblocking(False)
         with pytest.raises(BlockingIOError):
             listener.accept()
+
+
+@pytest.mark.parametrize(
+    ("name", "is_heights", "role"),
+    [
+        ("geology_raster", False, "categorical"),
+        ("academy_soils", False, "categorical"),
+        ("rain_raster", True, "continuous"),
+        ("eastern_rain", True, "continuous"),
+        ("ASTER_N46", True, "dem"),
+    ],
+)
+def test_a_hint_within_another_word_makes_no_elevation_model(tmp_path, name, is_heights, role):
+    path = write_raster(tmp_path / f"{name}.tif", HILLS if is_heights else (HILLS // 200).astype("uint8"))
+    assert describe(Source(path=path))[0].role == role
+
+
+@pytest.mark.parametrize(
+    ("header", "label"),
+    [("damage,checked", None), ("landslide_damage,reactivated", None), ("damage,Label", "Label"), ("slide,a", "slide")],
+)
+def test_only_a_column_named_as_a_label_turns_events_into_non_events(tmp_path, header, label):
+    rows = [f"{row},{row},2024-05-01,{1990 + row},{row % 2},{'yes' if row % 3 else 'no'}" for row in range(20)]
+    (tmp_path / "landslides.csv").write_text("\n".join([f"x,y,last_update,year,{header}", *rows]))
+    (found,) = describe(Source(path=tmp_path / "landslides.csv"))
+    assert (found.role, found.inventory_label, found.date) == ("inventory", label, "year")
