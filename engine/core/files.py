@@ -17,6 +17,10 @@ from engine.core.i18n import _
 _SHAPEFILE_PARTS = {".shx", ".dbf", ".prj", ".cpg"}
 _WORLD_FILES = {".tfw", ".tifw", ".wld", ".pgw", ".jgw", ".j2w", ".blw", ".tab"}
 _SIDECARS = _WORLD_FILES | {".prj", ".hdr", ".sgrd", ".sdat", ".ige", ".msk", ".aux", ".aux.xml", "-wal"}
+_PARTS_BY_SUFFIX = {".shp": _SHAPEFILE_PARTS, ".gpkg": {"-wal"}}
+_NO_DATA_SUFFIXES = {".lock", ".versant", ".toml", ".qgz", ".qgs", ".qml", ".ovr"}  # people keep these beside tiles
+_STATISTICS = re.compile(rb'<Histograms>.*?</Histograms>|<MDI key="STATISTICS_.*?</MDI>', re.DOTALL)
+_EMPTY_ELEMENT = re.compile(rb"\s*<(PAMDataset|PAMRasterBand|Metadata)\b[^>]*>\s*</\1>\s*")
 _SPARE_DISK_BYTES = 200 * 2**20
 
 
@@ -30,7 +34,11 @@ def companion_files(path: Path) -> list[Path]:
             continue
         found[path] = None
         if path.is_dir():
-            waiting += sorted(child for child in path.rglob("*") if child.is_file() and child.suffix != ".lock")
+            grids = {header.parent for header in path.glob("*/[hH][dD][rR].[aA][dD][fF]")}
+            waiting += sorted(
+                child for child in path.iterdir()
+                if child in grids or (child.is_file() and child.suffix.lower() not in _NO_DATA_SUFFIXES)
+            )  # fmt: skip
             continue
         found |= dict.fromkeys(_sidecars(path))
         if path.suffix.lower() == ".vrt":
@@ -41,7 +49,7 @@ def companion_files(path: Path) -> list[Path]:
 
 
 def _sidecars(path: Path) -> list[Path]:
-    endings = _SHAPEFILE_PARTS if path.suffix.lower() == ".shp" else _SIDECARS
+    endings = _PARTS_BY_SUFFIX.get(path.suffix.lower(), _SIDECARS)
     names = {(stem + ending).lower() for stem in (path.stem, path.name) for ending in endings}
     return sorted(path.parent / name for name in os.listdir(path.parent) if name.lower() in names)  # noqa: PTH208
 
@@ -57,7 +65,8 @@ def fingerprint(path: Path) -> str | None:
         parts = []
         for file in companion_files(path):
             stat = file.stat()
-            parts.append(file.name + _content_digest(file, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns))
+            if digest := _content_digest(file, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns):
+                parts.append(file.name + digest)
         return hashlib.sha256("".join(sorted(parts)).encode(errors="replace")).hexdigest() if parts else None
     except (OSError, ValueError):
         return None
@@ -65,6 +74,11 @@ def fingerprint(path: Path) -> str | None:
 
 @lru_cache(maxsize=20_000)
 def _content_digest(file: Path, *_stamp: int) -> str:
+    if file.name.lower().endswith(".aux.xml"):  # a GIS writes its statistics here on merely showing the raster
+        text = _STATISTICS.sub(b"", file.read_bytes())
+        for _depth in range(3):
+            text = _EMPTY_ELEMENT.sub(b"", text)
+        return hashlib.sha256(b"".join(text.split())).hexdigest() if text else ""
     with file.open("rb") as source:
         return hashlib.file_digest(source, "sha256").hexdigest()
 

@@ -23,6 +23,10 @@ from engine.sources.inputs import not_found
 _SAFE_PART = re.compile(r'(?!(?i:con|prn|aux|nul|com\d|lpt\d)(\.|$))[^<>:"/\\|?*\x00-\x1f]*[^<>:"/\\|?*\x00-\x1f. ]')
 
 
+def _is_safe(name: str) -> bool:
+    return all(_SAFE_PART.fullmatch(part) for part in name.split("/"))
+
+
 def _maps(results: Results) -> dict[str, Raster]:
     """Factors are left out: they are large, and quickly made again."""
     return {f"maps/{raster.name}.tif": raster for raster in find_all(results.but(factors=None), Raster)}
@@ -43,6 +47,12 @@ def pack(archive: zipfile.ZipFile, project: Project, progress: Progress) -> dict
                 )
         root = Path(os.path.commonpath([file.parent for file in (path, *files)]))
         inside = {file: f"inputs/{number}/{file.relative_to(root).as_posix()}" for file in (path, *files)}
+        for file, name in inside.items():
+            if not _is_safe(name):
+                raise InputError(
+                    _("{file} has a name that Windows does not allow, so it cannot be packed.").format(file=file),
+                    _("Rename it, and choose it again."),
+                )
         names[path] = inside[path]
         members |= {inside[file]: file for file in files}
     for done, (name, file) in enumerate(members.items()):
@@ -56,9 +66,7 @@ def unpack(archive: zipfile.ZipFile, results: Results, progress: Progress) -> Pa
     """Puts the maps in the cache, and returns the folder that now holds the inputs."""
     maps, inputs = _maps(results), [member for member in archive.infolist() if member.filename.startswith("inputs/")]
     for member in inputs:
-        require(
-            all(_SAFE_PART.fullmatch(part) for part in member.filename.split("/")), "a name leads out of its folder"
-        )
+        require(_is_safe(member.filename), "a name leads out of its folder")
     folder = (
         user_data_folder() / "unpacked" / key_of([(member.filename, member.CRC, member.file_size) for member in inputs])
     )

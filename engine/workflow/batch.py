@@ -34,8 +34,8 @@ def run_to_folder(project: Project, folder: Path, until: str = "map", progress: 
     names, earlier = [*names_of(planned), _PROJECT], _earlier_files(folder)
     refuse_overwriting((folder / name for name in (*names, *earlier)), runner.project)
     _clear(folder, {_PROJECT: ""} | earlier)
-    write_files(runner, planned, folder, progress.part(0.75, 1))
     save_project(runner.project, folder / _PROJECT)
+    write_files(runner, planned, folder, progress.part(0.75, 1))
     summary = results_summary(View(runner.project.study, runner.plan.results))
     summary |= {"seconds": _seconds_by_stage(runner.seconds), "files": {name: _stamp(folder / name) for name in names}}
     with replacing(folder / _RESULTS) as file:
@@ -43,8 +43,15 @@ def run_to_folder(project: Project, folder: Path, until: str = "map", progress: 
     return runner
 
 
+def _parts(file: Path) -> list[Path]:
+    style = file.with_suffix(".qml")
+    return [*companion_files(file), *[style] * (file.suffix == ".tif" and style.exists())]
+
+
 def _stamp(file: Path) -> str:
-    return f"{file.stat().st_size} {file.stat().st_mtime_ns}"
+    """An edit may touch only the table of a shapefile, or a style. A GIS's statistics are no edit."""
+    stats = [part.stat() for part in _parts(file) if not part.name.endswith(".aux.xml")]
+    return " ".join(f"{stat.st_size} {stat.st_mtime_ns}" for stat in stats)
 
 
 def _earlier_files(folder: Path) -> dict[str, str]:
@@ -65,11 +72,11 @@ def _clear(folder: Path, earlier: dict[str, str]) -> None:
             continue
         spares = (f"{file.stem}-earlier-{number}" for number in count(1))
         stem = None if _stamp(file) == stamp else next(own for own in spares if not file.with_stem(own).exists())
-        for part in (*companion_files(file), *[file.with_suffix(".qml")] * (file.suffix == ".tif")):
+        for part in _parts(file):
             with suppress(OSError):  # one that is open elsewhere gets its message when it is written
                 if stem:
                     part.rename(part.with_name(stem + part.name[len(file.stem) :]))
-                else:
+                elif name != _PROJECT:  # it may be the very study that runs, so only its successor replaces it
                     part.unlink()
 
 

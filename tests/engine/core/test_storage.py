@@ -6,6 +6,7 @@ from contextlib import closing
 
 import numpy as np
 import pytest
+import rasterio
 from hypothesis import given
 from hypothesis import strategies as st
 from rasterio.windows import Window
@@ -16,7 +17,7 @@ from engine.core.files import fingerprint, replacing, require_disk_space
 from engine.core.parallel import in_parallel
 from engine.core.progress import Cancelled, Progress
 from engine.core.raster import make_raster
-from tests.makers import POINTS, grid_of, raster_of, write_shapes
+from tests.makers import HILLS, POINTS, grid_of, raster_of, write_raster, write_shapes
 
 VALUES = np.random.default_rng(0).random((700, 600), np.float32)
 VALUES[:256, :256] = np.nan
@@ -97,3 +98,25 @@ def test_pruning_takes_the_least_recently_used_and_only_our_own_files(empty_cach
         os.utime(file, (1, 1))
     cache.prune(limit_bytes=new.path.stat().st_size)
     assert (old.path.exists(), new.path.exists(), foreign.exists()) == (False, True, True)
+
+
+def test_a_fingerprint_ignores_a_gis_s_statistics_but_not_its_no_data(tmp_path):
+    path = write_raster(tmp_path / "dem.tif", HILLS)
+    before, notes = fingerprint(path), tmp_path / "dem.tif.aux.xml"
+    with rasterio.open(path) as dataset:
+        dataset.stats()
+    assert "STATISTICS_MEAN" in notes.read_text()
+    assert fingerprint(path) == before
+    notes.write_text(notes.read_text().replace("<Metadata>", "<NoDataValue>900</NoDataValue><Metadata>"))
+    assert fingerprint(path) != before
+
+
+def test_a_folder_of_tiles_counts_without_the_project_and_exports_saved_in_it(tmp_path):
+    write_raster(tmp_path / "a.tif", HILLS)
+    before = fingerprint(tmp_path)
+    (tmp_path / "study.versant").write_text("saved")
+    (tmp_path / "exports").mkdir()
+    write_raster(tmp_path / "exports" / "classes.tif", HILLS)
+    assert fingerprint(tmp_path) == before
+    (tmp_path / "exports" / "HDR.ADF").write_text("now it is an Esri grid")
+    assert fingerprint(tmp_path) != before

@@ -22,6 +22,7 @@ from engine.project.project import Project
 from engine.workflow.outputs import MAP_STEPS
 from engine.workflow.plan import Plan
 from engine.workflow.runner import Runner
+from tests.makers import HILLS, small_study, write_raster
 
 
 @pytest.fixture(scope="module")
@@ -218,3 +219,10 @@ def test_200_kills_during_saves_lose_nothing(tmp_path):
             assert key_of(open_project(path)[0].results) == expected
     assert open_project(path)[0].study.name == "saved"
     assert list(tmp_path.glob("~*")), "no kill fell within a save"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="no file can have such a name there")
+def test_a_name_that_could_not_be_unpacked_is_refused_before_packing(tmp_path):
+    study = small_study(tmp_path, area={"dem": write_raster(tmp_path / "dem 12:30.tif", HILLS)})
+    with pytest.raises(InputError, match=r"12:30.*Rename"):
+        save_project(Project(study), tmp_path / "packed.versant", packed=True)

@@ -15,18 +15,20 @@ import shapely
 from engine import cli
 from engine.core.cache import key_of
 from engine.core.errors import InputError
+from engine.core.progress import Progress
 from engine.core.raster import Raster
 from engine.core.records import fields_of
 from engine.project.file import open_project, save_project
 from engine.project.project import Project
 from engine.study.file import with_preset, write_study
 from engine.study.settings import Study
+from engine.workflow import batch
 from engine.workflow.batch import run_to_folder
 from engine.workflow.outputs import MAP_STEPS
 from engine.workflow.plan import Plan
 from engine.workflow.runner import Runner
 from engine.workflow.warm_up import warm_up
-from tests.makers import found_by, small_study, write_shapes
+from tests.makers import UTM, found_by, small_study, write_shapes
 
 ROOT = Path(__file__).parents[3]
 
@@ -146,6 +148,25 @@ def test_a_rerun_leaves_nothing_old_and_keeps_an_edited_project(tmp_path):
     assert run_command("run", tmp_path / "study.toml", "--out", out, "--until", "factors") == 0
     assert not (out / "samples.csv").exists()
     assert open_project(out / "project-earlier-1.versant")[0].study.name == "edited"
+
+
+def test_a_rerun_keeps_edited_attributes_and_styles_and_an_interrupted_one_its_project(tmp_path, monkeypatch):
+    def interrupt(_fraction, text):
+        if text.startswith("Writing"):
+            raise KeyboardInterrupt
+
+    monkeypatch.setitem(batch._STAGES, "map", (("zoning",), ("maps", "polygons")))
+    out = tmp_path / "out"
+    run_to_folder(Project(small_study(tmp_path, training={"runs": "lr"})), out)
+    (out / "zones.dbf").write_bytes((out / "zones.dbf").read_bytes().replace(b"very high", b"no houses"))
+    (out / "zoning.qml").write_text("my style")
+    with pytest.raises(KeyboardInterrupt):
+        run_to_folder(open_project(out / "project.versant")[0], out, progress=Progress(interrupt))
+    assert open_project(out / "project.versant")[0].results.zoning
+    assert (out / "zoning-earlier-1.qml").read_text() == "my style"
+    kept = pyogrio.raw.read(out / "zones-earlier-1.shp")
+    assert (kept[0]["crs"], "no houses" in np.concatenate(kept[3], dtype=object)) == (UTM, True)
+    assert not list(out.glob("classes*"))
 
 
 def test_no_input_is_ever_overwritten(tmp_path, capsys):
