@@ -63,12 +63,21 @@ class Table:
             return value
         if value is None or math.isnan(value):
             return "–"
-        return format(value, self.formats[min(column, len(self.formats) - 1)] if self.formats else ".4g").replace(
-            ",", "\u202f"
-        )
+        return format(value, self._format(column)).replace(",", "\u202f")
 
     def texts(self) -> list[list[str]]:
         return [[self.text(value, column) for column, value in enumerate(row)] for row in self.rows]
+
+    def without_empty_columns(self) -> "Table":
+        kept = [at for at in range(len(self.header)) if any(row[at] not in (None, "") for row in self.rows)]
+        header, formats, *rows = (
+            [line[at] for at in kept]
+            for line in (self.header, list(map(self._format, range(len(self.header)))), *self.rows)
+        )
+        return Table(header, rows, formats)
+
+    def _format(self, column: int) -> str:
+        return self.formats[min(column, len(self.formats) - 1)] if self.formats else ".4g"
 
     def is_numeric(self, column: int) -> bool:
         return not all(isinstance(row[column], str) for row in self.rows[:50])

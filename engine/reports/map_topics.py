@@ -266,12 +266,12 @@ def exposure(view: View) -> Exhibit:
 def trust(view: View) -> Exhibit:
     found = view.found.trust
     caption = _(
-        "On {unlike:.0%} of the assessed area the terrain is unlike anything that the model trained on, so the map is "
-        "a guess there. On {agreed:.0%} the models of all folds agree on the class."
+        "On {unlike:.0f}% of the assessed area the terrain is unlike anything that the model trained on, so the map is "
+        "a guess there. On {agreed:.0f}% the models of all folds agree on the class."
     )
     panels = layers_of(view, "applicability", "stability")[:2]
     return Exhibit(
-        caption.format(unlike=found.unfamiliar_share, agreed=found.unanimous_share),
+        caption.format(unlike=100 * found.unfamiliar_share, agreed=100 * found.unanimous_share),
         maps_of(view, panels),
         height_in=3.2,
     )

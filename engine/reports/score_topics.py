@@ -144,7 +144,8 @@ def summary(view: View) -> Exhibit:
         )
         for name, own in scores.items()
     ]
-    return Exhibit(" ".join(verdict(view)), draw, Table(header, rows, [".3f"]), 1.3 + 0.3 * len(names))
+    table = Table(header, rows, [".3f"]).without_empty_columns()
+    return Exhibit(" ".join(verdict(view)), draw, table, 1.3 + 0.3 * len(names))
 
 
 def all_scores(view: View) -> Exhibit:
@@ -252,7 +253,7 @@ def confusion(view: View) -> Exhibit:
                 axes.text(
                     col,
                     row,
-                    f"{counts[row, col]:.0f}\n{share:.1%}",
+                    f"{counts[row, col]:.0f}\n" + _("{share:.1f}%").format(share=100 * share),
                     ha="center",
                     va="center",
                     fontsize=11,
@@ -345,7 +346,7 @@ def search_table(runs: list[Run], samples: Samples, objective: str) -> Table:
         _("Validation"),
         _("Settings"),
     ]
-    return Table(header, rows, ["", "", "d", "d", ".1f", ".4f"])
+    return Table(header, rows, ["", "", "d", "d", ".1f", ".4f"]).without_empty_columns()
 
 
 def searches(view: View) -> Exhibit:
@@ -366,13 +367,18 @@ def searches(view: View) -> Exhibit:
         right.set(xlabel=_("Distinct fits"))
         figure.legend(loc="outside right upper")
 
-    caption = _(
-        "Scores are {objective}. Runs share their work, so compare optimizers by their distinct fits and not by their "
-        "seconds."
+    is_tuned = any(run.history for run in runs)
+    caption = (
+        _(
+            "Scores are {objective}. Runs share their work, so compare optimizers by their distinct fits and not by "
+            "their seconds."
+        )
+        if is_tuned
+        else _("Scores are {objective}. No model was tuned.")
     )
     return Exhibit(
         caption.format(objective=label),
-        draw if any(run.history for run in runs) else None,
+        draw if is_tuned else None,
         search_table(runs, view.found.samples, objective),
         2.6,
     )

@@ -2,8 +2,8 @@
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QTimer
-from PySide6.QtWidgets import QHeaderView, QProgressBar
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtWidgets import QHeaderView, QLabel, QProgressBar
 
 from engine.core.i18n import N_, _
 from engine.core.metrics import METRIC_LABELS
@@ -15,11 +15,12 @@ from engine.search.validation import fold_scores
 from gui import theme
 from gui.session import Session
 from gui.tabs.tab import Tab, pages
-from gui.widgets.basics import button, column, duration_text, panel, row
+from gui.widgets.basics import button, column, duration_text, panel, row, set_help
 from gui.widgets.exhibits import ExhibitBrowser
 from gui.widgets.tables import EntryTable
 
 _MOST_DOTS = 1500
+_DASHES = (Qt.PenStyle.SolidLine, Qt.PenStyle.DashLine, Qt.PenStyle.DotLine)
 
 
 class TrainingTab(Tab):
@@ -44,12 +45,19 @@ class TrainingTab(Tab):
         self._table.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Interactive)
         self._table.horizontalHeader().setDefaultSectionSize(self.fontMetrics().averageCharWidth() * 22)
         self._table.horizontalHeader().setStretchLastSection(True)
-        self.by_generation, self._by_candidate = (self._plot(text) for text in (_("Generation"), _("Candidate")))
-        self.by_generation.addLegend(offset=(-10, -10), labelTextColor=theme.colours["text"], colCount=3)
+        self.by_generation, self.by_candidate = (self._plot(text) for text in (_("Generation"), _("Candidate")))
+        self.legend = QLabel(textFormat=Qt.TextFormat.RichText, wordWrap=True, alignment=Qt.AlignmentFlag.AlignCenter)
+        self.legend.setTextInteractionFlags(
+            Qt.TextInteractionFlag.LinksAccessibleByMouse | Qt.TextInteractionFlag.LinksAccessibleByKeyboard
+        )
+        self.legend.linkActivated.connect(self._pick)
+        set_help(self.legend, _("Click a run to see its candidates."))
+        self._picked = ""
         self._drawn: dict[str, History] = {}
         self.browser = ExhibitBrowser(session, {"searches": SCORE_TOPICS["searches"]}, with_list=False)
+        plots = panel(row(self.by_generation, self.by_candidate))
         self._pages = pages(
-            {_("Convergence"): panel(row(self.by_generation, self._by_candidate)), _("Searches"): self.browser}
+            {_("Convergence"): panel(column(plots, self.legend, grows=plots)), _("Searches"): self.browser}
         )
         self.setLayout(column(row(self.start, self._keep, None), self._table, self._pages, grows=self._pages))
         self._redraw = QTimer(self, singleShot=True, interval=250)
@@ -151,19 +159,27 @@ class TrainingTab(Tab):
             self._drawn = histories
             self._draw(histories)
 
+    def _pick(self, name: str) -> None:
+        self._picked = name
+        self._draw(self._drawn)
+
     def _draw(self, histories: dict[str, History]) -> None:
-        for plot in (self.by_generation, self._by_candidate):
+        picked, keys = self._picked if self._picked in histories else [None, *histories][-1], []
+        for plot in (self.by_generation, self.by_candidate):
             plot.clear()
             plot.setLabel("left", _(METRIC_LABELS[self.session.study.training.objective]))
         for place, (name, history) in enumerate(histories.items()):
             colour, best = SERIES[place % len(SERIES)].replace("#333333", "#8a949e"), history.best_by_generation
             dots = {"symbol": "o", "symbolSize": 5, "symbolBrush": colour, "symbolPen": None}
-            self.by_generation.plot(
-                np.arange(len(best)) + 1, best, pen=pg.mkPen(colour, width=2), name=run_label(name), **dots
-            )
-            if place == len(histories) - 1:
+            pen = pg.mkPen(colour, width=2, style=_DASHES[place // len(SERIES) % len(_DASHES)])
+            self.by_generation.plot(np.arange(len(best)) + 1, best, pen=pen, **dots)
+            style = f"color:{theme.colours['text']}; text-decoration:{'underline' if name == picked else 'none'}"
+            link = f'<a href="{name}" style="{style}">{run_label(name)}</a>'
+            keys.append(f'<nobr><span style="color:{colour}">●</span>&nbsp;{link}</nobr>')
+            if name == picked:
                 some = np.flatnonzero(history.outcome == Outcome.FINISHED)
                 some = some[:: len(some) // _MOST_DOTS + 1]
-                self._by_candidate.plot(some + 1, history.score[some], pen=None, **dots)
-                self._by_candidate.plot(some + 1, history.best_so_far[some], pen=pg.mkPen(colour, width=2))
-                self._by_candidate.setTitle(run_label(name), color=theme.colours["text"])
+                self.by_candidate.plot(some + 1, history.score[some], pen=None, **dots)
+                self.by_candidate.plot(some + 1, history.best_so_far[some], pen=pg.mkPen(colour, width=2))
+                self.by_candidate.setTitle(run_label(name), color=theme.colours["text"])
+        self.legend.setText(" &emsp;".join(keys))

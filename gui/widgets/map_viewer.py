@@ -35,18 +35,15 @@ def _legend_html(layer: MapLayer) -> str:
         high = f"{legend.high:.4g} {html.escape(legend.unit)}"
         ends = f'<td colspan="12">{legend.low:.4g}</td><td colspan="12" align="right">{high}</td>'
         return f'<div>{title}<table width="100%" cellspacing="0"><tr>{cells}</tr><tr>{ends}</tr></table></div>'
-    rows = []
+    rows, is_alone = [], [entry.name for entry in legend] == [layer.label]  # then its one entry is its heading
     for entry in legend[:40]:
         ground, mark = (
             (entry.colour, "") if layer.kind == "fill" else ("#ffffff", "●" if layer.kind == "points" else "━━")
         )
         key = f'<td bgcolor="{ground}" align="center" width="22" style="color:{entry.colour}">{mark}</td>'
-        rows.append(f"<tr>{key}<td>{html.escape(entry.name)}</td></tr>")
-    return (
-        f'<div>{title * (legend[0].name != layer.label)}<table cellspacing="3">{"".join(rows)}</table></div>'
-        if rows
-        else ""
-    )
+        rows.append(f"<tr>{key}<td>{title if is_alone else html.escape(entry.name)}</td></tr>")
+    table = f'<table cellspacing="3" style="margin-bottom:6px">{"".join(rows)}</table>'
+    return f"<div>{title * (not is_alone)}{table}</div>" if rows else ""
 
 
 def typed_place(text: str, crs: str) -> tuple[float, float] | None:
@@ -71,6 +68,8 @@ class MapViewer(QWidget):
         self._makers: Makers = {}
         self._state: Any = None
         self.canvas, self._list = MapCanvas(), QListWidget()
+        self._list.setWordWrap(True)
+        self._list.setTextElideMode(Qt.TextElideMode.ElideNone)
         self._list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self._slider, self.swipe = (
             percent_slider(100),

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 from typing import Any
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
@@ -21,6 +22,8 @@ class _Model(QAbstractTableModel):
         right = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
         left = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
         self._alignments = [right if table.is_numeric(column) else left for column in range(len(table.header))]
+        # Text would otherwise butt against the numbers to its left.
+        self._indents = ["\u2003" * (pair == (right, left)) for pair in pairwise([left, *self._alignments])]
 
     def rowCount(self, parent: Index = _ROOT) -> int:
         return len(self._rows)
@@ -30,14 +33,15 @@ class _Model(QAbstractTableModel):
 
     def data(self, index: Index, role: int = 0) -> Any:
         if role == Qt.ItemDataRole.DisplayRole:
-            return self.table.text(self._rows[index.row()][index.column()], index.column())
+            column = index.column()
+            return self._indents[column] + self.table.text(self._rows[index.row()][column], column)
         return self._alignments[index.column()] if role == Qt.ItemDataRole.TextAlignmentRole else None
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = 0) -> Any:
         if orientation != Qt.Orientation.Horizontal:
             return None
         if role == Qt.ItemDataRole.DisplayRole:
-            return self.table.header[section]
+            return self._indents[section] + self.table.header[section]
         return self._alignments[section] if role == Qt.ItemDataRole.TextAlignmentRole else None
 
     def sort(self, column: int, order: Qt.SortOrder = Qt.SortOrder.AscendingOrder) -> None:
