@@ -13,7 +13,7 @@ from engine.core.records import read_record, write_record
 from engine.models import cat_boosting, extreme_boosting, forest, gradient_boosting, logistic, mlp
 from engine.models.catalogue import FAMILIES, fixed_params, search_values
 from engine.models.fitted import Recipe, SingleModel
-from engine.models.scorers.neighbours import Metric
+from engine.models.scorers.neighbours import Metric, PointIndex
 from engine.search.validation import fold_scores, validate
 from engine.study.method import FeatureSettings, ModelName, TrainingSettings
 from tests.makers import mixed_samples
@@ -177,3 +177,14 @@ def test_neighbours_equal_scikit_learn(metric):
         .predict_proba(queries.astype(float))
     )
     np.testing.assert_allclose(scorer.score(np.ascontiguousarray(queries.T)), expected[:, 1] - 0.5, atol=1e-12)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_neighbours_equal_a_stable_sort_for_any_size_and_with_ties(seed):
+    rng, metric = np.random.default_rng(seed), get_args(Metric)[seed % 4]
+    size, width, count = rng.choice([1, 5, 63, 64, 65, 700]), rng.integers(1, 9), rng.choice([1, 11, 64, 130, 500])
+    points, queries = (rng.integers(0, 3 if seed % 3 else 999, (rows, width)) for rows in (size, rng.integers(1, 30)))
+    gaps = abs(queries[:, None] - points)
+    distances = gaps.max(axis=2) if metric == "chebyshev" else (gaps ** (seed % 4 + 1)).sum(axis=2)
+    found = PointIndex(points, metric).nearest(np.ascontiguousarray(queries.T, np.float32), count)
+    np.testing.assert_array_equal(found, np.argsort(distances, kind="stable")[:, :count])
