@@ -31,12 +31,11 @@ def xgboost_trees(booster: Any) -> Trees:
 
 
 def _score_stages(
-    problem: Problem, held_out: Array, params: Params, wanted: list[int], counts: list[int]
+    problem: Problem, held_out: Array, params: Params, _wanted: list[int], counts: list[int]
 ) -> Iterator[tuple[int, Array]]:
-    booster, rows = library_xgboost(problem, params | {"trees": max(wanted)}), np.ascontiguousarray(held_out.T)
+    booster, rows = library_xgboost(problem, params | {"trees": max(counts)}), np.ascontiguousarray(held_out.T)
     for count in counts:
-        if count <= max(wanted):
-            yield count, booster.inplace_predict(rows, iteration_range=(0, count), predict_type="margin")
+        yield count, booster.inplace_predict(rows, iteration_range=(0, count), predict_type="margin")
 
 
 XGBOOST = Family(

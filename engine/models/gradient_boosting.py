@@ -68,12 +68,12 @@ def _fit(problem: Problem, params: Params) -> Trees:
 
 
 def _score_stages(
-    problem: Problem, held_out: Array, params: Params, wanted: list[int], counts: list[int]
+    problem: Problem, held_out: Array, params: Params, _wanted: list[int], counts: list[int]
 ) -> Iterator[tuple[int, Array]]:
-    """The first trees of a long model are a short one."""
-    booster, rows = library_booster(problem, params | {"trees": max(wanted)}), np.ascontiguousarray(held_out.T)
+    """The first trees of a long model are a short one. Fitting the longest at once is quicker than fitting again."""
+    booster, rows = library_booster(problem, params | {"trees": max(counts)}), np.ascontiguousarray(held_out.T)
     scores, done = np.zeros(len(rows)), 0
-    for count in sorted(count for count in counts if count <= max(wanted)):
+    for count in sorted(counts):
         if done < booster.num_trees():
             scores = scores + booster.predict(rows, done, count - done, raw_score=True, num_threads=1)
         done = count

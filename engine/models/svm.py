@@ -4,6 +4,7 @@ import warnings
 import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
+from itertools import combinations_with_replacement
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from engine.models.scorers.dense import POLYNOMIAL_DEGREE, SupportVectors, kerne
 from engine.models.svm_solver import solve_dual
 
 _MAX_MATRIX_ROWS = 8500  # a kernel matrix of 290 MB on each thread; past it libsvm fits, keeping only some rows
-_BLOCK_ROWS = 32
+_BLOCK_ROWS = 192
 _FINAL_FIT_PATIENCE = 50
 _spare_memory: list[Array] = []
 
@@ -75,9 +76,10 @@ def _whole_matrix(problem: Problem, params: Params) -> Iterator[Array]:
     left, right = kernel_terms(problem.inputs, problem.inputs, params["kernel"], params["gamma"])
     matrix = memory[: len(left) ** 2].reshape(len(left), -1)
     with np.errstate(over="ignore"):  # the solver gives up on such a matrix
-        for first in range(0, len(left), _BLOCK_ROWS):
-            rows = slice(first, first + _BLOCK_ROWS)
-            matrix[rows] = kernel_matrix(left[rows], right, params["kernel"])
+        sides = [slice(first, first + _BLOCK_ROWS) for first in range(0, len(left), _BLOCK_ROWS)]
+        for rows, cols in combinations_with_replacement(sides, 2):
+            block = kernel_matrix(left[rows], right[:, cols], params["kernel"]).astype(np.float32)
+            matrix[rows, cols], matrix[cols, rows] = block, block.T
     yield matrix
     _spare_memory.append(memory)
     weakref.finalize(problem, _spare_memory.clear)

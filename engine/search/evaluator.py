@@ -21,7 +21,6 @@ from engine.models.fitted import Recipe
 from engine.samples.records import Samples
 
 SEARCH_ROWS = 10_000  # on each side of a fold; the chosen settings are then fitted to all rows
-_WIDE_GENERATION = 50  # such a search will ask for the longest model anyway, so that is fitted at once
 _SAVE_EVERY_S = 5
 _MAX_KEPT_VALUES = 10**8  # of prepared folds
 
@@ -47,7 +46,6 @@ class Evaluator:
         ranks = random_stream(recipe.seed, "held out").random(len(samples.rows))
         self._masks = [(train, held_out & (ranks * held_out.sum() < SEARCH_ROWS)) for train, held_out in self._masks]
         self._prepared: dict[int, tuple[Problem, Array]] = {}
-        self._is_wide = False
         self._lock, self._saved_at = threading.Lock(), time.monotonic()
         self._key = key_of("evaluator", samples, vars(recipe), objective, values)
         self._scores: dict[str, Array] = defaultdict(lambda: np.full(self.fold_count, np.nan))
@@ -66,8 +64,6 @@ class Evaluator:
             for fold in folds:
                 if np.isnan(self._scores[_name(params)][fold]):
                     tasks[_name({name: value for name, value in params.items() if name != shared}), fold].append(params)
-
-        self._is_wide |= len(candidates) > _WIDE_GENERATION
 
         def work(task: tuple[str, int]) -> None:
             fold = task[1]
@@ -104,7 +100,6 @@ class Evaluator:
             return
         wanted = [candidate[shared.parameter] for candidate in candidates]
         values = self._values.get(shared.parameter, wanted)
-        wanted = values if shared.is_one_fit and self._is_wide else wanted
         for value, raw in shared.score(problem, held_out, params, wanted, values):
             yield params | {shared.parameter: value}, raw
 
