@@ -362,6 +362,9 @@ def searches(view: View) -> Exhibit:
                     np.arange(len(best)) + 1, best, label=run_label(run.name), marker="." if len(best) < 30 else ""
                 )
                 right.step(run.history.is_new.cumsum(), run.history.best_so_far, where="post")
+        curves = np.concatenate([line.get_ydata() for line in left.lines])
+        margin = max(np.nanmax(curves) - np.nanmin(curves), 0.005)  # a poor first candidate would flatten the rest
+        left.set_ylim(np.nanmin(curves) - margin / 2, np.nanmax(curves) + margin / 10)
         left.set(xlabel=_("Generation"), ylabel=label)
         left.xaxis.get_major_locator().set_params(integer=True)
         right.set(xlabel=_("Distinct fits"))

@@ -8,15 +8,17 @@ import numpy as np
 from engine.core.parallel import thread_count
 from engine.core.progress import Progress
 from engine.models.catalogue import FAMILIES, fixed_params, search_values
+from engine.models.family import Params
 from engine.models.fitted import Recipe
-from engine.samples.records import Samples
+from engine.samples.records import Samples, TrainingRows
 from engine.search.evaluator import SEARCH_ROWS
 from engine.search.tuning import Budget
 from engine.study.method import TrainingSettings, split_run_name
 from engine.study.settings import Study
 
 _TRIAL_ROWS = 3000
-_ROUGH_COST = {"svm": 4, "rf": 4, "mlp": 3, "catboost": 3, "sgb": 2, "xgboost": 1, "gbm": 1}  # of a fit; others 0.2
+_RACED_SHARE = 0.6  # of an SVM's fits are left, once hopeless candidates stop and the others share their kernels
+_ROUGH_COST = {"svm": 1, "rf": 4, "mlp": 3, "catboost": 3, "sgb": 4, "xgboost": 1, "gbm": 1}  # of a fit; others 0.2
 
 
 def fits_per_fold(settings: TrainingSettings) -> dict[str, float]:
@@ -49,7 +51,7 @@ def run_shares(settings: TrainingSettings) -> dict[str, tuple[float, float]]:
 
 
 def estimate_seconds(study: Study, samples: Samples, progress: Progress) -> float:
-    """From one trial fit of each model on this computer. It can be off by half, either way."""
+    """From trial fits of each model on this computer. It can be off by a factor of two."""
     settings, folds = study.training, samples.fold_masks()
     rows = np.random.default_rng(0).permutation(np.flatnonzero(folds[0][0]))
     trial = samples.training_rows(np.isin(np.arange(len(samples.rows)), rows[:_TRIAL_ROWS]))
@@ -59,17 +61,20 @@ def estimate_seconds(study: Study, samples: Samples, progress: Progress) -> floa
         if model in FAMILIES and model not in fit_seconds:
             progress(len(fit_seconds) / len(settings.all_runs))
             recipe, params = Recipe(model, study.features, study.seed), fixed_params(model, settings)
-            recipe.fit(samples.training_rows(np.isin(np.arange(len(samples.rows)), _few(samples))), params)  # imports
-            started = time.perf_counter()
-            recipe.fit(trial, params)
             is_slow = bool(FAMILIES[model].row_limit)
             growth = min(len(rows), settings.max_rows or math.inf if is_slow else math.inf) / len(trial.values)
-            fit_seconds[model] = (time.perf_counter() - started) * growth ** (2 if is_slow else 0.8)
-        saving = 1 if model not in FAMILIES or FAMILIES[model].row_limit else min(SEARCH_ROWS / len(rows), 1) ** 0.8
+            fit_seconds[model] = _trial_seconds(recipe, params, trial) * growth ** (2 if is_slow else 0.8)
+        uses_all_rows = model not in FAMILIES or FAMILIES[model].row_limit
+        saving = _RACED_SHARE if uses_all_rows else min(SEARCH_ROWS / len(rows), 1) ** 0.8
         count = len(folds) + 2 + (0 if settings.minutes else saving * fits * samples.fold_count)
         total += count * fit_seconds.get(model, 0) / thread_count()
     return total
 
 
-def _few(samples: Samples) -> list[int]:
-    return [row for side in (True, False) for row in np.flatnonzero(samples.is_event == side)[:10]]
+def _trial_seconds(recipe: Recipe, params: Params, rows: TrainingRows) -> float:
+    """The first fit also pays for imports and fresh memory, so the second one counts."""
+    problem = recipe.prepare(rows)[1]
+    for _trial in range(2):
+        started = time.perf_counter()
+        FAMILIES[recipe.model].fit(problem, params)
+    return time.perf_counter() - started

@@ -46,6 +46,7 @@ class TrainingTab(Tab):
         self._table.horizontalHeader().setDefaultSectionSize(self.fontMetrics().averageCharWidth() * 22)
         self._table.horizontalHeader().setStretchLastSection(True)
         self.by_generation, self.by_candidate = (self._plot(text) for text in (_("Generation"), _("Candidate")))
+        self.by_generation.setTitle(_("Best so far"), color=theme.colours["text"])
         self.legend = QLabel(textFormat=Qt.TextFormat.RichText, wordWrap=True, alignment=Qt.AlignmentFlag.AlignCenter)
         self.legend.setTextInteractionFlags(
             Qt.TextInteractionFlag.LinksAccessibleByMouse | Qt.TextInteractionFlag.LinksAccessibleByKeyboard
@@ -56,10 +57,11 @@ class TrainingTab(Tab):
         self._drawn: dict[str, History] = {}
         self.browser = ExhibitBrowser(session, {"searches": SCORE_TOPICS["searches"]}, with_list=False)
         plots = panel(row(self.by_generation, self.by_candidate))
-        self._pages = pages(
-            {_("Convergence"): panel(column(plots, self.legend, grows=plots)), _("Searches"): self.browser}
-        )
-        self.setLayout(column(row(self.start, self._keep, None), self._table, self._pages, grows=self._pages))
+        self._convergence = panel(column(plots, self.legend, grows=plots))
+        runs = column(row(self.start, self._keep, None), self._table, self._convergence, grows=self._convergence)
+        runs.addStretch(0)  # holds the table at the top where there are no plots
+        self._pages = pages({_("Runs"): panel(runs), _("Searches"): self.browser})
+        self.setLayout(column(self._pages))
         self._redraw = QTimer(self, singleShot=True, interval=250)
         self._redraw.timeout.connect(self._show_runs)
         session.run_news.connect(self._hear)
@@ -114,7 +116,7 @@ class TrainingTab(Tab):
         self.start.setText(_("Resume training") if self.news else _("Start training"))
         self._keep.setVisible(bool(self._scores) and not training and not self._is_running)
         self._pages.setTabEnabled(1, bool(training))
-        self._pages.setTabVisible(0, any("-" in name for name in session.study.training.runs))
+        self._convergence.setVisible(any("-" in name for name in session.study.training.runs))
         self._show_runs()
         super().refresh()
 
@@ -137,10 +139,10 @@ class TrainingTab(Tab):
         state = _("running") if self._is_running else _("stopped")
         time = ""
         if news.finished:
-            time, state = (
-                duration_text(news.seconds),
-                _("done: the winner") if training and name == training.winner else _("done"),
-            )
+            time, state = duration_text(news.seconds), _("done")
+            if training and name == training.winner:
+                is_best = not any(self._scores.get(own, 0) > score for own in self.session.study.training.runs)
+                state = _("done: the winner") if is_best else _("done: the winner, as the simplest of those that tie")
         elif self._is_running and news.fraction > 0.02:
             time = _("{time} left").format(time=duration_text(news.seconds * (1 - news.fraction) / news.fraction))
         return [run_label(name), "", "" if np.isnan(score) else f"{score:.4f}", time, state]
@@ -182,4 +184,6 @@ class TrainingTab(Tab):
                 self.by_candidate.plot(some + 1, history.score[some], pen=None, **dots)
                 self.by_candidate.plot(some + 1, history.best_so_far[some], pen=pg.mkPen(colour, width=2))
                 self.by_candidate.setTitle(run_label(name), color=theme.colours["text"])
-        self.legend.setText(" &emsp;".join(keys))
+        generations = max((int(history.generation[-1]) for history in histories.values()), default=0)
+        self.by_generation.getAxis("bottom").setTickSpacing(*(1, 1) * (generations <= 12))
+        self.legend.setText(" &nbsp;&nbsp;&nbsp;".join(keys))

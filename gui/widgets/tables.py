@@ -126,7 +126,7 @@ class EntryTable(QTableWidget):
         self.blockSignals(False)
         self.setFixedHeight(
             self.horizontalHeader().sizeHint().height()
-            + min(len(rows), 9) * self.verticalHeader().defaultSectionSize()
+            + min(len(rows), 10) * self.verticalHeader().defaultSectionSize()
             + 4
         )
 
