@@ -1,5 +1,7 @@
 """The lines above a tab: what is wrong, with a way to mend it, and what the user should know."""
 
+from functools import partial
+from itertools import zip_longest
 from pathlib import Path
 
 from PySide6.QtWidgets import QLineEdit, QSizePolicy, QWidget
@@ -27,6 +29,25 @@ class _CrsDialog(Dialog):
         return ""
 
 
+class Ways(QWidget):
+    """A button for each edit that would mend a problem."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._ways: list[tuple[str, object]] = []
+        self.buttons = [button("", partial(lambda at: session.edit(*self._ways[at]), at)) for at in range(2)]
+        self.setLayout(row(*self.buttons))
+        self.offer(None)
+
+    def offer(self, problem: InputError | None) -> None:
+        ways = problem.ways if problem else {}
+        self._ways = list(ways.values())
+        for made, text in zip_longest(self.buttons, ways):
+            made.setText(text or "")
+            made.setVisible(bool(text))
+        self.setVisible(bool(ways))
+
+
 class Banners(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
@@ -34,10 +55,11 @@ class Banners(QWidget):
         self.problem, self._notice = label(), label(wrap=False)
         self._notice.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.set_crs, self.relink = button(_("Set the CRS…"), self._set_crs), button(_("Find it…"), self._relink)
+        self.ways = Ways(session)
         self._again = button(_("Try again"), session.try_again)
         self._read_all = button("", lambda: ask(self, "\n\n".join(self._notices)), "link")
         self._problem_box = panel(
-            row(self.problem, self.set_crs, self.relink, self._again, grows=self.problem, margin=6), "error"
+            row(self.problem, self.set_crs, self.relink, self.ways, self._again, grows=self.problem, margin=6), "error"
         )
         self._notice_box = panel(row(self._notice, self._read_all, grows=self._notice, margin=2), "notice")
         self.setLayout(column(self._problem_box, self._notice_box, spacing=4))
@@ -52,7 +74,8 @@ class Banners(QWidget):
         self.problem.setText(text)
         self.relink.setVisible(bool(missing))
         self.set_crs.setVisible(isinstance(problem, MissingCrsError) and not missing)
-        self._again.setVisible(not missing)
+        self.ways.offer(None if missing else problem)
+        self._again.setVisible(not missing and self.ways.isHidden())
         self._problem_box.setVisible(bool(text))
         self._notices = notices
         self._notice.setText(" ⚠  " + "".join(notices[:1]))

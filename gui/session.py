@@ -22,7 +22,6 @@ from engine.workflow.steps import STEPS
 from gui.jobs import Job, Latest
 
 _MOST_EARLIER_RESULTS = 100
-_BUDGET_KEYS = ("training.population", "training.generations", "training.evaluations", "training.minutes")
 
 
 class Session(QObject):
@@ -66,10 +65,11 @@ class Session(QObject):
 
     def edit(self, key: str, value: Any) -> None:
         """Raises a `ValidationError` for a value that the setting does not allow."""
-        study = self.study.set(key, value)
-        self.change(study.set("training.generations_reached", {}) if key in _BUDGET_KEYS else study)
+        self.change(self.study.set(key, value))
 
     def change(self, study: Study) -> None:
+        if study.training != self.study.training:  # other searches get their minutes anew
+            study = study.set("training.generations_reached", {})
         if (study := without_lost_names(study)) != self.study:
             self._undo.append(self.study)
             self._redo.clear()

@@ -85,4 +85,7 @@ def tabulate_captures(
         areas = count_by_class(index, None, breaks) / len(index) * areas_km2[1:].sum()
         runs[run.name] = capture(run, run.fitted, breaks, np.append(areas_km2[0], areas[1:]))
     on_map = surface.raster.at(*surface.raster.grid.cells_at(samples.rows.x, samples.rows.y))
-    return Captures(delivered=capture(chosen, on_map, np.array(classes.breaks), areas_km2), runs=runs)
+    delivered = capture(chosen, on_map, np.array(classes.breaks), areas_km2)
+    if settings.method == "event_share":  # held-out scores go by the tested model's own breaks
+        delivered = delivered.but(held_out=runs[chosen.name].held_out)
+    return Captures(delivered=delivered, runs=runs)

@@ -12,7 +12,7 @@ from engine.core.errors import InputError
 from engine.core.i18n import _
 from engine.core.progress import Progress
 from engine.core.raster import Raster, make_raster
-from engine.core.records import Array, Floats, Record, require
+from engine.core.records import Array, Floats, Notice, Record, notice, require
 from engine.factors.records import Area
 from engine.maps.surface import Surface
 from engine.samples.records import Samples
@@ -42,6 +42,12 @@ class Classes(Record):
     @property
     def count(self) -> int:
         return len(self.breaks) + 1
+
+    @property
+    def notices(self) -> list[Notice]:
+        if not (empty := np.count_nonzero(self.map.areas_km2[1:] == 0)):
+            return []
+        return [notice("No ground falls in {empty} of the {count} classes.", empty=empty, count=self.count)]
 
 
 class Reach(Record):
@@ -83,10 +89,19 @@ def class_breaks(settings: ClassSettings, surface: Surface, run: Run, samples: S
     if settings.method == "event_share":
         events = samples.is_event & ~samples.is_test
         scores, weights = run.held_out[:, events].ravel(), np.tile(samples.event_weight[events], len(run.held_out))
-        return surface.below_top(np.quantile(scores, _shares_below(settings), weights=weights, method="inverted_cdf"))
+        return np.quantile(scores, _shares_below(settings), weights=weights, method="inverted_cdf").astype(np.float64)
     if settings.method == "equal":
         return np.arange(1, count) / count
     return surface.quantile_breaks(count) if settings.method == "quantiles" else surface.natural_breaks(count)
+
+
+def delivered_breaks(settings: ClassSettings, surface: Surface, run: Run, samples: Samples) -> Array:
+    """Shares of events are known only for the tested model. The map's classes get as much ground as that one's."""
+    breaks = class_breaks(settings, surface, run, samples)
+    if settings.method != "event_share":
+        return breaks
+    tested = run.model.index((samples.area or samples.rows).values.T)
+    return surface.breaks_under((tested <= breaks[:, None]).mean(axis=1))
 
 
 def _shares_below(settings: ClassSettings) -> Array:

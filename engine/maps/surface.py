@@ -33,14 +33,18 @@ class Surface(Record):
         """The highest value that falls in each level."""
         return np.arange(1, LEVELS + 1) / LEVELS
 
-    def below_top(self, breaks: Array) -> Array:
-        """On a map of few levels, such as one of rock types alone, the worst ground must still get the top class."""
-        levels = self.uppers[self.histogram > 0]
-        return np.minimum(breaks.astype(np.float64), (levels[-2:].sum() - 1 / LEVELS) / 2 if len(levels) > 1 else 1)
+    def breaks_under(self, shares: Array) -> Array:
+        """The breaks with as nearly as possible these shares of the cells below them.
+
+        They lie between levels, and under the highest: of a few rock types, the worst still gets the top class.
+        """
+        levels, counts = self.uppers[self.histogram > 0], self.histogram[self.histogram > 0]
+        below = (counts.cumsum() - counts) / counts.sum()
+        between = np.maximum((np.append(0, levels[:-1]) + levels - 1 / LEVELS) / 2, 0)
+        return np.asarray(between[abs(below - shares[:, None]).argmin(axis=1)])
 
     def quantile_breaks(self, count: int) -> Array:
-        below = self.histogram.cumsum()
-        return self.below_top(self.uppers[np.searchsorted(below, np.arange(1, count) / count * below[-1])])
+        return self.breaks_under(np.arange(1, count) / count)
 
     def natural_breaks(self, count: int) -> Array:
         found = natural_breaks(self.uppers, self.histogram, count)

@@ -37,12 +37,16 @@ FAMILIES: dict[str, Family] = {
 READABLE_MODELS = ("lr", "woe", "fr", "nb", "gam")  # each is a sum of one term for each factor
 
 
+def parameters_of(model: str) -> dict[str, Parameter]:
+    return FAMILIES[model].parameters if model in FAMILIES else {}
+
+
 def _parameter(model: str, name: str) -> Parameter:
-    parameters = FAMILIES[model].parameters if model in FAMILIES else {}
+    parameters = parameters_of(model)
     if name.lower() not in parameters:
         raise InputError(
             _("The model {model} has no setting {name}.").format(model=model, name=name),
-            _("Choose one of: {names}.").format(names=listed(parameters) or "–"),
+            _("Choose one of: {names}.").format(names=listed(parameters)) if parameters else _("It has none."),
         )
     return parameters[name.lower()]
 
@@ -50,7 +54,7 @@ def _parameter(model: str, name: str) -> Parameter:
 def fixed_params(model: str, settings: TrainingSettings) -> Params:
     """The defaults, under whatever the study sets."""
     own = settings.params.get(model, {})  # type: ignore[call-overload]
-    defaults = {name: parameter.default for name, parameter in FAMILIES[model].parameters.items()}
+    defaults = {name: parameter.default for name, parameter in parameters_of(model).items()}
     return defaults | {
         name.lower(): _parameter(model, name).checked(value, f"{model}.{name}") for name, value in own.items()
     }
@@ -60,9 +64,7 @@ def search_values(model: str, settings: TrainingSettings) -> dict[str, list[Valu
     """The values to try for each setting that is searched. One that the study fixes is not, unless it has a range."""
     fixed = {name.lower() for name in settings.params.get(model, {})}  # type: ignore[call-overload]
     values = {
-        name: list(known.search)
-        for name, known in FAMILIES[model].parameters.items()
-        if known.search and name not in fixed
+        name: list(known.search) for name, known in parameters_of(model).items() if known.search and name not in fixed
     }
     for name, own in settings.ranges.get(model, {}).items():  # type: ignore[call-overload]
         checked = dict.fromkeys(_parameter(model, name).checked(value, f"{model}.{name}") for value in own)

@@ -43,7 +43,7 @@ RANDOM_FOREST = Family(
     {
         "trees": Parameter(N_("Trees"), 200, (1, 2000)),
         "depth": Parameter(N_("Depth"), 11, (1, 64), (5, 8, 11, 16)),
-        "factors_per_split": Parameter(N_("Factors per split (0: their square root)"), 0, (0, 2000), (2, 4, 7, 11)),
+        "factors_per_split": Parameter(N_("Factors per split"), 0, (0, 2000), (2, 4, 7, 11)),
         "rows_per_leaf": Parameter(N_("Least rows per leaf"), 10, (1, 10_000), (1, 3, 10, 30)),
         "rows_to_split": Parameter(N_("Least rows to split"), 5, (2, 10_000)),
     },

@@ -19,6 +19,7 @@ from engine.models.svm_solver import solve_dual
 _MAX_MATRIX_ROWS = 8500  # a kernel matrix of 290 MB on each thread; past it libsvm fits, keeping only some rows
 _BLOCK_ROWS = 192
 _FINAL_FIT_PATIENCE = 50
+_PROBES = 64  # rows of each label
 _spare_memory: list[Array] = []
 
 warnings.filterwarnings("ignore", "Solver terminated early")  # read from the fit itself
@@ -98,6 +99,13 @@ def _score_costs(
 ) -> Iterator[tuple[float, Array | None]]:
     """The lowest C can settle all the others: if it does not converge, or if it holds no sample back."""
     least, key = min(costs), (params["kernel"], params["gamma"], min(costs))
+    sides = (np.flatnonzero(problem.is_event == side) for side in (True, False))
+    probes = problem.inputs[np.concatenate([side[np.arange(_PROBES) * len(side) // _PROBES] for side in sides])].T
+
+    def judged(scorer: SupportVectors | Additive | None) -> Array | None:
+        """One that puts nearly all its own rows on one side found no border. Its folds would share no scale."""
+        return scorer.score(held_out) if scorer and 0.03 < (scorer.score(probes) > 0).mean() < 0.97 else None
+
     with _solver(problem, params) as solve:
         if key not in problem.memo:
             problem.memo[key] = solve(least)
@@ -105,11 +113,10 @@ def _score_costs(
         if first is None or (
             isinstance(first, SupportVectors) and abs(first.weights).max() < least * problem.weights.min()
         ):
-            yield from dict.fromkeys(costs, first.score(held_out) if first else None).items()
+            yield from dict.fromkeys(costs, judged(first)).items()
             return
         for cost in wanted:
-            scorer = first if cost == least else solve(cost)
-            yield cost, scorer.score(held_out) if scorer else None
+            yield cost, judged(first if cost == least else solve(cost))
 
 
 SUPPORT_VECTOR_MACHINE = Family(

@@ -11,7 +11,7 @@ from engine.core.metrics import METRIC_LABELS, Confusion, auc, roc_curve
 from engine.core.records import Array
 from engine.evaluation.capture import rate_curve
 from engine.evaluation.scores import grade, judged_rows
-from engine.models.catalogue import FAMILIES
+from engine.models.catalogue import parameters_of
 from engine.reports.exhibit import ACCENT, INK, MUTED, WARM, Exhibit, Table, Topic, View
 from engine.reports.map_figure import map_of
 from engine.reports.map_layers import split_layer
@@ -318,11 +318,11 @@ def folds(view: View) -> Exhibit:
 
 
 def settings_text(run: Run) -> str:
-    model = split_run_name(run.name)[0]
-    known = FAMILIES[model].parameters if model in FAMILIES else {}
+    known = parameters_of(split_run_name(run.name)[0])
     parts = [
         f"{_(known[name].label) if name in known else name} {value if isinstance(value, str) else format(value, 'g')}"
         for name, value in run.params.items()
+        if (name, run.params.get("kernel")) != ("gamma", "linear")
     ]
     return ", ".join(parts or map(run_label, run.members))
 
@@ -334,14 +334,16 @@ def search_table(runs: list[Run], samples: Samples, objective: str) -> Table:
         place = "{}; {}".format(*found.best_place) if found else ""
         fits = (int(found.is_new.sum()), int(found.is_new[: found.best + 1].sum())) if found else (None, None)
         on_training = objective_score(objective, samples.is_event[training], run.fitted[training], 0.5)
-        validated = found.best_so_far[-1] if found else fold_scores(run, samples, objective).mean()
-        rows.append((run_label(run.name), place, *fits, run.seconds, on_training, validated, settings_text(run)))
+        # The search judges uncalibrated scores on the first repeat. The winner is chosen on the full validation.
+        scores = found.best_so_far[-1] if found else None, on_training, fold_scores(run, samples, objective).mean()
+        rows.append((run_label(run.name), place, *fits, run.seconds, *scores, settings_text(run)))
     header = [
         _("Run"),
         _("Best generation; candidate"),
         _("Distinct fits"),
         _("Fits to the best"),
         _("Seconds"),
+        _("In the search"),
         _("Training"),
         _("Validation"),
         _("Settings"),

@@ -19,6 +19,8 @@ def _grid_moves(arena: Arena) -> Moves:
     while math.prod(levels) > arena.population * arena.generations:
         levels[int(np.argmax(levels))] -= 1
     points = (np.indices(levels).reshape(len(levels), -1).T + 0.5) / levels
+    if arena.settings.minutes or arena.settings.generations_reached:  # the clock may end it in its first corner
+        points = arena.rng.permutation(points)
     for first in range(0, len(points), arena.population):
         yield points[first : first + arena.population]
 

@@ -4,6 +4,8 @@ import logging
 import time
 from dataclasses import replace
 
+import numpy as np
+
 from engine.core.cache import key_of, load, store
 from engine.core.errors import InputError
 from engine.core.i18n import _
@@ -37,18 +39,24 @@ def check_plan(study: Study, samples: Samples) -> None:
     """Refuse at once whatever would fail, or run for hours, later."""
     settings, rows = study.training, int((~samples.is_test).sum())
     kept_factors(samples.columns, samples.rows.values[~samples.is_test], study.features)
-    for model in FAMILIES:
-        fixed_params(model, settings)
-        search_values(model, settings)
+    for edited in (*settings.params, *settings.ranges):
+        fixed_params(edited, settings)
+        search_values(edited, settings)
     for name in settings.all_runs:
         model = split_run_name(name)[0]
         limit = FAMILIES[model].row_limit if model in FAMILIES else None
         if limit and min(rows, settings.max_rows or rows) > limit:
+            others = [own for own in settings.runs if split_run_name(own)[0] != model]
+            others = [] if others == ["ensemble"] else others
             raise InputError(
                 _("{model} would take hours on {rows} rows.").format(model=model_label(model), rows=rows),
                 _("Set the most rows for SVM and KNN (max_rows) to {limit} or fewer, or leave that model out.").format(
                     limit=limit
                 ),
+                {
+                    _("Use {limit} rows").format(limit=limit): ("training.max_rows", limit),
+                    _("Leave that model out"): ("training", settings.with_runs(others or [BASELINE_RUN])),
+                },
             )
     members = ensemble_members(settings)
     if "ensemble" in settings.runs and (not members or set(members) - set(settings.all_runs)):
@@ -83,6 +91,11 @@ def train(study: Study, samples: Samples, progress: Progress) -> Training:
     winner = choose_winner(entrants, samples, settings.objective)
     notices = [
         notice("{model} failed: {cause}", model=run_label(name), cause=cause) for name, cause in failures.items()
+    ]
+    notices += [
+        notice("All candidates of {model} scored the same: its search had nothing to vary.", model=run_label(name))
+        for name, run in runs.items()
+        if run.history and len(run.history.score) > 1 and not np.ptp(run.history.score)
     ]
     notices += _skill_notices(runs, winner, samples)
     values = samples.rows.values[~samples.is_test]
@@ -163,8 +176,8 @@ def _run(name: str, study: Study, samples: Samples, evaluators: dict[str, Evalua
 
 
 def repeatable(study: Study, training: Training) -> Study:
-    """The study with a budget in minutes turned into the generations that each search reached."""
+    """With a budget in minutes, the study notes the generations that each search reached, and so repeats exactly."""
     if not study.training.minutes:
         return study
     reached = {run.name: int(run.history.generation[-1]) for run in training.runs if run.history}
-    return study.but(training=study.training.but(minutes=None, generations_reached=reached))
+    return study.but(training=study.training.but(generations_reached=reached))

@@ -38,11 +38,12 @@ class Budget:
     @classmethod
     def of(cls, name: str, settings: TrainingSettings) -> "Budget":
         population = settings.population
+        most = min(settings.evaluations or MAX_EVALUATIONS, MAX_EVALUATIONS)
+        if name in settings.generations_reached:
+            return cls(_TIMED_GENERATIONS, max(settings.generations_reached[name], 1), most)
         if settings.minutes:
             searches = sum(split_run_name(run)[1] != "none" for run in settings.all_runs)
-            return cls(_TIMED_GENERATIONS, _TIMED_GENERATIONS, MAX_EVALUATIONS, 60 * settings.minutes / searches)
-        if name in settings.generations_reached:
-            return cls(_TIMED_GENERATIONS, max(settings.generations_reached[name], 1), MAX_EVALUATIONS)
+            return cls(_TIMED_GENERATIONS, _TIMED_GENERATIONS, most, 60 * settings.minutes / searches)
         evaluations = settings.evaluations or population * settings.generations
         if evaluations > MAX_EVALUATIONS:
             raise InputError(_("The budget is over a million candidates a run."), _("Lower it."))

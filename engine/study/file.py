@@ -3,7 +3,7 @@
 import difflib
 import os
 import tomllib
-from functools import reduce
+from functools import cache, reduce
 from importlib.resources import files
 from pathlib import Path
 from typing import Any, get_args
@@ -38,15 +38,24 @@ _FAULTS = {
 }
 
 
+@cache
 def preset_settings(name: str) -> dict[str, Any]:
     return tomllib.loads((files("resources") / "presets" / f"{name}.toml").read_text("utf-8"))
 
 
 def with_preset(study: Study, name: str) -> Study:
-    """The study with the preset's method. Settings that no preset speaks of stay as they are."""
+    """The study with the preset's method. Outside the training, settings that no preset speaks of stay."""
     method, presets = Study.model_validate(preset_settings(name)), map(preset_settings, PRESETS)
     keys = {f"{section}.{key}" for preset in presets for section, values in preset.items() for key in values}
-    return reduce(lambda study, key: study.set(key, method.get(key)), [*keys, "training.members"], study)
+    changed = reduce(lambda study, key: study.set(key, method.get(key)), keys, study)
+    return changed.but(training=method.training.but(max_rows=study.training.max_rows))
+
+
+def preset_of(study: Study) -> str | None:
+    """The preset whose models and transforms the study has, if any."""
+    changed = {name: with_preset(study, name) for name in PRESETS}
+    method = study.training, study.features
+    return next((name for name, own in changed.items() if (own.training, own.features) == method), None)
 
 
 def read_study(path: Path) -> Study:

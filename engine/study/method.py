@@ -141,10 +141,20 @@ class TrainingSettings(Section):
     runs: RunNames = setting(("lr", "gam", "rf", "pso-sgb", "ensemble"), "Runs")
     members: RunNames = setting((), "Members of the ensemble", "By default all other runs.")
     objective: Objective = setting("auc", "Objective", "The score that the optimizers raise, on the study's folds.")
-    population: int = setting(10, "Candidates per generation", ge=2, le=5000)
-    generations: int = setting(6, "Generations", ge=1, le=5000)
-    evaluations: int | None = setting(None, "Or stop after evaluations", "Per run, in place of generations.", ge=1)
-    minutes: float | None = setting(None, "Or stop after minutes", "For all runs together.", gt=0, le=10_000)
+    population: int = setting(
+        10, "Candidates per generation", "A candidate is one choice of a model's settings.", ge=2, le=5000
+    )
+    generations: int = setting(
+        6, "Generations", "Rounds of candidates. Each round learns from the last.", ge=1, le=5000
+    )
+    evaluations: int | None = setting(None, "Evaluations", "How many candidates each search tries.", ge=1)
+    minutes: float | None = setting(
+        None,
+        "Minutes",
+        "For all searches together. How far they get depends on the computer, and on earlier searches.",
+        gt=0,
+        le=10_000,
+    )
     generations_reached: dict[RunName, int] = setting({}, "Generations reached")  # makes a timed search repeatable
     max_rows: int | None = setting(
         None, "Most rows for SVM and KNN", "With more samples, they train on a random share of them.", ge=100
@@ -154,6 +164,9 @@ class TrainingSettings(Section):
     pso: SwarmSettings = SwarmSettings()
     gsa: GravitySettings = GravitySettings()
     cs: CuckooSettings = CuckooSettings()
+
+    def with_runs(self, runs: list[str]) -> "TrainingSettings":
+        return self.but(runs=runs, members=[name for name in self.members if name in runs])
 
     @property
     def all_runs(self) -> tuple[str, ...]:

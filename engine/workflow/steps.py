@@ -18,7 +18,7 @@ from engine.evaluation.scores import score_runs
 from engine.evaluation.trust import map_trust
 from engine.factors.area import build_area, grid_layer
 from engine.factors.stack import build_factors
-from engine.maps.classes import class_breaks, make_classes
+from engine.maps.classes import delivered_breaks, make_classes
 from engine.maps.districts import tabulate_districts
 from engine.maps.exposure import measure_exposure
 from engine.maps.reach import DEFAULT_ANGLES_DEG, fitted_angle_deg, map_reach, source_cells
@@ -67,7 +67,7 @@ def _surface(_study: Study, found: Found, progress: Progress) -> Record:
 
 
 def _classes(study: Study, found: Found, progress: Progress) -> Record:
-    breaks = class_breaks(study.classes, found.surface, found.mapped_run, found.samples)
+    breaks = delivered_breaks(study.classes, found.surface, found.mapped_run, found.samples)
     return make_classes(found.surface, breaks, found.area, progress)
 
 

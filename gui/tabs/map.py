@@ -34,7 +34,7 @@ class MapTab(Tab):
         "This is the map for signature. Click it to see why a place rates as it does, correct it, and export it."
     )
     steps = ("area", "factors", "surface", *MAP_STEPS)
-    notices_of = ("training", "surface", "scenarios", "trust")
+    notices_of = ("training", "surface", "classes", "scenarios", "trust")
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)

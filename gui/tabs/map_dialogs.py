@@ -1,12 +1,14 @@
 """The Map tab's dialogs: scenarios, corrections and the export."""
 
 import datetime
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import shapely
 from PySide6.QtWidgets import QCheckBox, QWidget
 
+from engine.core.errors import InputError
 from engine.core.i18n import _
 from engine.maps.legend import class_legend
 from engine.sources.crs import crs_text
@@ -19,8 +21,9 @@ from gui.session import Session
 from gui.widgets.basics import column, label, row
 from gui.widgets.dialogs import Dialog, ask, choose_folder, wait_for
 from gui.widgets.files import choose_inputs, edit_source
-from gui.widgets.forms import SectionDialog, StudyForm, shown, typed_value
+from gui.widgets.forms import SectionDialog, StudyForm
 from gui.widgets.tables import EntryTable
+from gui.widgets.typed import shown, typed_value
 
 
 def new_scenario(parent: QWidget, session: Session) -> ScenarioSettings | None:
@@ -39,7 +42,10 @@ def edit_scenario(parent: QWidget, session: Session, scenario: ScenarioSettings)
 
     def rate(place: int, _column: int, text: str) -> None:
         ratings.pop(zones[place], None)
-        ratings.update({zones[place]: typed_value(text)} if text else {})
+        if text:
+            ratings[zones[place]] = text  # if it cannot be read, OK says so
+            with suppress(InputError):
+                ratings[zones[place]] = typed_value(text)
 
     table = EntryTable([_("Zone"), _("Rating, from 0 to 1")], rate)
     table.show_rows([(zone, shown(ratings.get(zone))) for zone in zones])

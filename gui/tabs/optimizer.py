@@ -3,28 +3,27 @@
 from functools import partial
 from typing import Any, get_args
 
-from pydantic import ValidationError
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QGridLayout
 
 from engine.core.errors import InputError
 from engine.core.i18n import N_, _
 from engine.core.progress import Progress
-from engine.models.catalogue import FAMILIES, fixed_params, search_values
+from engine.models.catalogue import FAMILIES
 from engine.samples.records import Samples
 from engine.search.catalogue import OPTIMIZERS, model_label, run_label
 from engine.search.effort import estimate_seconds
 from engine.search.training import check_plan, ensemble_members
-from engine.study.file import explain, with_preset
+from engine.study.file import preset_of, with_preset
 from engine.study.method import UNTUNED_MODELS, ModelName, run_name
 from engine.study.settings import Study
+from gui.banners import Ways
 from gui.jobs import Latest
 from gui.session import Session
+from gui.tabs.search_settings import BudgetForm, RangesEditor
 from gui.tabs.tab import Tab
 from gui.widgets.basics import (
     Card,
-    Choice,
-    Fault,
     Fold,
     column,
     duration_text,
@@ -34,7 +33,7 @@ from gui.widgets.basics import (
     set_help,
     set_role,
 )
-from gui.widgets.forms import StudyForm, shown, typed_list
+from gui.widgets.forms import StudyForm
 from gui.widgets.tables import EntryTable
 
 _PRESETS = {
@@ -59,38 +58,43 @@ class OptimizerTab(Tab):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self.presets = {name: Card(_(title), _(text)) for name, (title, text) in _PRESETS.items()}
-        self._preset_runs = {name: set(with_preset(Study(), name).training.runs) for name in _PRESETS}
         for name, card in self.presets.items():
             card.setCheckable(True)
             card.clicked.connect(partial(self._choose_preset, name))
-        self._runs, self.estimate, self._fault = label(), label(), Fault()
+        self._runs, self.estimate = label(), label()
         self._estimator, self._estimated = Latest(self), None
         self._estimator.done.connect(self._show_estimate)
         self._estimator.failed.connect(self._show_problem)
-        self._model = Choice(lambda _model: self.refresh())
-        self._model.offer({name: _(family.label) for name, family in FAMILIES.items() if family.parameters}, "sgb")
-        self._ranges = EntryTable([_("Setting"), _("Without an optimizer"), _("Values to search")], self._edit_range)
+        self.ranges, self.budget, self.ways = RangesEditor(session), BudgetForm(session), Ways(session)
         self._members = EntryTable([_("Members of the ensemble")], self._tick_member)
-        budget = StudyForm(session, "training", "objective population generations evaluations minutes max_rows")
         tuning = [
             column(
                 label(_(OPTIMIZERS[name].label), "heading"),
                 label(_(OPTIMIZERS[name].summary), "muted"),
                 StudyForm(
-                    session, f"training.{name}", " ".join(type(session.study.get(f"training.{name}")).model_fields)
+                    session,
+                    f"training.{name}",
+                    " ".join(type(session.study.get(f"training.{name}")).model_fields),
+                    explains=True,
                 ),
-                None,
             )
             for name in ("pso", "gsa", "cs")
         ]
         self.folds = [
             Fold(_("Models and optimizers"), row(self._matrix(), column(self._members, None), None, spacing=30)),
-            Fold(_("Objective and budget"), row(budget, None)),
-            Fold(_("Settings and ranges of the models"), row(self._model, None), self._ranges, self._fault),
-            Fold(_("Settings of the optimizers"), row(*tuning, spacing=24)),
+            Fold(_("Objective and budget"), self.budget),
+            Fold(_("Settings and ranges of the models"), self.ranges),
+            Fold(_("Settings of the optimizers"), column(*tuning, spacing=14)),
         ]
-        self._model.setMinimumContentsLength(34)
-        body = column(row(*self.presets.values(), spacing=10), self._runs, self.estimate, *self.folds, None, spacing=8)
+        body = column(
+            row(*self.presets.values(), spacing=10),
+            self._runs,
+            self.estimate,
+            row(self.ways, None),
+            *self.folds,
+            None,
+            spacing=8,
+        )
         body.setContentsMargins(0, 0, 4, 0)
         self.setLayout(column(scrolled(body)))
 
@@ -122,72 +126,53 @@ class OptimizerTab(Tab):
     def _tick_runs(self) -> None:
         training, ticked = self.session.study.training, [name for name, box in self.boxes.items() if box.isChecked()]
         runs = [name for name in dict.fromkeys((*training.runs, *ticked)) if name in ticked]
-        self.session.edit(
-            "training", training.but(runs=runs, members=[name for name in training.members if name in runs])
-        )
+        self.session.edit("training", training.with_runs(runs))
 
     def _candidates(self) -> list[str]:
         return [name for name in self.session.study.training.all_runs if name != "ensemble"]
 
     def _tick_member(self, place: int, _column: int, _text: str) -> None:
         members = set(ensemble_members(self.session.study.training)) ^ {self._candidates()[place]}
-        self.session.edit("training.members", [name for name in self._candidates() if name in members])
+        if members:  # none would mean all
+            self.session.edit("training.members", [name for name in self._candidates() if name in members])
         self.refresh()
-
-    def _edit_range(self, place: int, column: int, text: str) -> None:
-        training, model, field = self.session.study.training, self._model.value, "params" if column == 1 else "ranges"
-        name, values = list(FAMILIES[model].parameters)[place], typed_list(text)
-        own = {key: value for key, value in getattr(training, field).get(model, {}).items() if key != name}
-        try:
-            own |= {name: values[0] if column == 1 else values} if values else {}
-            changed = training.but(**{field: getattr(training, field) | {model: own}})
-            fixed_params(model, changed)
-            search_values(model, changed)
-            self.session.edit("training", changed)
-        except (InputError, ValidationError) as error:
-            self.refresh()
-            self._fault.say(str(error) if isinstance(error, InputError) else explain(error, with_keys=False))
 
     def _show_estimate(self, seconds: float) -> None:
         set_role(self.estimate, "heading")
-        self.estimate.setText(
-            _("Training will take about {time} on this computer.").format(time=duration_text(seconds))
+        text = (
+            _("Training will take up to about {time} on this computer.")
+            if self.session.study.training.minutes
+            else _("Training will take about {time} on this computer.")
         )
+        self.estimate.setText(text.format(time=duration_text(seconds)))
 
     def _show_problem(self, problem: InputError) -> None:
         set_role(self.estimate, "error")
         self.estimate.setText(str(problem))
+        self.ways.offer(problem)
 
     def refresh(self) -> None:
-        study, samples, model = self.session.study, self.session.found.samples, self._model.value
-        training = study.training
+        study, samples = self.session.study, self.session.found.samples
+        training, preset = study.training, preset_of(study)
         for name, card in self.presets.items():
-            card.setChecked(set(training.runs) == self._preset_runs[name])
+            card.setChecked(name == preset)
         for name, box in self.boxes.items():
             box.setChecked(name in training.runs)
         self._runs.setText(
-            _("Runs: {names}. Logistic regression always runs, as the baseline.").format(
+            ("" if preset else _("You have changed the method.") + " ")
+            + _("Runs: {names}. Logistic regression always runs, as the baseline.").format(
                 names=", ".join(map(run_label, training.all_runs))
             )
         )
         self._members.show_rows([[run_label(name)] for name in self._candidates()])
         self._members.show_ticks([name in ensemble_members(training) for name in self._candidates()])
         self._members.setVisible("ensemble" in training.runs)
-        self._fault.say("")
-        try:
-            fixed, values = fixed_params(model, training), search_values(model, training)
-            self._ranges.show_rows(
-                [
-                    (_(own.label), shown(fixed[name]), shown(values.get(name)))
-                    for name, own in FAMILIES[model].parameters.items()
-                ]
-            )
-        except InputError as problem:
-            self._fault.say(str(problem))
+        self.ranges.refresh()
         state: Any = self.session.plan.keys["training"], bool(samples), self.session.would_train(["training"])
         if state != self._estimated:
             self._estimated = state
             self._estimator.forget()
+            self.ways.offer(None)
             set_role(self.estimate, "muted")
             self.estimate.setText(_("Estimating the time…") if state[2] else _("These runs are trained."))
             if samples and state[2]:

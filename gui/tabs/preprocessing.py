@@ -6,18 +6,19 @@ from pydantic import ValidationError
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox
 
+from engine.core.errors import InputError
 from engine.core.i18n import N_, _
 from engine.factors.records import Column
 from engine.factors.terrain import TERRAIN, factor_label
 from engine.reports.data_topics import SCREENING_TOPICS
-from engine.study.file import explain
 from gui.session import Session
 from gui.tabs.tab import Tab, pages
 from gui.widgets.basics import Fault, Fold
 from gui.widgets.exhibits import ExhibitBrowser
-from gui.widgets.forms import StudyForm, shown, typed_list
+from gui.widgets.forms import StudyForm
 from gui.widgets.map_viewer import MapViewer
 from gui.widgets.tables import EntryTable
+from gui.widgets.typed import refusal_text, shown, typed_list
 
 
 class PreprocessingTab(Tab):
@@ -63,6 +64,12 @@ class PreprocessingTab(Tab):
         self.session.edit("terrain.derive", [name for name, box in self.terrain_boxes.items() if box.isChecked()])
 
     def _edit_factor(self, place: int, column: int, text: str) -> None:
+        try:
+            self.session.edit("features", self.session.study.features.but(**self._factor_change(place, column, text)))
+        except (InputError, ValidationError) as error:
+            self._fault.say(refusal_text(error))
+
+    def _factor_change(self, place: int, column: int, text: str) -> dict[str, Any]:
         features, name = self.session.study.features, self._columns[place].name
         change: dict[str, Any]
         if column == 0:
@@ -78,10 +85,7 @@ class PreprocessingTab(Tab):
             groups = {group: [other for other in names if other != name] for group, names in features.groups.items()}
             groups[text] = [*groups.get(text, []), name]
             change = {"groups": {group: names for group, names in groups.items() if group and names}}
-        try:
-            self.session.edit("features", features.but(**change))
-        except ValidationError as error:
-            self._fault.say(explain(error, with_keys=False))
+        return change
 
     def refresh(self) -> None:
         study, samples = self.session.study, self.session.found.samples

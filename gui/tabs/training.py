@@ -39,9 +39,7 @@ class TrainingTab(Tab):
         self._key = ""
         self.start = button(_("Start training"), self.train, "primary")
         self._keep = button(_("Go on with the finished runs"), self._keep_finished)
-        self._table = EntryTable(
-            [_("Run"), _("Progress"), _("Best score"), _("Time"), _("State")], lambda *_edit: None, 5
-        )
+        self._table = EntryTable([_("Run"), _("Progress"), "", _("Time"), _("State")], lambda *_edit: None, range(5))
         self._table.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Interactive)
         self._table.horizontalHeader().setDefaultSectionSize(self.fontMetrics().averageCharWidth() * 22)
         self._table.horizontalHeader().setStretchLastSection(True)
@@ -83,9 +81,7 @@ class TrainingTab(Tab):
     def _keep_finished(self) -> None:
         training = self.session.study.training
         done = [name for name in training.all_runs if name in self._scores]
-        self.session.edit(
-            "training", training.but(runs=done, members=[name for name in training.members if name in done])
-        )
+        self.session.edit("training", training.with_runs(done))
         self.train()
 
     def _follow_key(self) -> None:
@@ -98,7 +94,7 @@ class TrainingTab(Tab):
         if news.finished and (samples := self.session.found.samples):
             history = news.finished.history
             self._scores[news.name] = history.best_so_far[-1] if history else np.nan
-            if not history and len(samples.rows) * len(samples.folds) < 10**6:
+            if len(samples.rows) * len(samples.folds) < 10**6:
                 self._scores[news.name] = fold_scores(
                     news.finished, samples, self.session.study.training.objective
                 ).mean()
@@ -128,13 +124,8 @@ class TrainingTab(Tab):
         news, training = self.news.get(name), self.session.found.training
         failure = training.failures.get(name, "") if training else news.failure if news else ""
         if failure or not news:
-            return [
-                run_label(name),
-                "",
-                "",
-                "",
-                _("failed: {cause}").format(cause=failure) if failure else _("waiting"),
-            ]
+            idle = _("waiting") if self._is_running else _("not started")
+            return [run_label(name), "", "", "", _("failed: {cause}").format(cause=failure) if failure else idle]
         score = self._scores.get(name, news.history.best_so_far[-1] if news.history else np.nan)
         state = _("running") if self._is_running else _("stopped")
         time = ""
@@ -150,6 +141,8 @@ class TrainingTab(Tab):
     def _show_runs(self) -> None:
         training = self.session.found.training
         names = [*training.by_name, *training.failures] if training else list(self.session.study.training.all_runs)
+        if heading := self._table.horizontalHeaderItem(2):
+            heading.setText(_(METRIC_LABELS[self.session.study.training.objective]))
         self._table.show_rows([self._line(name) for name in names])
         for place, name in enumerate(names):
             if self._table.cellWidget(place, 1) is None:

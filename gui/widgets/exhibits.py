@@ -154,9 +154,8 @@ class ExhibitBrowser(QWidget):
         self._table_buttons.setVisible(bool(exhibit.table))
         if exhibit.table:
             self._table.show_table(exhibit.table)
-            self._table.setMaximumHeight(
-                min(self._table.natural_height(), self.height() * 3 // 10) if exhibit.draw else 2**16
-            )
+            most_px = round(self.height() * (0.5 if exhibit.height_in < 3 else 0.3))  # a low figure needs less room
+            self._table.setMaximumHeight(min(self._table.natural_height(), most_px) if exhibit.draw else 2**16)
         self._resized.start(0)
 
     def _fail(self, problem: InputError) -> None:

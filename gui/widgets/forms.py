@@ -7,14 +7,15 @@ from pydantic import ValidationError
 from pydantic.fields import FieldInfo
 from PySide6.QtWidgets import QCheckBox, QFormLayout, QLineEdit, QWidget
 
+from engine.core.errors import InputError
 from engine.core.i18n import N_, _
 from engine.core.metrics import METRIC_LABELS
-from engine.sources.values import marks_that_fit, to_number
 from engine.study.fields import Section, choices_of
 from engine.study.file import explain
 from gui.session import Session
-from gui.widgets.basics import Choice, Fault, column, label, scrolled, set_help
+from gui.widgets.basics import Choice, Fault, column, label, panel, row, scrolled, set_help
 from gui.widgets.dialogs import Dialog
+from gui.widgets.typed import shown, typed_list, typed_value
 
 WORD_LABELS = METRIC_LABELS | {
     "landslide": N_("Landslides"), "avalanche": N_("Avalanches"), "rockfall": N_("Rockfall"),
@@ -39,33 +40,16 @@ def _holds(annotation: Any, kind: type) -> bool:
     return kind in (annotation, get_origin(annotation)) or any(_holds(inner, kind) for inner in get_args(annotation))
 
 
-def typed_value(text: str) -> Any:
-    """A number if it is one, with a decimal comma or point; otherwise the text."""
-    if not marks_that_fit(text):
-        return text.strip()
-    number = to_number(text, "comma" if "," in text else "point")
-    return int(number) if number.is_integer() else number
-
-
-def typed_list(text: str) -> list[Any]:
-    """Items are parted by semicolons, or by a comma and a space."""
-    return [typed_value(item) for item in text.replace(", ", ";").split(";") if item.strip()]
-
-
-def shown(value: Any) -> str:
-    if isinstance(value, tuple | list):
-        return "; ".join(map(shown, value))
-    return "" if value is None else f"{value:.10g}" if isinstance(value, float) else str(value)
-
-
 class Form(QWidget):
     """`write` raises a `ValidationError` for a value that is not allowed. That is shown, and nothing changes."""
 
     def __init__(
         self, kind: type[Section], names: Iterable[str], read: Callable[[str], Any], write: Callable[[str, Any], None],
-        options: Options | None = None,
+        options: Options | None = None, explains: bool = False,
     ) -> None:  # fmt: skip
+        """With `explains`, each field's help stands beside it."""
         super().__init__()
+        self._explains, self._rows = explains, dict[str, QWidget]()
         self._fields = {name: kind.model_fields[name] for name in names}
         self._read, self._write, self._options = read, write, options or {}
         self.fault, self._layout = Fault(), QFormLayout(self)
@@ -91,31 +75,51 @@ class Form(QWidget):
                     if field.default is None and (field.description or "").startswith("By default")
                     else ""
                 )
-                line.editingFinished.connect(
-                    lambda: self._commit(name, self._parsed(field, line.text())) if line.isModified() else None
-                )
-            caption = label(title)
-            caption.setFixedWidth(self.fontMetrics().averageCharWidth() * 23)
-            caption.setBuddy(editor)
+                line.editingFinished.connect(lambda: self._commit_typed(name, line) if line.isModified() else None)
+            caption = self._caption(title, editor)
             set_help(caption, _(field.description or ""))
-            self._layout.addRow(caption, editor)
+            self._rows[name] = editor
+            if self._explains:
+                editor.setFixedWidth(caption.width())
+                note = label(_(field.description or ""), "muted")
+                self._rows[name] = panel(row(editor, note, grows=note, spacing=12))
+            self._layout.addRow(caption, self._rows[name])
         editor.setAccessibleName(title)
         set_help(editor, _(field.description or ""))
         return editor
 
+    def _caption(self, title: str, editor: QWidget) -> QWidget:
+        caption = label(title)
+        caption.setFixedWidth(self.fontMetrics().averageCharWidth() * 23)
+        caption.setBuddy(editor)
+        return caption
+
+    def insert_before(self, name: str, title: str, editor: QWidget) -> None:
+        editor.setAccessibleName(title)
+        editor.setFixedWidth(self.editors[name].width())
+        self._layout.insertRow(list(self.editors).index(name), self._caption(title, editor), editor)
+
     @staticmethod
     def _parsed(field: FieldInfo, text: str) -> Any:
-        is_number = _holds(field.annotation, float) or _holds(field.annotation, int)
+        is_whole = _holds(field.annotation, int) and not _holds(field.annotation, float)
+        is_number = is_whole or _holds(field.annotation, float)
         if not text.strip():
             return "" if field.is_required() else field.default
         if _holds(field.annotation, tuple):
-            return typed_list(text) if is_number else [item.strip() for item in text.split(";") if item.strip()]
-        return typed_value(text) if is_number else text.strip()
+            return (
+                typed_list(text, is_whole) if is_number else [item.strip() for item in text.split(";") if item.strip()]
+            )
+        return typed_value(text, is_whole) if is_number else text.strip()
+
+    def _commit_typed(self, name: str, line: QLineEdit) -> None:
+        line.setModified(False)
+        try:
+            self._commit(name, self._parsed(self._fields[name], line.text()))
+        except InputError as problem:
+            self.refresh()
+            self.fault.say(str(problem))
 
     def _commit(self, name: str, value: Any) -> None:
-        editor = self.editors[name]
-        if isinstance(editor, QLineEdit):
-            editor.setModified(False)
         try:
             self._write(name, value)
             self.refresh()
@@ -127,7 +131,7 @@ class Form(QWidget):
 
     def show_rows(self, **visible: object) -> None:
         for name, is_visible in visible.items():
-            self._layout.setRowVisible(self.editors[name], bool(is_visible))
+            self._layout.setRowVisible(self._rows.get(name, self.editors[name]), bool(is_visible))
 
     def refresh(self) -> None:
         self.fault.say("")
@@ -150,12 +154,14 @@ class Form(QWidget):
 class StudyForm(Form):
     """Edits the fields of one section of the open study."""
 
-    def __init__(self, session: Session, section: str, names: str, options: Options | None = None) -> None:
+    def __init__(
+        self, session: Session, section: str, names: str, options: Options | None = None, explains: bool = False
+    ) -> None:
         prefix = f"{section}." if section else ""
         kind = type(session.study.get(section)) if section else type(session.study)
         super().__init__(
             kind, names.split(), lambda name: session.study.get(prefix + name),
-            lambda name, value: session.edit(prefix + name, value), options,
+            lambda name, value: session.edit(prefix + name, value), options, explains,
         )  # fmt: skip
 
 
@@ -177,6 +183,9 @@ class SectionDialog(Dialog):
         super().__init__(parent, title, area)
 
     def check(self) -> str:
+        if unread := self.form.fault.text():  # a field that lost its focus to OK was just refused
+            self.form.fault.say("")
+            return unread
         try:
             self.section = self._kind(**self.draft)
         except ValidationError as error:

@@ -1,7 +1,8 @@
 """Tables to read, and tables to type in."""
 
+import html
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -99,7 +100,7 @@ class EntryTable(QTableWidget):
     """Named rows of text to type in. `on_edit` gets the row, the column and the text."""
 
     def __init__(
-        self, header: Sequence[str], on_edit: Callable[[int, int, str], object], fixed_columns: int = 1
+        self, header: Sequence[str], on_edit: Callable[[int, int, str], object], fixed_columns: Container[int] = (0,)
     ) -> None:
         super().__init__(0, len(header))
         self._fixed_columns = fixed_columns
@@ -120,9 +121,10 @@ class EntryTable(QTableWidget):
             for column, text in enumerate(texts):
                 if (item := self.item(row, column)) is None:
                     self.setItem(row, column, item := QTableWidgetItem())
-                    if column < self._fixed_columns:
+                    if column in self._fixed_columns:
                         item.setFlags(Qt.ItemFlag.ItemIsEnabled)
                 item.setText(text)
+                item.setToolTip(f"<p>{html.escape(text)}</p>" * (len(text) > 40))
         self.blockSignals(False)
         self.setFixedHeight(
             self.horizontalHeader().sizeHint().height()

@@ -28,3 +28,18 @@ def test_the_refitted_maps_classes_hold_their_stated_shares_of_new_events(world,
     stated = np.cumsum(EVENT_SHARES)[:-1]
     error = np.sqrt(stated * (1 - stated) / 350)  # the breaks are quantiles of the 350 events outside the test set
     assert (abs(shares.cumsum()[:-1] - stated) < 2.5 * error).all()
+
+
+@pytest.mark.parametrize(
+    ("model", "params"),
+    [("knn", {"neighbours": 1}), ("knn", {"neighbours": 5}), ("sgb", {"trees": 20, "rate": 0.005, "depth": 1})],
+)
+def test_the_refit_moves_no_plateau_into_another_class(world, model, params):
+    study = world[0].but(training={"runs": model, "params": {model: params}})
+    tested, delivered = (found_by(study.set("map.refit", refit), "classes").classes for refit in (False, True))
+    below = [own.map.areas_km2.cumsum() / own.map.areas_km2.sum() for own in (tested, delivered)]
+    surface = found_by(study, "surface").surface
+    assert abs(below[0] - below[1]).max() <= surface.histogram.max() / surface.histogram.sum() / 2 + 0.01
+    if params == {"neighbours": 1}:
+        assert np.flatnonzero(delivered.map.areas_km2).tolist() == [1, 5]
+        assert "3 of the 5 classes" in str(delivered.notices[0])

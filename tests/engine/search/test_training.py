@@ -65,7 +65,7 @@ def test_budgets(empty_cache):
 
 
 def test_a_fit_that_cannot_converge_is_recorded_as_such():
-    ranges = {"svm": {"kernel": ["poly"], "gamma": [0.002, 8], "c": [200]}}
+    ranges = {"svm": {"kernel": ["poly"], "gamma": [0.02, 8], "c": [200]}}
     history = train(study_of("grid-svm", ranges=ranges), SAMPLES, SILENT).runs[-1].history
     assert history.outcome.tolist() == [Outcome.FINISHED, Outcome.NOT_CONVERGED]
 
@@ -159,3 +159,26 @@ def test_ecuadors_published_logistic_regression(real_data, split, published):
     scores = found_by(study, "scores").scores.runs["lr"]
     assert scores.train["auc"] == pytest.approx(0.8216, abs=1e-4)
     assert scores.cv["auc"] == pytest.approx(published, abs=0.015)
+
+
+def test_a_grid_that_the_clock_ends_is_not_searched_from_one_corner(monkeypatch):
+    tried, scores = [], Evaluator.scores
+    monkeypatch.setattr(Evaluator, "scores", lambda self, some, *rest: tried.extend(some) or scores(self, some, *rest))
+    train(study_of("grid-knn", population=20, minutes=1e-9), SAMPLES, SILENT)
+    assert len({own["metric"] for own in tried}) == 4
+    assert np.ptp([own["neighbours"] for own in tried]) > 30
+
+
+@pytest.mark.parametrize("gamma", [2.0**-15, 2.0**-13, 2.0**-11])
+def test_a_search_never_promises_what_its_model_then_lacks(gamma):
+    """A polynomial kernel with a tiny gamma ranks well, but each fold's scores are a speck at -1 or at 1."""
+    ranges = {"svm": {"kernel": ["poly", "rbf"], "gamma": [gamma, 8], "c": [10]}}
+    run = train(study_of("grid-svm", ranges=ranges), SAMPLES, SILENT).runs[-1]
+    assert fold_scores(run, SAMPLES).mean() == pytest.approx(run.history.best_so_far[-1], abs=0.002)
+
+
+def test_a_search_with_nothing_to_vary_says_so():
+    training = train(study_of("pso-nb", params={"nb": {"smoothing": 0.1}}), SAMPLES, SILENT)
+    assert "nothing to vary" in str(training.notices[0])
+    with pytest.raises(InputError, match="ensemble has no setting trees"):
+        train(study_of("lr", params={"ensemble": {"trees": 5}}), SAMPLES, SILENT)

@@ -1,0 +1,52 @@
+"""Numbers and lists as they are typed in a field, and as they are shown there."""
+
+from typing import Any
+
+from pydantic import ValidationError
+
+from engine.core.errors import InputError
+from engine.core.i18n import _
+from engine.sources.values import marks_that_fit, reads_either_way, to_number
+from engine.study.file import explain
+
+
+def typed_value(text: str, is_whole: bool = False) -> Any:
+    """A number if it is one, with a decimal comma or point; otherwise the text."""
+    text = text.strip()
+    if not marks_that_fit(text):
+        return text
+    if reads_either_way(text):
+        if is_whole:
+            return int(to_number(text, "point" if "," in text else "comma"))
+        if "," in text or text.endswith("0"):  # 1.125 is how `shown` writes a decimal
+            raise InputError(
+                _("{text} could be thousands or a decimal.").format(text=text),
+                _("Write thousands without a mark, and decimals with a point and no zero at the end."),
+            )
+    number = to_number(text, "comma" if "," in text else "point")
+    return int(number) if number.is_integer() else number
+
+
+def typed_list(text: str, is_whole: bool = False) -> list[Any]:
+    """Items are parted by semicolons, or by a comma and a space."""
+    items = [item.strip() for item in text.replace(", ", ";").split(";") if item.strip()]
+    for item in items:
+        # 10,100 may be two values as well as one, unless other values stand beside it.
+        is_decimal = marks_that_fit(item) == ["comma"] and not is_whole
+        is_one_number = is_decimal or (reads_either_way(item) and len(items) > 1)
+        if " " in item or ("," in item and not is_one_number):
+            raise InputError(
+                _("{text} could be one value or several.").format(text=item),
+                _("Part the values with semicolons, and write thousands without a mark."),
+            )
+    return [typed_value(item, is_whole) for item in items]
+
+
+def shown(value: Any) -> str:
+    if isinstance(value, tuple | list):
+        return "; ".join(map(shown, value))
+    return "" if value is None else f"{value:.10g}" if isinstance(value, float) else str(value)
+
+
+def refusal_text(error: InputError | ValidationError) -> str:
+    return str(error) if isinstance(error, InputError) else explain(error, with_keys=False)

@@ -1,0 +1,77 @@
+from dataclasses import replace
+
+import pytest
+from PySide6.QtCore import Qt
+
+from engine.models.catalogue import FAMILIES, search_values
+from engine.models.meanings import MEANINGS
+from engine.study.file import write_study
+from tests.makers import small_study
+
+
+@pytest.fixture
+def tab(user, tmp_path):
+    write_study(small_study(tmp_path, validation={"repeats": 1, "folds": 2}), tmp_path / "study.toml")
+    user.open(tmp_path / "study.toml")
+    return user.go(2)
+
+
+def lit(tab):
+    return [name for name, card in tab.presets.items() if card.isChecked()]
+
+
+def test_every_setting_of_every_model_is_explained():
+    assert {name for family in FAMILIES.values() for name in family.parameters} == set(MEANINGS)
+
+
+def test_a_preset_resets_what_is_folded_away_and_lights_only_for_its_own_method(user, tab):
+    user.session.edit("training.evaluations", 5)
+    user.settle()
+    assert lit(tab) == []
+    tab.presets["lima"].click()
+    user.settle()
+    assert (lit(tab), user.session.study.training.evaluations) == (["lima"], None)
+    user.session.edit("training", type(user.session.study.training)())
+    user.settle()
+    assert lit(tab) == []
+
+
+def test_a_fixed_value_leaves_the_search_alone_and_an_emptied_cell_goes_back(user, tab):
+    table, depth = tab.ranges.table, list(FAMILIES["sgb"].parameters).index("depth")
+    table.item(depth, 1).setText("5")
+    assert search_values("sgb", user.session.study.training)["depth"] == list(range(1, 11))
+    table.item(0, 2).setText("1,000; 50")
+    assert table.item(0, 2).text() == "50; 1000"
+    table.item(0, 2).setText("10,20,30")
+    assert ("semicolons" in tab.ranges.fault.text(), table.item(0, 2).text()) == (True, "50; 1000")
+    table.item(0, 2).setText("")
+    assert table.item(0, 2).text().startswith("50; 100; 150")
+
+
+def test_a_budget_in_minutes_stays_on_show_and_binds_no_later_search(user, tab):
+    session = user.session
+    session.edit("training.runs", ["pso-nb"])
+    user.qtbot.keyClicks(tab.budget.kind, "Min")
+    user.settle()
+    tab.budget.editors["minutes"].selectAll()
+    user.qtbot.keyClicks(tab.budget.editors["minutes"], "1e-9")
+    user.qtbot.keyClick(tab.budget.editors["minutes"], Qt.Key.Key_Return)
+    user.workspace.next.click()
+    user.settle()
+    user.go(2)
+    assert (session.study.training.generations_reached, tab.budget.kind.value) == ({"pso-nb": 1}, "minutes")
+    assert session.found.training
+    user.qtbot.keyClick(tab.budget.kind, Qt.Key.Key_Home)
+    user.workspace.next.click()
+    user.settle()
+    assert session.found.training.by_name["pso-nb"].history.generation[-1] == 6
+
+
+@pytest.mark.parametrize(("way", "runs", "max_rows"), [(0, ("nb", "svm"), 100), (1, ("nb",), None)])
+def test_a_model_that_cannot_suit_the_data_offers_ways(user, tab, monkeypatch, way, runs, max_rows):
+    monkeypatch.setitem(FAMILIES, "svm", replace(FAMILIES["svm"], row_limit=100))
+    user.session.edit("training.runs", ["nb", "svm"])
+    user.qtbot.waitUntil(tab.ways.isVisible, timeout=60_000)
+    tab.ways.buttons[way].click()
+    user.qtbot.waitUntil(lambda: "will take" in tab.estimate.text(), timeout=60_000)
+    assert (user.session.study.training.runs, user.session.study.training.max_rows) == (runs, max_rows)
