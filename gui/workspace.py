@@ -69,6 +69,8 @@ class Workspace(QWidget):
         self._message = ""
         self._due = QTimer(self, singleShot=True, interval=0)  # many changes in a row cost one refresh
         self._due.timeout.connect(self.refresh)
+        self._ahead = QTimer(self, singleShot=True, interval=300)  # building and showing a tab at once is a long pause
+        self._ahead.timeout.connect(lambda: self._build(min(self.place + 1, len(TABS) - 1)))
         session.changed.connect(self._due.start)
         session.progressed.connect(self._show_progress)
         self.go(first)
@@ -83,18 +85,22 @@ class Workspace(QWidget):
 
     def go(self, place: int) -> None:
         self.place, self._message = place, ""
+        self._build(place)
+        self._stack.setCurrentWidget(self.tab)
+        self.refresh()
+        self._ahead.start()
+
+    def _build(self, place: int) -> None:
         if place not in self._tabs:
-            self._tabs[place] = TABS[place](self.session)
-            self._stack.addWidget(self.tab)
+            tab = self._tabs[place] = TABS[place](self.session)
+            self._stack.addWidget(tab)
             inputs = [
                 child
-                for child in self.tab.findChildren(QWidget)
+                for child in tab.findChildren(QWidget)
                 if child.focusPolicy() & Qt.FocusPolicy.TabFocus and self.isAncestorOf(child)
             ]
             for one, following in pairwise([self.step_buttons[-1], *inputs, self.cancel, self.back, self.next]):
                 QWidget.setTabOrder(one, following)
-        self._stack.setCurrentWidget(self.tab)
-        self.refresh()
 
     def _go_on(self) -> None:
         if isinstance(self.tab, MapTab):

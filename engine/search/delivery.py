@@ -1,16 +1,16 @@
 """The model that makes the map."""
 
 from dataclasses import replace
-from itertools import product
 from typing import TypeVar
 
 import numpy as np
 
+from engine.core.cache import cached
 from engine.core.errors import InputError
 from engine.core.i18n import _
 from engine.core.parallel import in_parallel
 from engine.core.progress import Progress
-from engine.core.records import Array
+from engine.core.records import Array, Record
 from engine.models.catalogue import FAMILIES
 from engine.models.fitted import Ensemble, Model, SingleModel
 from engine.samples.records import Samples
@@ -36,17 +36,24 @@ def _members(run: Run, training: Training) -> list[Run]:
     return [training.by_name[name] for name in run.members] or [run]
 
 
+class _Folds(Record):
+    models: tuple[SingleModel, ...]
+
+
+@cached
+def _fit_folds(run: Run, study: Study, samples: Samples, progress: Progress) -> _Folds:
+    def fit(masks: tuple[Array, Array]) -> SingleModel:
+        model = recipe_for(run.name, study).fit(samples.training_rows(masks[0]), run.params)
+        return model.but(calibration=run.model.calibration)
+
+    return _Folds(models=list(in_parallel(fit, samples.fold_masks()[: samples.fold_count], progress)))
+
+
 def fold_models(run: Run, training: Training, study: Study, samples: Samples, progress: Progress) -> list[Model]:
     """The models that gave the run its held-out scores in the first repeat. They are not kept, so they are refitted."""
-    members, masks = _members(run, training), samples.fold_masks()[: samples.fold_count]
-
-    def fit(task: tuple[tuple[Array, Array], Run]) -> SingleModel:
-        (mask, _held_out), member = task
-        model = recipe_for(member.name, study).fit(samples.training_rows(mask), member.params)
-        return model.but(calibration=member.model.calibration)
-
-    models = list(in_parallel(fit, product(masks, members), progress))
-    folds = [models[first : first + len(members)] for first in range(0, len(models), len(members))]
+    members = _members(run, training)
+    fits = [_fit_folds(own, study, samples, progress.step(at, len(members))).models for at, own in enumerate(members)]
+    folds = zip(*fits, strict=True)
     return [Ensemble(members=own, calibration=run.model.calibration) if run.members else own[0] for own in folds]
 
 

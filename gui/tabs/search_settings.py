@@ -57,6 +57,7 @@ class RangesEditor(QWidget):
             [_("Setting"), _("Fixed"), _("Values to search"), _("What it does")], self._edit, (0, 3)
         )
         header = self.table.horizontalHeader()
+        header.setMinimumSectionSize(self.fontMetrics().averageCharWidth() * 16)
         for place in (0, 1):
             header.setSectionResizeMode(place, QHeaderView.ResizeMode.ResizeToContents)
         self.setLayout(column(row(self.model, None), self.table, self.fault))

@@ -62,6 +62,8 @@ def walk_through(window, folder):
         seconds = timed(settle)[1]
         yield Row(f"Wasatch in the window, {workspace.tab.name}", seconds)
         if place < 5:
+            read_by = time.monotonic() + 0.5
+            wait_until(lambda read_by=read_by: time.monotonic() > read_by)  # no user presses Next sooner
             workspace.next.click()
 
     canvas, redraws = workspace.tab.viewer.canvas, []
