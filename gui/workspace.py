@@ -86,21 +86,21 @@ class Workspace(QWidget):
     def go(self, place: int) -> None:
         self.place, self._message = place, ""
         self._build(place)
+        inputs = [
+            child
+            for child in self.tab.findChildren(QWidget)
+            if child.focusPolicy() & Qt.FocusPolicy.TabFocus and self.isAncestorOf(child)
+        ]
+        for one, following in pairwise([self.step_buttons[-1], *inputs, self.cancel, self.back, self.next]):
+            QWidget.setTabOrder(one, following)
         self._stack.setCurrentWidget(self.tab)
         self.refresh()
         self._ahead.start()
 
     def _build(self, place: int) -> None:
         if place not in self._tabs:
-            tab = self._tabs[place] = TABS[place](self.session)
-            self._stack.addWidget(tab)
-            inputs = [
-                child
-                for child in tab.findChildren(QWidget)
-                if child.focusPolicy() & Qt.FocusPolicy.TabFocus and self.isAncestorOf(child)
-            ]
-            for one, following in pairwise([self.step_buttons[-1], *inputs, self.cancel, self.back, self.next]):
-                QWidget.setTabOrder(one, following)
+            self._tabs[place] = TABS[place](self.session)
+            self._stack.addWidget(self._tabs[place])
 
     def _go_on(self) -> None:
         if isinstance(self.tab, MapTab):

@@ -117,7 +117,7 @@ def permutation_importance(study: Study, samples: Samples, training: Training, p
         for fold in np.unique(fold_of_row):
             own = np.tile(values[:, fold_of_row == fold], _SHUFFLES)
             if factor is not None:
-                own[factor] = rng.permutation(own[factor])
+                own[factor] = rng.choice(values[factor], own.shape[1])  # within a fold, it may hardly vary
             scores.append(auc(np.tile(is_event[fold_of_row == fold], _SHUFFLES), models[fold].raw(own)))
         return float(np.nanmean(scores))
 

@@ -75,3 +75,13 @@ def test_a_model_that_cannot_suit_the_data_offers_ways(user, tab, monkeypatch, w
     tab.ways.buttons[way].click()
     user.qtbot.waitUntil(lambda: "will take" in tab.estimate.text(), timeout=60_000)
     assert (user.session.study.training.runs, user.session.study.training.max_rows) == (runs, max_rows)
+
+
+def test_the_tab_key_goes_from_the_steps_into_the_open_tab(user, tab):
+    user.qtbot.waitUntil(lambda: 3 in user.workspace._tabs)
+    user.go(3)
+    user.go(2)
+    following = user.workspace.step_buttons[-1].nextInFocusChain()
+    while not (following.isVisible() and following.focusPolicy() & Qt.FocusPolicy.TabFocus):
+        following = following.nextInFocusChain()
+    assert following is tab.presets["recommended"]
