@@ -34,10 +34,14 @@ class Ways(QWidget):
 
     def __init__(self, session: Session) -> None:
         super().__init__()
+        self._session = session
         self._ways: list[tuple[str, object]] = []
-        self.buttons = [button("", partial(lambda at: session.edit(*self._ways[at]), at)) for at in range(2)]
+        self.buttons = [button("", partial(self._take, at)) for at in range(2)]
         self.setLayout(row(*self.buttons))
         self.offer(None)
+
+    def _take(self, place: int) -> None:
+        self._session.edit(*self._ways[place])
 
     def offer(self, problem: InputError | None) -> None:
         ways = problem.ways if problem else {}

@@ -60,9 +60,11 @@ class _Mosaic:
 
     def _place(self, file: RasterFile, row: int, col: int) -> None:
         """In degrees it also lies one turn to the east and west, for an area across the seam of a global file."""
-        turn_cells = 360 / abs(self.transform.a) if self.crs.is_geographic and not self.transform.b else 0.5
-        turns = (0, -1, 1) if abs(turn_cells - round(turn_cells)) < 10 * SNAP_CELLS else (0,)
-        self._files += [(file, row, col + turn * round(turn_cells)) for turn in turns]
+        self._files.append((file, row, col))
+        if self.crs.is_geographic and not self.transform.b:
+            turn_cells = 360 / abs(self.transform.a)
+            if abs(turn_cells - round(turn_cells)) < 10 * SNAP_CELLS:
+                self._files += [(file, row, col + turn * round(turn_cells)) for turn in (-1, 1)]
 
     def adopt(self, file: RasterFile) -> bool:
         cols, rows = ~self.transform * file.corners

@@ -100,10 +100,10 @@ def _raster_classes(raster: Raster, name: str) -> dict[int, str]:
             ),
             _("Use it as numbers (kind continuous), or choose the original raster of classes."),
         )
-    return _few_enough({int(code): str(int(code)) for code in codes}, name)
+    return few_enough({int(code): str(int(code)) for code in codes}, name)
 
 
-def _few_enough(classes: dict[int, str], name: str) -> dict[int, str]:
+def few_enough(classes: dict[int, str], name: str) -> dict[int, str]:
     if len(classes) > MAX_CLASSES:
         raise InputError(
             _("{file} has more than {limit} classes.").format(file=name, limit=MAX_CLASSES),
@@ -139,7 +139,7 @@ def _polygon_layer(source: LayerSource, grid: Grid, as_classes: bool, progress: 
     order = order[~np.isnan(values[order])]
     runs, values = Runs.of_polygons(polygons[order], grid), values[order]
     present = set(values[np.unique(runs.shape)].tolist())
-    classes = _few_enough({code: text for code, text in classes.items() if code in present}, source.path.name)
+    classes = few_enough({code: text for code, text in classes.items() if code in present}, source.path.name)
     return Layer(
         make_raster(grid, lambda tile: runs.paint(tile, values), progress), _shape_facts(shapes), classes, notices
     )

@@ -3,13 +3,9 @@
 It picks its steps and stops by libsvm's rules, but its loops are vectorised and every C reads the same matrix.
 """
 
-from typing import Any
-
 import numpy as np
-from llvmlite import ir
-from numba import types
 
-from engine.core.kernels import intrinsic, kernel
+from engine.core.kernels import kernel
 from engine.core.records import Array
 
 _TOLERANCE = 1e-3
@@ -17,11 +13,9 @@ _LEAST_CURVATURE = 1e-12  # the sigmoid kernel can bend the wrong way
 _LOWEST = -(2**63)
 
 
-@intrinsic
-def _bits(_typing: Any, value: Any) -> Any:
-    return types.int64(types.float64), lambda context, builder, signature, args: builder.bitcast(
-        args[0], ir.IntType(64)
-    )
+@kernel(inline="always")
+def _bits(value: float) -> np.int64:
+    return np.float64(value).view(np.int64)
 
 
 @kernel(inline="always")

@@ -56,17 +56,14 @@ def verdict(view: View) -> list[str]:
         lines.append(text.format(auc=own.test["auc"], low=own.low["auc"], high=own.high["auc"]))
     if run.name != BASELINE_RUN and BASELINE_RUN in everyone:
         gap, error = paired_gap(np.array(own.fold_auc), np.array(everyone[BASELINE_RUN].fold_auc), samples.fold_count)
-        is_better = gap > error and own.above_baseline[0] > 0
-        text = (
-            _("It is really better than logistic regression, by {gap:.3f}.")
-            if is_better
-            else _("It is not clearly better than logistic regression: the difference is {gap:+.3f}.")
-        )
-        lines.append(
-            (_("Logistic regression is better, by {gap:.3f}.") if gap < -error else text).format(
-                gap=abs(gap) if gap < -error else gap
+        if gap < -error:
+            lines.append(_("Logistic regression is better, by {gap:.3f}.").format(gap=-gap))
+        elif gap > error and own.above_baseline[0] > 0:
+            lines.append(_("It is really better than logistic regression, by {gap:.3f}.").format(gap=gap))
+        else:
+            lines.append(
+                _("It is not clearly better than logistic regression: the difference is {gap:+.3f}.").format(gap=gap)
             )
-        )
     elif run.name == view.found.training.winner and len(everyone) > 1:
         lines.append(_("No other model is clearly better, so the simplest one wins."))
     if samples.split != "random":

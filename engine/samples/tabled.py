@@ -9,7 +9,7 @@ from engine.core.errors import InputError
 from engine.core.i18n import _
 from engine.core.records import Array, Notice, notice
 from engine.factors.gaps import without_gap_marks
-from engine.factors.layers import MAX_CLASSES
+from engine.factors.layers import MAX_CLASSES, few_enough
 from engine.factors.records import Column
 from engine.factors.stack import SAMPLE_FIELDS
 from engine.samples.mapped import too_many_samples
@@ -110,13 +110,10 @@ def _factors(
             codes, classes = class_codes(texts)
             if name not in categorical and len(classes) > min(MAX_CLASSES, len(texts) / 2):
                 skipped.append(name)
-            elif len(classes) > MAX_CLASSES:
-                raise InputError(
-                    _("{file} has more than {limit} classes.").format(file=name, limit=MAX_CLASSES),
-                    _("Choose a field with broader classes, or use it as numbers (kind continuous)."),
-                )
             else:
-                columns.append(Column(name=name + "_" * is_taken, kind="categorical", classes=classes))
+                columns.append(
+                    Column(name=name + "_" * is_taken, kind="categorical", classes=few_enough(classes, name))
+                )
                 values.append(codes)
     if not 0 < len(columns) <= MAX_FACTORS:
         raise InputError(

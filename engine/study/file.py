@@ -46,16 +46,24 @@ def preset_settings(name: str) -> dict[str, Any]:
 def with_preset(study: Study, name: str) -> Study:
     """The study with the preset's method. Outside the training, settings that no preset speaks of stay."""
     method, presets = Study.model_validate(preset_settings(name)), map(preset_settings, PRESETS)
-    keys = {f"{section}.{key}" for preset in presets for section, values in preset.items() for key in values}
+    keys = {
+        f"{section}.{key}"
+        for preset in presets
+        for section, values in preset.items()
+        if section != "training"
+        for key in values
+    }
     changed = reduce(lambda study, key: study.set(key, method.get(key)), keys, study)
     return changed.but(training=method.training.but(max_rows=study.training.max_rows))
 
 
 def preset_of(study: Study) -> str | None:
     """The preset whose models and transforms the study has, if any."""
-    changed = {name: with_preset(study, name) for name in PRESETS}
-    method = study.training, study.features
-    return next((name for name, own in changed.items() if (own.training, own.features) == method), None)
+    for name in PRESETS:
+        changed = with_preset(study, name)
+        if (changed.training, changed.features) == (study.training, study.features):
+            return name
+    return None
 
 
 def read_study(path: Path) -> Study:

@@ -71,21 +71,15 @@ class PreprocessingTab(Tab):
 
     def _factor_change(self, place: int, column: int, text: str) -> dict[str, Any]:
         features, name = self.session.study.features, self._columns[place].name
-        change: dict[str, Any]
         if column == 0:
             is_used = self._per_factor.item(place, 0).checkState() == Qt.CheckState.Checked  # type: ignore[union-attr]
-            change = {"exclude": [other for other in features.exclude if other != name] + [name] * (not is_used)}
-        elif column == 1:
-            change = {
-                "manual_bins": {
-                    key: edges for key, edges in (features.manual_bins | {name: typed_list(text)}).items() if edges
-                }
-            }
-        else:
-            groups = {group: [other for other in names if other != name] for group, names in features.groups.items()}
-            groups[text] = [*groups.get(text, []), name]
-            change = {"groups": {group: names for group, names in groups.items() if group and names}}
-        return change
+            return {"exclude": [other for other in features.exclude if other != name] + [name] * (not is_used)}
+        if column == 1:
+            bins = features.manual_bins | {name: typed_list(text)}
+            return {"manual_bins": {key: edges for key, edges in bins.items() if edges}}
+        groups = {group: [other for other in names if other != name] for group, names in features.groups.items()}
+        groups[text] = [*groups.get(text, []), name]
+        return {"groups": {group: names for group, names in groups.items() if group and names}}
 
     def refresh(self) -> None:
         study, samples = self.session.study, self.session.found.samples

@@ -13,10 +13,12 @@ from PySide6.QtWidgets import (
     QHBoxLayout,
     QLabel,
     QLayout,
+    QListWidgetItem,
     QPushButton,
     QScrollArea,
     QSizePolicy,
     QSlider,
+    QTableWidgetItem,
     QToolButton,
     QVBoxLayout,
     QWidget,
@@ -35,7 +37,7 @@ def set_role(widget: QWidget, role: str) -> None:
         widget.style().polish(widget)
 
 
-def set_help(widget: QWidget, text: str) -> None:
+def set_help(widget: QWidget | QListWidgetItem | QTableWidgetItem, text: str) -> None:
     widget.setToolTip(f"<p>{html.escape(text)}</p>" if text else "")
 
 

@@ -149,7 +149,7 @@ class MapViewer(QWidget):
         self._list.clear()
         for key, (text, _make) in makers.items():
             self._list.addItem(item := QListWidgetItem(text))
-            item.setToolTip(f"<p>{html.escape(text)}</p>")
+            set_help(item, text)
             if key == current:
                 self._list.setCurrentItem(item)
         self._list.blockSignals(False)

@@ -1,6 +1,5 @@
 """Tables to read, and tables to type in."""
 
-import html
 import math
 from collections.abc import Callable, Container, Sequence
 from itertools import pairwise
@@ -11,6 +10,7 @@ from PySide6.QtGui import QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QApplication, QHeaderView, QTableView, QTableWidget, QTableWidgetItem
 
 from engine.reports.exhibit import Table
+from gui.widgets.basics import set_help
 
 Index = QModelIndex | QPersistentModelIndex
 _ROOT = QModelIndex()
@@ -124,7 +124,7 @@ class EntryTable(QTableWidget):
                     if column in self._fixed_columns:
                         item.setFlags(Qt.ItemFlag.ItemIsEnabled)
                 item.setText(text)
-                item.setToolTip(f"<p>{html.escape(text)}</p>" * (len(text) > 40))
+                set_help(item, text if len(text) > 40 else "")
         self.blockSignals(False)
         self.setFixedHeight(
             self.horizontalHeader().sizeHint().height()

@@ -48,6 +48,10 @@ def box(left, top, right, bottom):
     return shapely.box(*(TRANSFORM * (left, bottom)), *(TRANSFORM * (right, top)))
 
 
+def correction_of(wkt, to_class, reason, crs=UTM):
+    return {"wkt": wkt, "crs": crs, "to_class": to_class, "reason": reason, "author": "A", "date": 2026}
+
+
 def test_class_areas_add_up_with_not_assessed_as_a_class(bands):
     assert bands[2].map.areas_km2 / 0.0009 == pytest.approx([800, *[70 * 16] * 5])
 
@@ -123,14 +127,7 @@ def test_the_foot_of_a_slope_is_within_reach_of_every_kind_of_source(practice, a
     found = practice.plan.results
     stack = found.factors.but(slope=raster_of(np.where(ROW < 40, 40, 0).astype("float32")))
     inventory = found.inventory.but(outlines=type(found.inventory.outlines).of(np.array([box(30, 5, 50, 20)])))
-    correction = {
-        "wkt": box(30, 5, 50, 20).wkt,
-        "crs": UTM,
-        "to_class": 5,
-        "reason": "cracks",
-        "author": "A",
-        "date": 2026,
-    }
+    correction = correction_of(box(30, 5, 50, 20).wkt, 5, "cracks")
     study = Study(zoning={"corrections": [correction] * (above == "correction")})
     zones = raster_of(
         np.where(ROW < 20, {"high": 5, "not": 0}.get(above.replace(",", "").split()[0], 1), 1).astype("uint8")
@@ -140,14 +137,7 @@ def test_the_foot_of_a_slope_is_within_reach_of_every_kind_of_source(practice, a
 
 
 def test_a_correction_off_the_map_is_refused(bands):
-    correction = {
-        "wkt": "POLYGON ((46 15, 46 16, 47 15, 46 15))",
-        "crs": "4326",
-        "to_class": 5,
-        "reason": "cracks",
-        "author": "A",
-        "date": 2026,
-    }
+    correction = correction_of("POLYGON ((46 15, 46 16, 47 15, 46 15))", 5, "cracks", "4326")
     with pytest.raises(InputError, match=r"cracks.*outside"):
         corrections_of(Study(zoning={"corrections": [correction]}), bands[0], 5)
 
@@ -164,14 +154,7 @@ def test_zoning_lays_steep_slopes_reach_events_and_corrections_over_the_classes(
     area, _surface, classes = bands
     inventory = practice.plan.results.inventory
     inventory = inventory.but(outlines=type(inventory.outlines).of(np.array([POINTS[8].buffer(2), POINTS[16]])))
-    correction = {
-        "wkt": box(10, 26, 14, 30).wkt,
-        "crs": UTM,
-        "to_class": 2,
-        "reason": "stabilised",
-        "author": "A",
-        "date": 2026,
-    }
+    correction = correction_of(box(10, 26, 14, 30).wkt, 2, "stabilised")
     study = Study.model_validate({"hazard": "avalanche", "zoning": {"corrections": [correction]}})
     reach = map_reach(area, classes.map.raster.read, 25, SILENT)
     reach = reach.but(map=reach.map.but(raster=raster_of((1 + (ROW >= 70)).astype("uint8"))))
