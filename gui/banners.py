@@ -88,7 +88,7 @@ class Banners(QWidget):
         self.setVisible(bool(text or notices))
 
     def _set_crs(self) -> None:
-        problem, area = self._session.problem, self._session.found.area
+        problem, area = self._session.problem, self._session.results.area
         if isinstance(problem, MissingCrsError):
             dialog = _CrsDialog(self, problem.file, problem.likely or (area.grid.crs if area else ""))
             if dialog.confirmed():

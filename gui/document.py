@@ -46,7 +46,7 @@ class Document(QObject):
 
         def work(progress: Progress) -> tuple[Project, Origin | None]:
             project, origin = open_any(path or write_practice_study(user_data_folder() / "practice"), progress)
-            return project.looked_over(), origin
+            return project.with_inputs_checked(), origin
 
         opened = wait_for(
             window, _("Opening {file}").format(file=path.name) if path else _("Making the practice study"), work

@@ -47,7 +47,7 @@ def check_window(window: MainWindow, folder: Path, wait: Callable[[Callable[[], 
         settle()
         workspace.next.click()
     settle()
-    training, scores = session.found.training, session.found.scores
+    training, scores = session.results.training, session.results.scores
     assert training and scores
     _require(not training.failures, training.failures)
     for name, own in scores.runs.items():

@@ -81,13 +81,13 @@ class Session(QObject):
     def redo(self) -> None:
         self._step_through(self._redo, self._undo)
 
-    def look_over_inputs(self) -> None:
+    def check_inputs(self) -> None:
         """Notices files that have changed or gone."""
         project = self.project
-        self._looker.ask(lambda _progress: project.looked_over())
+        self._looker.ask(lambda _progress: project.with_inputs_checked())
 
     def lacks(self, steps: Iterable[str]) -> list[str]:
-        return [name for name in steps if name in self.plan.steps and getattr(self.found, name) is None]
+        return [name for name in steps if name in self.plan.steps and getattr(self.results, name) is None]
 
     def would_train(self, steps: Iterable[str]) -> bool:
         is_needed = any(name == "training" or name in self.plan.after("training") for name in steps)
@@ -150,7 +150,7 @@ class Session(QObject):
         self.problem = None
         self._set(project)
         if has_new_paths:
-            self.look_over_inputs()
+            self.check_inputs()
 
     def _with_earlier_results(self, project: Project) -> Project:
         """Going back to earlier settings brings their results back too, with no new training."""
@@ -163,7 +163,7 @@ class Session(QObject):
     def _set(self, project: Project) -> None:
         self.plan = Plan(project)
         done = fields_of(self.plan.results)
-        self.found = Results.model_construct(
+        self.results = Results.model_construct(
             **{name: result for name, result in done.items() if result and is_whole(result)}
         )
         self.changed.emit()

@@ -198,7 +198,7 @@ class MainWindow(QMainWindow):
 
     def changeEvent(self, event: QEvent) -> None:
         if event.type() == QEvent.Type.ActivationChange and self.isActiveWindow() and self.document:
-            self.document.session.look_over_inputs()  # the user may come back from editing a layer
+            self.document.session.check_inputs()  # the user may come back from editing a layer
         super().changeEvent(event)
 
     def closeEvent(self, event: QCloseEvent) -> None:

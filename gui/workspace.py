@@ -140,7 +140,7 @@ class Workspace(QWidget):
         set_role(self._purpose, "stale" if is_blocked else "")
         is_stopped = not session.job and bool(session.lacks(wanted)) and not session.would_train(wanted)
         self.banners.refresh(
-            [str(notice) for notice in session.found.notices(*kind.notices_of or ("none",))], is_stopped
+            [str(notice) for notice in session.results.notices(*kind.notices_of or ("none",))], is_stopped
         )
         self.back.setEnabled(self.place > 0)
         self.next.setText(_("Export…") if kind is MapTab else _("Next"))

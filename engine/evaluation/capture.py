@@ -12,9 +12,9 @@ from engine.core.progress import Progress
 from engine.core.records import Array, Float32s, Floats, Record, require
 from engine.evaluation.scores import judged_rows
 from engine.maps.classes import Classes, class_breaks
-from engine.maps.surface import Surface, histogram_of
+from engine.maps.index import IndexMap, histogram_of
 from engine.samples.records import Samples
-from engine.search.records import Run, Training
+from engine.search.records import Training, TrainingRun
 from engine.study.products import ClassSettings
 
 
@@ -69,12 +69,12 @@ def count_by_class(scores: Array, weights: Array | None, breaks: Array) -> Array
 
 
 def tabulate_captures(
-    settings: ClassSettings, samples: Samples, training: Training, area_scores: AreaScores, chosen: Run,
-    surface: Surface, classes: Classes,
+    settings: ClassSettings, samples: Samples, training: Training, area_scores: AreaScores, chosen: TrainingRun,
+    surface: IndexMap, classes: Classes,
 ) -> Captures:  # fmt: skip
     weights, areas_km2 = samples.event_weight, classes.map.areas_km2
 
-    def capture(run: Run, scores: Array, breaks: Array, areas: Array) -> Capture:
+    def capture(run: TrainingRun, scores: Array, breaks: Array, areas: Array) -> Capture:
         held_out = count_by_class(run.unseen, weights * judged_rows(samples), breaks)
         return Capture(areas_km2=areas, events=count_by_class(scores, weights, breaks), held_out=held_out)
 

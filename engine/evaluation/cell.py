@@ -12,14 +12,14 @@ from engine.maps.scoring import ModelInputs
 
 
 @dataclass(frozen=True)
-class CellStory:
+class PlaceCard:
     class_code: int  # 0 where it is not assessed
     zoning_code: int
     index: float
     factors: list[tuple[Column, float, float]]  # each with its value and its SHAP value, the weightiest first
 
 
-def tell_cell(found: Any, x: float, y: float) -> CellStory | None:
+def describe_place(found: Any, x: float, y: float) -> PlaceCard | None:
     """`found` is a `Results` with at least its factors. None off the grid."""
     rows, cols = found.factors.grid.cells_at(np.array([x]), np.array([y]))
     if rows[0] < 0:
@@ -39,4 +39,4 @@ def tell_cell(found: Any, x: float, y: float) -> CellStory | None:
         int(at(found.classes and found.classes.map.raster)),
         int(at(found.zoning and found.zoning.raster)),
     )
-    return CellStory(class_code, zoning_code, index, sorted(factors, key=lambda own: -np.nan_to_num(abs(own[2]))))
+    return PlaceCard(class_code, zoning_code, index, sorted(factors, key=lambda own: -np.nan_to_num(abs(own[2]))))

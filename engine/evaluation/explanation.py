@@ -18,7 +18,7 @@ from engine.models.fitted import Model, SingleModel
 from engine.models.scorers.trees import Trees
 from engine.samples.records import Samples
 from engine.search.delivery import fold_models
-from engine.search.records import Run, Training
+from engine.search.records import Training, TrainingRun
 from engine.study.settings import Study
 
 _BACKGROUND_ROWS, _DRAWS = 32, 1000
@@ -102,7 +102,7 @@ def _some_judged_rows(samples: Samples, most: int) -> Array:
 
 
 @cached
-def explain_run(run: Run, samples: Samples, rows: int, progress: Progress) -> Explanation:
+def explain_run(run: TrainingRun, samples: Samples, rows: int, progress: Progress) -> Explanation:
     return explain(run.model, samples.rows.values[_some_judged_rows(samples, rows)], samples, progress)
 
 

@@ -14,7 +14,7 @@ from engine.evaluation.capture import Capture, count_by_class, rate_curve
 from engine.factors.layers import load_layer, misses_area
 from engine.factors.records import Area
 from engine.maps.classes import Classes, CodedMap, make_coded_map
-from engine.maps.surface import Surface
+from engine.maps.index import IndexMap
 from engine.samples.events import CellRule, EventCells, choose_cells, repeats_of
 from engine.samples.inventory import read_inventory
 from engine.samples.records import Inventory
@@ -42,7 +42,7 @@ class LaterCheck(Record):
 
 
 def check_map(
-    study: Study, area: Area, own: Inventory | None, surface: Surface, classes: Classes, progress: Progress
+    study: Study, area: Area, own: Inventory | None, surface: IndexMap, classes: Classes, progress: Progress
 ) -> LaterCheck:
     settings, ours, official, notices = study.check, None, None, list[Notice]()
     inventory = read_inventory(settings.events, area) if settings.events else own

@@ -13,11 +13,11 @@ from engine.factors.records import Area, FactorStack
 from engine.maps.classes import Classes, CodedMap, Reach
 from engine.maps.districts import Districts
 from engine.maps.exposure import Exposure
+from engine.maps.index import IndexMap
 from engine.maps.scenarios import Scenarios
-from engine.maps.surface import Surface
 from engine.models.fitted import Model
 from engine.samples.records import Inventory, Samples
-from engine.search.records import Run, Training
+from engine.search.records import Training, TrainingRun
 from engine.study.method import RunName
 
 
@@ -37,7 +37,7 @@ class Results(Record):
     importance: Importance | None = None
     explanation: Explanation | None = None
     delivered: Delivered | None = None
-    surface: Surface | None = None
+    surface: IndexMap | None = None
     classes: Classes | None = None
     captures: Captures | None = None
     zones: Raster | None = None
@@ -50,7 +50,7 @@ class Results(Record):
     check: LaterCheck | None = None
 
     @property
-    def mapped_run(self) -> Run:
+    def mapped_run(self) -> TrainingRun:
         """The run whose model makes the map."""
         assert self.training and self.delivered
         return self.training.by_name[self.delivered.run]

@@ -9,7 +9,7 @@ from engine.core.progress import Progress
 from engine.core.records import Array, Record
 from engine.core.seeds import random_stream
 from engine.samples.records import Samples
-from engine.search.records import Run, Training
+from engine.search.records import Training, TrainingRun
 from engine.study.products import EvaluationSettings
 
 Metrics = dict[str, float]
@@ -65,7 +65,7 @@ def score_runs(
     counts = rng.multinomial(unit.max() + 1, np.full(unit.max() + 1, 1 / (unit.max() + 1)), _RESAMPLES)
     held_out = [rows for _train, rows in samples.fold_masks()]
 
-    def resampled(run: Run) -> Array:
+    def resampled(run: TrainingRun) -> Array:
         labels, scores = is_event[judged], run.unseen[judged]
         return np.array([list(all_metrics(labels, scores, threshold, draw[unit]).values()) for draw in counts])
 
@@ -74,7 +74,7 @@ def score_runs(
     def named(values: Array) -> Metrics:
         return dict(zip(METRIC_LABELS, values.tolist(), strict=True))
 
-    def score(run: Run) -> RunScores:
+    def score(run: TrainingRun) -> RunScores:
         folds = [(rows, run.held_out[number // samples.fold_count]) for number, rows in enumerate(held_out)]
         per_fold = np.array(
             [list(all_metrics(is_event[rows], scores[rows], threshold).values()) for rows, scores in folds]

@@ -15,7 +15,7 @@ from engine.core.raster import make_raster
 from engine.core.records import Array, Notice, notice
 from engine.factors.align import align
 from engine.factors.choose_grid import boundary_misses, choose_grid
-from engine.factors.rasterize import Runs
+from engine.factors.rasterize import CellSpans
 from engine.factors.records import Area, LayerFacts
 from engine.sources.crs import crs_name
 from engine.sources.inputs import file_kind
@@ -71,7 +71,7 @@ def build_area(settings: AreaSettings, base: FactorSettings | None, progress: Pr
     boundary = read_polygons(settings.boundary) if settings.boundary else None
     grid = choose_grid(files, boundary, settings)
     polygons = boundary.moved_to(grid.crs).geometry if boundary else None
-    outline = None if polygons is None else Runs.of_polygons(polygons, grid)
+    outline = None if polygons is None else CellSpans.of_polygons(polygons, grid)
 
     dem, notices = None, list[Notice]()
     if settings.dem:

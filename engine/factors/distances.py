@@ -9,7 +9,7 @@ from engine.core.kernels import kernel
 from engine.core.progress import Progress
 from engine.core.raster import Raster, make_raster
 from engine.core.records import Array
-from engine.factors.rasterize import Runs, edges_of, simple_parts
+from engine.factors.rasterize import CellSpans, edges_of, simple_parts
 
 _BUNDLE = 256  # segments that a tile keeps or rules out together
 _LEAF_CELLS = 8
@@ -23,10 +23,10 @@ def distance_to_shapes(shapes: Array, grid: Grid, progress: Progress) -> Raster:
     points = shapely.get_coordinates(parts[dimension == 0])
     corner, cell = np.tile([grid.west, grid.north], 2), np.tile([grid.cell_m, -grid.cell_m], 2)
     segments = (np.vstack([np.hstack([start, end]), np.hstack([points, points])]) - corner) / cell - 0.5
-    return distance_to_segments(segments, grid, progress, Runs.of_polygons(parts, grid))
+    return distance_to_segments(segments, grid, progress, CellSpans.of_polygons(parts, grid))
 
 
-def distance_to_segments(segments: Array, grid: Grid, progress: Progress, inside: Runs | None = None) -> Raster:
+def distance_to_segments(segments: Array, grid: Grid, progress: Progress, inside: CellSpans | None = None) -> Raster:
     """Each segment is a column, a row, a column and a row, where whole numbers are cell centres."""
     firsts = np.arange(0, len(segments), _BUNDLE)
     low = np.minimum.reduceat(np.minimum(segments[:, :2], segments[:, 2:]), firsts)

@@ -18,7 +18,7 @@ from engine.factors.align import Content, align
 from engine.factors.area import open_layer, raster_facts
 from engine.factors.distances import distance_to_shapes
 from engine.factors.gaps import without_gap_marks
-from engine.factors.rasterize import Runs
+from engine.factors.rasterize import CellSpans
 from engine.factors.records import Column, Factor, LayerFacts
 from engine.sources.columns import listed
 from engine.sources.crs import crs_name
@@ -137,7 +137,7 @@ def _polygon_layer(source: LayerSource, grid: Grid, as_classes: bool, progress: 
     values, notices = without_gap_marks(values, source.path.name)
     order = np.argsort(-np.nan_to_num(shapely.area(polygons)), kind="stable")  # a small patch shows on a large unit
     order = order[~np.isnan(values[order])]
-    runs, values = Runs.of_polygons(polygons[order], grid), values[order]
+    runs, values = CellSpans.of_polygons(polygons[order], grid), values[order]
     present = set(values[np.unique(runs.shape)].tolist())
     classes = few_enough({code: text for code, text in classes.items() if code in present}, source.path.name)
     return Layer(

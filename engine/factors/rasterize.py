@@ -34,7 +34,7 @@ def edges_of(lines: Array) -> tuple[Array, Array, Array]:
 
 
 @dataclass(frozen=True)
-class Runs:
+class CellSpans:
     """Stretches of cells, sorted by row and then by shape."""
 
     row: Array
@@ -43,7 +43,7 @@ class Runs:
     shape: Array
 
     @classmethod
-    def of_polygons(cls, shapes: Array, grid: Grid) -> "Runs":
+    def of_polygons(cls, shapes: Array, grid: Grid) -> "CellSpans":
         """The cells whose centre lies in a polygon. Neighbours that share an edge never share or miss a cell."""
         parts, owner = simple_parts(shapes)
         rings, part_of_ring = shapely.get_rings(parts, return_index=True)
@@ -64,7 +64,7 @@ class Runs:
         return cls(row[entering], col[entering], col[leaving], owner[part[entering]])
 
     @classmethod
-    def of_any(cls, shapes: Array, grid: Grid) -> "Runs":
+    def of_any(cls, shapes: Array, grid: Grid) -> "CellSpans":
         """Also the cells under points and lines, and one cell for each polygon that holds no centre."""
         parts, owner = simple_parts(shapes)
         runs = cls.of_polygons(parts, grid)

@@ -14,9 +14,9 @@ from engine.core.progress import Progress
 from engine.core.raster import Raster, make_raster
 from engine.core.records import Array, Floats, Notice, Record, notice, require
 from engine.factors.records import Area
-from engine.maps.surface import Surface
+from engine.maps.index import IndexMap
 from engine.samples.records import Samples
-from engine.search.records import Run
+from engine.search.records import TrainingRun
 from engine.study.products import MAX_CLASSES, ClassSettings
 
 BEYOND_REACH, WITHIN_REACH = 1, 2
@@ -68,7 +68,7 @@ def make_coded_map(area: Area, highest_code: int, compute: Callable[[Window], Ar
     return CodedMap(raster=raster, areas_km2=np.append(area.inside_cells - cells.sum(), cells) * area.grid.cell_km2)
 
 
-def make_classes(surface: Surface, breaks: Array, area: Area, progress: Progress) -> Classes:
+def make_classes(surface: IndexMap, breaks: Array, area: Area, progress: Progress) -> Classes:
     def compute(tile: Window) -> Array:
         index = surface.raster.read(tile)
         return (classify(index, breaks) + 1) * ~np.isnan(index)
@@ -76,7 +76,7 @@ def make_classes(surface: Surface, breaks: Array, area: Area, progress: Progress
     return Classes(breaks=breaks.tolist(), map=make_coded_map(area, len(breaks) + 1, compute, progress))
 
 
-def class_breaks(settings: ClassSettings, surface: Surface, run: Run, samples: Samples) -> Array:
+def class_breaks(settings: ClassSettings, surface: IndexMap, run: TrainingRun, samples: Samples) -> Array:
     """`surface` is only asked for its histogram."""
     count = settings.count
     if settings.method == "manual":
@@ -95,7 +95,7 @@ def class_breaks(settings: ClassSettings, surface: Surface, run: Run, samples: S
     return surface.quantile_breaks(count) if settings.method == "quantiles" else surface.natural_breaks(count)
 
 
-def delivered_breaks(settings: ClassSettings, surface: Surface, run: Run, samples: Samples) -> Array:
+def delivered_breaks(settings: ClassSettings, surface: IndexMap, run: TrainingRun, samples: Samples) -> Array:
     """Shares of events are known only for the tested model. The map's classes get as much ground as that one's."""
     breaks = class_breaks(settings, surface, run, samples)
     if settings.method != "event_share":

@@ -14,7 +14,7 @@ from engine.core.progress import Progress
 from engine.core.records import Array, Floats, Record, require
 from engine.factors.layers import field_of, misses_area
 from engine.factors.outlines import Outlines
-from engine.factors.rasterize import Runs
+from engine.factors.rasterize import CellSpans
 from engine.maps.classes import Classes, CodedMap
 from engine.sources.describe import NAME_FIELDS
 from engine.sources.vectors import read_polygons
@@ -48,7 +48,7 @@ def tabulate_districts(
     shapes = read_polygons(settings, grid.crs)
     texts = shapes.columns.texts(field_of(shapes, settings.field or shapes.columns.find(*NAME_FIELDS)))
     district, names = pd.factorize(np.where(texts == "", _("unnamed"), texts), sort=True)
-    runs, frame = Runs.of_polygons(shapes.geometry, grid), shapely.box(*grid.bounds)
+    runs, frame = CellSpans.of_polygons(shapes.geometry, grid), shapely.box(*grid.bounds)
     if not len(runs.row):
         raise misses_area(settings.path.name)
 

@@ -15,7 +15,7 @@ from engine.core.records import Array, Floats, Record
 from engine.factors.align import align
 from engine.factors.area import open_layer
 from engine.factors.layers import field_of, misses_area
-from engine.factors.rasterize import Runs, edges_of, simple_parts
+from engine.factors.rasterize import CellSpans, edges_of, simple_parts
 from engine.factors.records import Area
 from engine.maps.classes import WITHIN_REACH, Classes, Reach
 from engine.sources.crs import ground_steps_m, move_points
@@ -49,7 +49,7 @@ class _Counter:
     def buildings(self, source: Source) -> Array:
         """Each counts once, in the highest class under it."""
         shapes = read_shapes(source, self._grid.crs).geometry
-        rows, cols, shape = Runs.of_any(shapes, self._grid).cells()
+        rows, cols, shape = CellSpans.of_any(shapes, self._grid).cells()
         worst = np.zeros((3, len(shapes)), np.uint8)
         np.maximum.at(worst.T, shape, self._look(rows, cols).T)
         return self._sums(worst, np.ones(len(shapes)))
@@ -86,7 +86,10 @@ class _Counter:
     def _shape_people(self, source: LayerSource) -> Callable[[Window], Array]:
         """Spread evenly over each shape, also over its part off the grid."""
         shapes = read_shapes(source, self._grid.crs)
-        people, runs = shapes.columns.numbers(field_of(shapes, source.field)), Runs.of_any(shapes.geometry, self._grid)
+        people, runs = (
+            shapes.columns.numbers(field_of(shapes, source.field)),
+            CellSpans.of_any(shapes.geometry, self._grid),
+        )
         cells = np.bincount(runs.shape, runs.end - runs.start, len(people))
         on_grid_m2, whole_m2 = (
             shapely.area(shapely.clip_by_rect(shapes.geometry, *self._grid.bounds)),

@@ -22,7 +22,7 @@ _NAMES = {
 
 
 @dataclass(frozen=True)
-class Entry:
+class LegendEntry:
     code: int
     name: str
     colour: str
@@ -39,7 +39,7 @@ def ramp(count: int, stops: tuple[str, ...] = _RAMP) -> list[str]:
     return ["#" + bytes(colour).hex() for colour in np.round(channels).T.astype(int).tolist()]
 
 
-def class_legend(settings: LegendSettings, count: int) -> list[Entry]:
+def class_legend(settings: LegendSettings, count: int) -> list[LegendEntry]:
     """From class 1 up. A list of the user's that is for another number of classes is passed over."""
     usual = [_(name) for name in _NAMES.get(count, ())] or [
         _("class {number}").format(number=n + 1) for n in range(count)
@@ -52,23 +52,23 @@ def class_legend(settings: LegendSettings, count: int) -> list[Entry]:
             (settings.actions, [""] * count),
         )
     )
-    return [Entry(code, *parts) for code, parts in enumerate(zip(names, colours, actions, strict=True), 1)]
+    return [LegendEntry(code, *parts) for code, parts in enumerate(zip(names, colours, actions, strict=True), 1)]
 
 
-def zoning_legend(settings: LegendSettings, count: int, has_reach: bool, marks_steep: bool) -> list[Entry]:
+def zoning_legend(settings: LegendSettings, count: int, has_reach: bool, marks_steep: bool) -> list[LegendEntry]:
     entries = class_legend(settings, count)
     if has_reach:
-        entries.append(Entry(count + 1, _("within reach of slopes above"), REACH_COLOUR))
+        entries.append(LegendEntry(count + 1, _("within reach of slopes above"), REACH_COLOUR))
     if marks_steep:
-        entries.append(Entry(count + 2, _("rated low, but 30° to 50° steep"), STEEP_COLOUR))
+        entries.append(LegendEntry(count + 2, _("rated low, but 30° to 50° steep"), STEEP_COLOUR))
     return entries
 
 
-def not_assessed() -> Entry:
-    return Entry(0, _(NOT_ASSESSED), NOT_ASSESSED_COLOUR)
+def not_assessed() -> LegendEntry:
+    return LegendEntry(0, _(NOT_ASSESSED), NOT_ASSESSED_COLOUR)
 
 
-def top_down(entries: list[Entry]) -> list[Entry]:
+def top_down(entries: list[LegendEntry]) -> list[LegendEntry]:
     """The order of a legend: the classes from the highest down, then the other marks."""
     marks = [entry for entry in entries if entry.colour in (REACH_COLOUR, STEEP_COLOUR)]
     return [entry for entry in entries[::-1] if entry not in marks] + marks

@@ -12,7 +12,7 @@ from engine.core.parallel import in_parallel
 from engine.core.progress import Progress
 from engine.core.raster import Raster
 from engine.core.records import Array
-from engine.factors.rasterize import Runs
+from engine.factors.rasterize import CellSpans
 from engine.factors.records import Area, FactorStack
 from engine.maps.classes import BEYOND_REACH, WITHIN_REACH, Reach, make_coded_map
 from engine.maps.runout import follow_falls
@@ -35,7 +35,7 @@ def source_cells(
     slope, corrected = stack.slope, corrections_of(study, area, count)
     rows, cols = tops_and_toes(inventory, area.dem)[0][:2].astype(int) if inventory else np.zeros((2, 0), int)
     order = np.argsort(rows)
-    heads = Runs(rows[order], cols[order], cols[order] + 1, order)
+    heads = CellSpans(rows[order], cols[order], cols[order] + 1, order)
 
     def in_tile(tile: Window) -> Array:
         codes = zones.read(tile)
@@ -82,7 +82,7 @@ def map_reach(area: Area, sources: Callable[[Window], Array], angle_deg: float, 
 
 def tops_and_toes(inventory: Inventory, dem: Raster) -> tuple[Array, Array]:
     """The row, column and height of the highest and of the lowest cell of each event."""
-    rows, cols, part = covered_cells(Runs.of_any(inventory.outlines.parts(), dem.grid), inventory.file)
+    rows, cols, part = covered_cells(CellSpans.of_any(inventory.outlines.parts(), dem.grid), inventory.file)
     cells = np.array([rows, cols, dem.at(rows, cols), inventory.outlines.shape_of_part[part]])
     cells = cells[:, ~np.isnan(cells[2])]
     cells = cells[:, np.lexsort(cells[2:])]

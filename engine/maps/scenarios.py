@@ -14,7 +14,7 @@ from engine.core.records import Array, Notice, Record, notice
 from engine.factors.layers import load_layer, misses_area
 from engine.factors.records import Area
 from engine.maps.classes import Classes, make_classes
-from engine.maps.surface import Surface, make_surface
+from engine.maps.index import IndexMap, make_index_map
 from engine.sources.columns import listed
 from engine.sources.values import as_text
 from engine.study.fields import FileName
@@ -51,7 +51,7 @@ def combine(index: Array, trigger: Array | float, weight: float, form: str) -> A
 
 
 def make_scenarios(
-    wanted: tuple[ScenarioSettings, ...], area: Area, surface: Surface, classes: Classes, progress: Progress
+    wanted: tuple[ScenarioSettings, ...], area: Area, surface: IndexMap, classes: Classes, progress: Progress
 ) -> Scenarios:
     names = ["susceptibility", *(own.name.casefold() + ending for own in wanted for ending in ("", "_classes"))]
     for name in names:
@@ -89,7 +89,7 @@ def make_scenarios(
     return Scenarios(scenarios=tuple(scenarios), notices=tuple(notices))
 
 
-def _load(settings: ScenarioSettings, area: Area, surface: Surface, progress: Progress) -> _Trigger:
+def _load(settings: ScenarioSettings, area: Area, surface: IndexMap, progress: Progress) -> _Trigger:
     layer, name = load_layer(settings.trigger, area.grid, bool(settings.ratings), progress), settings.trigger.path.name
 
     def extremes(tile: Window) -> tuple[float, float]:
@@ -133,7 +133,7 @@ def _limits(trigger: _Trigger, triggers: list[_Trigger]) -> tuple[float, float]:
     return low, high
 
 
-def _index(trigger: _Trigger, limits: tuple[float, float] | None, surface: Surface, progress: Progress) -> Surface:
+def _index(trigger: _Trigger, limits: tuple[float, float] | None, surface: IndexMap, progress: Progress) -> IndexMap:
     places, levels = (limits, (0.0, 1.0)) if limits else (list(trigger.ratings), list(trigger.ratings.values()))
 
     def compute(tile: Window) -> Array:
@@ -141,4 +141,4 @@ def _index(trigger: _Trigger, limits: tuple[float, float] | None, surface: Surfa
         level = np.interp(values, places, levels) + 0 * values
         return combine(surface.raster.read(tile), level, trigger.settings.weight, trigger.settings.form)
 
-    return make_surface(surface.raster.grid, compute, progress)
+    return make_index_map(surface.raster.grid, compute, progress)

@@ -12,7 +12,7 @@ from engine.core.progress import Progress
 from engine.core.raster import Raster
 from engine.core.records import Array
 from engine.factors.records import Column, Factor, FactorStack
-from engine.maps.surface import Surface, make_surface
+from engine.maps.index import IndexMap, make_index_map
 from engine.models.fitted import Model
 from engine.samples.records import Samples
 from engine.sources.values import class_key
@@ -78,7 +78,7 @@ def require_same_factors(stack: FactorStack, samples: Samples) -> None:
             )
 
 
-def score_grid(model: Model, inputs: ModelInputs, assessed: Raster, progress: Progress) -> Surface:
+def score_grid(model: Model, inputs: ModelInputs, assessed: Raster, progress: Progress) -> IndexMap:
     def compute(tile: Window) -> Array:
         wanted = assessed.read(tile) > 0
         index, count = np.full(wanted.shape, np.nan, np.float32), int(np.count_nonzero(wanted))
@@ -89,4 +89,4 @@ def score_grid(model: Model, inputs: ModelInputs, assessed: Raster, progress: Pr
             )
         return index
 
-    return make_surface(assessed.grid, compute, progress)
+    return make_index_map(assessed.grid, compute, progress)

@@ -14,7 +14,7 @@ from engine.core.i18n import _
 from engine.core.progress import Progress
 from engine.core.raster import Raster, make_raster
 from engine.core.records import Array
-from engine.factors.rasterize import Runs
+from engine.factors.rasterize import CellSpans
 from engine.factors.records import Area
 from engine.maps.classes import WITHIN_REACH, Classes, CodedMap, Reach, make_coded_map
 from engine.samples.records import Inventory
@@ -67,7 +67,7 @@ def corrections_of(study: Study, area: Area, count: int) -> Overlay:
                 _("The correction “{reason}” was made for another number of classes.").format(reason=own.reason[:60]),
                 _("Choose its class again, or restore the number of classes."),
             )
-    corrected = Runs.of_any(correction_shapes(corrections, area.grid), area.grid)
+    corrected = CellSpans.of_any(correction_shapes(corrections, area.grid), area.grid)
     if len(missed := np.setdiff1d(np.arange(len(corrections)), corrected.shape)):
         raise InputError(
             _("The correction “{reason}” lies outside the study area.").format(
@@ -89,7 +89,7 @@ def _overriding(study: Study, area: Area, inventory: Inventory | None, count: in
     """The mapped events, and then the corrections."""
     correct, events = (
         corrections_of(study, area, count),
-        inventory and Runs.of_any(inventory.outlines.parts(), area.grid),
+        inventory and CellSpans.of_any(inventory.outlines.parts(), area.grid),
     )
 
     def override(codes: Array, tile: Window) -> Array:

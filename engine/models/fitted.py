@@ -117,7 +117,7 @@ def _log_odds(index: Array) -> Array:
 
 
 @dataclass(frozen=True)
-class Recipe:
+class ModelFitter:
     """How one family is fitted in a study, but for its settings."""
 
     model: str

@@ -17,7 +17,7 @@ class Project:
     fingerprints: Mapping[Path, str] = field(default_factory=dict)  # of each input, when it was last seen
     missing: tuple[Path, ...] = ()
 
-    def looked_over(self) -> "Project":
+    def with_inputs_checked(self) -> "Project":
         """After reading the inputs as they are now. One that has gone keeps its fingerprint, and so its results."""
         found = {path: fingerprint(path) for path in self.study.paths()}
         known = {**self.fingerprints, **{path: digest for path, digest in found.items() if digest}}
@@ -30,4 +30,4 @@ class Project:
             pairs = zip(lost.parents, found.parents, strict=False)
             guesses = [new / path.relative_to(old) for old, new in pairs if path.is_relative_to(old)]
             moves[path] = next((guess for guess in (*guesses, found.parent / path.name) if guess.exists()), path)
-        return replace(self, study=self.study.with_paths(lambda path: moves.get(path, path))).looked_over()
+        return replace(self, study=self.study.with_paths(lambda path: moves.get(path, path))).with_inputs_checked()

@@ -14,12 +14,12 @@ from engine.core.i18n import _
 from engine.features.classing import class_label
 from engine.maps.districts import Districts
 from engine.maps.legend import class_legend
-from engine.reports.exhibit import Table, View, spreadsheet_cell
+from engine.reports.items import ReportContext, Table, spreadsheet_cell
 from engine.reports.report import TOPICS, is_available
 
 
-def save_samples(view: View, path: Path) -> None:
-    samples = view.found.samples
+def save_samples(context: ReportContext, path: Path) -> None:
+    samples = context.results.samples
     table: dict[str, Any] = {
         "x": samples.rows.x,
         "y": samples.rows.y,
@@ -35,8 +35,8 @@ def save_samples(view: View, path: Path) -> None:
         table[spreadsheet_cell(column.name)] = (
             values.astype(int) if column.classes and values.dtype.kind == "f" else values
         )
-    if view.found.training:
-        table["score"] = view.run.unseen
+    if context.results.training:
+        table["score"] = context.run.unseen
     with replacing(path) as file:
         pd.DataFrame(table).to_csv(file, index=False, lineterminator="\n")
 
@@ -50,20 +50,20 @@ def save_districts(found: Districts, path: Path) -> None:
         file.write_text(Table(["map", "district", "class", "area_km2"], rows).as_csv(), "utf-8")
 
 
-def all_tables(view: View) -> dict[str, Table]:
+def all_tables(context: ReportContext) -> dict[str, Table]:
     """By topic. A table that is for one factor is stacked for all of them."""
     tables = {}
     for key, topic in TOPICS.items():
-        if not is_available(topic, view) or key in ("profile", "dependence", "component_maps", "waterfall"):
+        if not is_available(topic, context) or key in ("profile", "dependence", "component_maps", "waterfall"):
             continue
         if "factor" in topic.varies_by:
-            exhibits: Any = [topic.make(replace(view, factor=index)) for index in range(len(view.factor_labels))]
+            items: Any = [topic.make(replace(context, factor=index)) for index in range(len(context.factor_labels))]
             rows = [
-                (label, *row) for label, own in zip(view.factor_labels, exhibits, strict=True) for row in own.table.rows
+                (label, *row) for label, own in zip(context.factor_labels, items, strict=True) for row in own.table.rows
             ]
-            tables[key] = Table([_("Factor"), *exhibits[0].table.header], rows, ["", *exhibits[0].table.formats])
-        elif (exhibit := topic.make(view)) and exhibit.table:
-            tables[key] = exhibit.table
+            tables[key] = Table([_("Factor"), *items[0].table.header], rows, ["", *items[0].table.formats])
+        elif (item := topic.make(context)) and item.table:
+            tables[key] = item.table
     return tables
 
 
@@ -87,14 +87,14 @@ def _plain_numbers(metrics: dict[str, float]) -> dict[str, float | None]:
     return {name: value if np.isfinite(value) else None for name, value in metrics.items()}
 
 
-def results_summary(view: View) -> dict[str, Any]:
+def results_summary(context: ReportContext) -> dict[str, Any]:
     """The content of results.json, but for its timings."""
-    found, summary = view.found, dict[str, Any]()
-    if own := (found.inventory if view.study.map.model_from else found.samples):
+    found, summary = context.results, dict[str, Any]()
+    if own := (found.inventory if context.study.map.model_from else found.samples):
         summary["events"] = {"read": own.events.read, "used": own.events.used, "dropped": own.events.dropped()}
     if found.scores:
         summary |= {
-            "best": view.run.name,
+            "best": context.run.name,
             "winner": found.training.winner,
             "failed": found.training.failures,
             "models": {},
@@ -112,7 +112,7 @@ def results_summary(view: View) -> dict[str, Any]:
             )
             summary["models"][run.name] = {"params": run.params, **parts, "sloping_auc": scores.sloping_auc, **search}
     if found.classes:
-        areas, entries = found.classes.map.areas_km2, class_legend(view.study.legend, found.classes.count)
+        areas, entries = found.classes.map.areas_km2, class_legend(context.study.legend, found.classes.count)
         summary["classes"] = [
             {"name": entry.name, "upper": upper, "area_km2": areas[entry.code]}
             for entry, upper in zip(entries, (*found.classes.breaks, 1.0), strict=True)

@@ -13,23 +13,23 @@ from engine.features.collinearity import on_model_scale, tolerance
 from engine.features.pipeline import component_column
 from engine.features.screening import Screening
 from engine.maps.scoring import ModelInputs
-from engine.reports.exhibit import ACCENT, MUTED, WARM, Draw, Exhibit, Table, Topic, View, short
+from engine.reports.items import ACCENT, MUTED, WARM, Draw, ReportContext, ReportItem, Table, Topic, short
 from engine.reports.map_figure import map_of, maps_of
 from engine.reports.map_layers import computed_layer
-from engine.samples.records import FATE_LABELS
+from engine.samples.records import EVENT_STATUS_LABELS
 from engine.sources.crs import crs_name
 
 
-def _screening(view: View) -> Screening:
-    return Screening.of(view.found.samples, view.study.features)
+def _screening(context: ReportContext) -> Screening:
+    return Screening.of(context.results.samples, context.study.features)
 
 
 def _halves(figure: Figure, left_to_right: float) -> Any:
     return figure.subfigures(1, 2, width_ratios=(left_to_right, 1))
 
 
-def layers(view: View) -> Exhibit:
-    area, stack = view.found.area, view.found.factors
+def layers(context: ReportContext) -> ReportItem:
+    area, stack = context.results.area, context.results.factors
     facts = [(area.facts[0].but(name=_("Elevation model")), None)] if area.facts else []
     facts += [
         (f.facts, stack.gap_cells[f.column.name] * area.grid.cell_km2)
@@ -39,46 +39,50 @@ def layers(view: View) -> Exhibit:
     rows = [
         (own.name, own.file, own.crs, own.cell_size or _("shapes"), 100 * own.coverage, lost) for own, lost in facts
     ]
-    if inventory := view.found.inventory:
+    if inventory := context.results.inventory:
         rows.append((_("Inventory"), inventory.file, inventory.crs, _("shapes"), None, None))
     header = [_("Layer"), _("File"), _("CRS"), _("Cell size"), _("Coverage (%)"), _("Area lost (km²)")]
     caption = _("The grid has {width} × {height} cells of {size:.4g} m, in {crs}. The area is {area:.1f} km².").format(
         width=area.grid.width, height=area.grid.height, size=area.grid.cell_m, crs=crs_name(area.grid.crs),
         area=area.inside_cells * area.grid.cell_km2,
     )  # fmt: skip
-    return Exhibit(caption, table=Table(header, rows, [".1f"]))
+    return ReportItem(caption, table=Table(header, rows, [".1f"]))
 
 
-def _tally(view: View) -> Any:
-    own = view.found.inventory if view.study.map.model_from else view.found.samples or view.found.inventory
+def _tally(context: ReportContext) -> Any:
+    own = (
+        context.results.inventory
+        if context.study.map.model_from
+        else context.results.samples or context.results.inventory
+    )
     return own.events if own else None
 
 
-def events(view: View) -> Exhibit | None:
-    if not (tally := _tally(view)):
+def events(context: ReportContext) -> ReportItem | None:
+    if not (tally := _tally(context)):
         return None
     rows = [(_("read"), tally.read), (_("used"), tally.used)]
     rows += [(_("not used: {reason}").format(reason=reason), count) for reason, count in tally.dropped().items()]
-    draw = map_of(view, "dropped", "inventory", "surveyed") if view.found.area else None
-    return Exhibit(
+    draw = map_of(context, "dropped", "inventory", "surveyed") if context.results.area else None
+    return ReportItem(
         _("What became of each event of the inventory."), draw, Table([_("Events"), _("Count")], rows, [",d"]), 4
     )
 
 
-def unused_events(view: View) -> Exhibit:
-    tally = _tally(view)
+def unused_events(context: ReportContext) -> ReportItem:
+    tally = _tally(context)
     unused = np.flatnonzero(tally.fate) if tally else ()
-    rows = [(int(row) + 1, _(FATE_LABELS[tally.fate[row]]), tally.x[row], tally.y[row]) for row in unused]
+    rows = [(int(row) + 1, _(EVENT_STATUS_LABELS[tally.fate[row]]), tally.x[row], tally.y[row]) for row in unused]
     table = Table([_("Number"), _("Reason"), "x", "y"], rows, ["d", "", ".0f"])
     return (
-        Exhibit(_("Events are numbered in the order of their file."), table=table)
+        ReportItem(_("Events are numbered in the order of their file."), table=table)
         if rows
-        else Exhibit(_("All events are used."))
+        else ReportItem(_("All events are used."))
     )
 
 
-def split(view: View) -> Exhibit:
-    samples = view.found.samples
+def split(context: ReportContext) -> ReportItem:
+    samples = context.results.samples
     parts = [
         (_("fold {number}").format(number=fold + 1), samples.folds[0] == fold) for fold in range(samples.fold_count)
     ]
@@ -89,25 +93,27 @@ def split(view: View) -> Exhibit:
         "random": _("The samples are split at random. Neighbours then lie on both sides, which flatters the scores."),
         "time": _("The models train on the earlier events, and are tested on the later ones against the whole area."),
     }
-    draw = map_of(view, "split") if view.found.area and not view.study.map.model_from else None
+    draw = map_of(context, "split") if context.results.area and not context.study.map.model_from else None
     table = Table([_("Part"), _("Events"), _("Non-events")], rows, [",d"])
-    return Exhibit(captions[samples.split] + " " + _("An event never lies on both sides of a split."), draw, table, 4)
-
-
-def factor_profile(view: View) -> Exhibit:
-    rows = _screening(view).rows
-    column, values, area = (
-        rows.columns[view.factor],
-        rows.values[rows.is_event, view.factor],
-        rows.area_values[:, view.factor],
+    return ReportItem(
+        captions[samples.split] + " " + _("An event never lies on both sides of a split."), draw, table, 4
     )
-    names = [_("area") if view.found.samples.area else _("non-events"), _("events")]
+
+
+def factor_profile(context: ReportContext) -> ReportItem:
+    rows = _screening(context).rows
+    column, values, area = (
+        rows.columns[context.factor],
+        rows.values[rows.is_event, context.factor],
+        rows.area_values[:, context.factor],
+    )
+    names = [_("area") if context.results.samples.area else _("non-events"), _("events")]
 
     def draw(figure: Figure) -> None:
-        has_map = view.found.factors and not view.study.map.model_from
+        has_map = context.results.factors and not context.study.map.model_from
         left, right = _halves(figure, 1.25) if has_map else (None, figure)
         if left:
-            map_of(view, f"factor {column.name}")(left)
+            map_of(context, f"factor {column.name}")(left)
         axes = right.subplots()
         if column.kind == "continuous":
             scaled = [on_model_scale(column, side) for side in (area, values)]
@@ -121,7 +127,7 @@ def factor_profile(view: View) -> Exhibit:
                 xlabel=("log₁₀ " if column.logarithmic else "") + factor_label(column, True), ylabel=_("Share (%)")
             )
         else:
-            classing = Classing.fit(column, np.append(area, values), view.study.features)
+            classing = Classing.fit(column, np.append(area, values), context.study.features)
             for side, name, shift, colour in zip((area, values), names, (-0.2, 0.2), ("#c5ccd3", WARM), strict=True):
                 shares = 100 * np.bincount(classing.of(side), minlength=classing.count) / len(side)
                 axes.barh(np.arange(classing.count) + shift, shares, 0.4, label=name, color=colour)
@@ -129,11 +135,11 @@ def factor_profile(view: View) -> Exhibit:
             axes.set(xlabel=_("Share (%)"), ylim=(classing.count - 0.5, -0.5))
         axes.legend()
 
-    return Exhibit(_("Where the events' share stands above the area's, the factor favours events."), draw)
+    return ReportItem(_("Where the events' share stands above the area's, the factor favours events."), draw)
 
 
-def statistics(view: View) -> Exhibit:
-    screening = _screening(view)
+def statistics(context: ReportContext) -> ReportItem:
+    screening = _screening(context)
     header = [_("Factor"), _("Mode"), _("Min"), _("Mean"), _("Max"), _("Deviation"), _("Skewness"), _("Kurtosis")]
     rows = [
         (factor_label(column, True), *screening.statistics(index))
@@ -143,7 +149,7 @@ def statistics(view: View) -> Exhibit:
         if column.classes:
             codes, counts = np.unique(screening.rows.values[:, index], return_counts=True)
             rows[index] = (rows[index][0], class_label(column, codes[counts.argmax()]), *rows[index][2:])
-    return Exhibit(_("Of the samples outside the test set."), table=Table(header, rows, [".4g"] * 6 + [".2f"]))
+    return ReportItem(_("Of the samples outside the test set."), table=Table(header, rows, [".4g"] * 6 + [".2f"]))
 
 
 def heat_map(matrix: Array, rows: list[str], columns: list[str], strong: float = 1.1) -> Draw:
@@ -167,23 +173,23 @@ def heat_map(matrix: Array, rows: list[str], columns: list[str], strong: float =
     return draw
 
 
-def _matrix_exhibit(caption: str, names: list[str], matrix: Array, strong: float) -> Exhibit:
+def _matrix_item(caption: str, names: list[str], matrix: Array, strong: float) -> ReportItem:
     table = Table(["", *names], [(name, *row) for name, row in zip(names, matrix.tolist(), strict=True)], [".2f"])
-    return Exhibit(caption, heat_map(matrix, names, names, strong), table, min(2.2 + 0.22 * len(names), 6.5))
+    return ReportItem(caption, heat_map(matrix, names, names, strong), table, min(2.2 + 0.22 * len(names), 6.5))
 
 
-def pearson(view: View) -> Exhibit | None:
-    (columns, matrix), limit = _screening(view).pearson(), view.study.features.correlation_limit
+def pearson(context: ReportContext) -> ReportItem | None:
+    (columns, matrix), limit = _screening(context).pearson(), context.study.features.correlation_limit
     names = [short(factor_label(column)) for column in columns]
     pairs = [f"{names[one]} – {names[other]}" for one, other in np.argwhere(np.triu(abs(matrix) >= limit, 1))]
     caption = _("Pairs with a correlation of {limit:g} or more: {pairs}.").format(
         limit=limit, pairs="; ".join(pairs[:10]) or _("none")
     )
-    return _matrix_exhibit(caption, names, matrix, limit) if len(names) > 1 else None
+    return _matrix_item(caption, names, matrix, limit) if len(names) > 1 else None
 
 
-def inflation(view: View) -> Exhibit | None:
-    found, settings = _screening(view).inflation(), view.study.features
+def inflation(context: ReportContext) -> ReportItem | None:
+    found, settings = _screening(context).inflation(), context.study.features
     verdict = _("dropped at step {step}") if settings.drop_collinear else _("would go at step {step}")
     rows = [
         (factor_label(column), vif, tolerance(vif), verdict.format(step=step) if step else "")
@@ -194,20 +200,20 @@ def inflation(view: View) -> Exhibit | None:
         "to drop."
     )
     table = Table([_("Factor"), _("VIF"), _("Tolerance"), _("Stepwise removal")], rows, ["", ".2f", ".3f"])
-    return Exhibit(caption.format(limit=settings.vif_limit), table=table) if len(rows) > 1 else None
+    return ReportItem(caption.format(limit=settings.vif_limit), table=table) if len(rows) > 1 else None
 
 
-def associations(view: View) -> Exhibit | None:
-    columns, matrix = _screening(view).associations()
+def associations(context: ReportContext) -> ReportItem | None:
+    columns, matrix = _screening(context).associations()
     names = [*(short(factor_label(column)) for column in columns), _("events")]
     caption = _("Cramér's V runs from 0, for unrelated classes, to 1, where one layer repeats the other.")
-    return _matrix_exhibit(caption, names, matrix, view.study.features.correlation_limit) if columns else None
+    return _matrix_item(caption, names, matrix, context.study.features.correlation_limit) if columns else None
 
 
-def components(view: View) -> Exhibit | None:
-    if not (found := _screening(view).components()):
+def components(context: ReportContext) -> ReportItem | None:
+    if not (found := _screening(context).components()):
         return None
-    labels, shares, kept = view.factor_labels, 100 * found.variance_shares, len(found.loadings)
+    labels, shares, kept = context.factor_labels, 100 * found.variance_shares, len(found.loadings)
     inputs = [
         labels[e.source] + part for e in found.encoders for part in ((" (sin)", " (cos)") if e.width == 2 else ("",))
     ]
@@ -218,7 +224,7 @@ def components(view: View) -> Exhibit | None:
         axes, numbers = left.subplots(), np.arange(1, len(shares) + 1)
         axes.bar(numbers, shares, color=[ACCENT] * kept + ["#c5ccd3"] * (len(shares) - kept))
         axes.plot(numbers, shares.cumsum(), "o-", color=WARM, markersize=3)
-        axes.axhline(100 * view.study.features.pca_variance, color=MUTED, linestyle=":")
+        axes.axhline(100 * context.study.features.pca_variance, color=MUTED, linestyle=":")
         axes.set(xlabel=_("Component"), ylabel=_("Variance (%)"), xticks=numbers[:: len(numbers) // 12 + 1])
         heat_map(found.loadings.T, inputs, names)(right)
 
@@ -229,23 +235,25 @@ def components(view: View) -> Exhibit | None:
     caption = _(
         "The first {count} components hold {share:.0f}% of the variance. The colours show what each is made of."
     )
-    return Exhibit(caption.format(count=kept, share=shares[:kept].sum()), draw, Table(["", *names], rows, [".3f"]))
+    return ReportItem(caption.format(count=kept, share=shares[:kept].sum()), draw, Table(["", *names], rows, [".3f"]))
 
 
-def component_maps(view: View) -> Exhibit | None:
-    if not (found := _screening(view).components()):
+def component_maps(context: ReportContext) -> ReportItem | None:
+    if not (found := _screening(context).components()):
         return None
-    stack, names = view.found.factors, [component_column(number).name for number in range(len(found.loadings))][:6]
-    inputs = ModelInputs.of(stack, view.found.samples.columns)
+    stack, names = context.results.factors, [component_column(number).name for number in range(len(found.loadings))][:6]
+    inputs = ModelInputs.of(stack, context.results.samples.columns)
     panels = [
         computed_layer(name, name, inputs, stack.assessed, lambda values, at=at: found.of(list(values))[at], None)  # type: ignore[misc]
         for at, name in enumerate(names)
     ]
-    return Exhibit(_("Red is a high value of the component, and blue a low one."), maps_of(view, panels), height_in=5.5)
+    return ReportItem(
+        _("Red is a high value of the component, and blue a low one."), maps_of(context, panels), height_in=5.5
+    )
 
 
-def evidence(view: View) -> Exhibit:
-    names, found = _screening(view).evidence(view.factor)
+def evidence(context: ReportContext) -> ReportItem:
+    names, found = _screening(context).evidence(context.factor)
 
     def draw(figure: Figure) -> None:
         left, right = figure.subplots(1, 2, sharey=True)
@@ -255,7 +263,7 @@ def evidence(view: View) -> Exhibit:
         )
         right.barh(places, found.frequency_ratio, color=np.where(found.frequency_ratio > 1, WARM, ACCENT))
         left.set_yticks(places, [short(name) for name in names])
-        left.set(xlabel=_("Contrast"), ylim=(len(names) - 0.5, -0.5), title=view.factor_labels[view.factor])
+        left.set(xlabel=_("Contrast"), ylim=(len(names) - 0.5, -0.5), title=context.factor_labels[context.factor])
         right.set(xlabel=_("Frequency ratio"))
         for axes, neutral in ((left, 0), (right, 1)):
             axes.axvline(neutral, color=MUTED, linewidth=0.8)
@@ -266,7 +274,7 @@ def evidence(view: View) -> Exhibit:
     caption = _(
         "A contrast above 0, or a ratio above 1, marks a class with more events than its area would lead one to expect."
     )
-    return Exhibit(caption, draw, Table(header, rows, ["", ".0f", ".1f", ".3f"]), 2.6)
+    return ReportItem(caption, draw, Table(header, rows, ["", ".0f", ".1f", ".3f"]), 2.6)
 
 
 DATA_TOPICS = {

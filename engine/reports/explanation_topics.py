@@ -14,18 +14,22 @@ from engine.factors.rasterize import ragged_range
 from engine.factors.records import Column
 from engine.factors.terrain import factor_label
 from engine.features.classing import class_label
-from engine.reports.exhibit import ACCENT, MUTED, WARM, Exhibit, Table, Topic, View, short
+from engine.reports.items import ACCENT, MUTED, WARM, ReportContext, ReportItem, Table, Topic, short
 from engine.search.catalogue import run_label
 
 _MOST_FACTORS, _MOST_PANELS = 20, 10
 _SCALE = N_("SHAP value (log-odds of the index)")
 
 
-def _explanation(view: View) -> Explanation:
+def _explanation(context: ReportContext) -> Explanation:
     """The project holds that of the map's model. Any other is made now."""
-    if view.found.explanation and view.run is View(view.study, view.found).run and not view.study.map.model_from:
-        return view.found.explanation
-    return explain_run(view.run, view.found.samples, view.study.evaluation.explained_rows, SILENT)
+    if (
+        context.results.explanation
+        and context.run is ReportContext(context.study, context.results).run
+        and not context.study.map.model_from
+    ):
+        return context.results.explanation
+    return explain_run(context.run, context.results.samples, context.study.evaluation.explained_rows, SILENT)
 
 
 def value_text(column: Column, value: float) -> str:
@@ -50,8 +54,8 @@ def _swarm(values: Array) -> Array:
     return np.asarray((rank + 1) // 2 * (-1) ** rank / (rank.max() + 1) * 0.8)
 
 
-def beeswarm(view: View) -> Exhibit:
-    found, columns = _explanation(view), view.found.samples.columns
+def beeswarm(context: ReportContext) -> ReportItem:
+    found, columns = _explanation(context), context.results.samples.columns
     order = found.ranking[:_MOST_FACTORS]
 
     def draw(figure: Figure) -> None:
@@ -61,7 +65,7 @@ def beeswarm(view: View) -> Exhibit:
             colours = shades.to_rgba(ranks) if columns[factor].kind == "continuous" else MUTED
             axes.scatter(own, place + _swarm(own), 7, colours, linewidths=0, rasterized=True)
         axes.axvline(0, color=MUTED, linewidth=0.8)
-        axes.set_yticks(range(len(order)), [view.factor_labels[factor] for factor in order])
+        axes.set_yticks(range(len(order)), [context.factor_labels[factor] for factor in order])
         axes.set(xlabel=_(_SCALE), ylim=(len(order) - 0.4, -0.6))
         bar = figure.colorbar(shades, ax=axes, aspect=40, label=_("Value of the factor"))
         bar.set_ticks([0, 1], labels=[_("low"), _("high")])
@@ -71,12 +75,12 @@ def beeswarm(view: View) -> Exhibit:
         "Each dot is a sample. To the right of 0, the factor raises the index of {model}. Classes and aspects have no "
         "order, and are grey."
     )
-    return Exhibit(caption.format(model=run_label(view.run.name)), draw, height_in=_height_in(len(order)))
+    return ReportItem(caption.format(model=run_label(context.run.name)), draw, height_in=_height_in(len(order)))
 
 
-def influence(view: View) -> Exhibit:
-    found = _explanation(view)
-    rows = [(view.factor_labels[factor], abs(found.contributions[:, factor]).mean()) for factor in found.ranking]
+def influence(context: ReportContext) -> ReportItem:
+    found = _explanation(context)
+    rows = [(context.factor_labels[factor], abs(found.contributions[:, factor]).mean()) for factor in found.ranking]
 
     def draw(figure: Figure) -> None:
         axes, (names, sizes) = figure.subplots(), zip(*rows[:_MOST_FACTORS], strict=True)
@@ -85,13 +89,13 @@ def influence(view: View) -> Exhibit:
         )
         axes.set(xlabel=_("Mean size of the SHAP value (log-odds of the index)"), ylim=(len(names) - 0.4, -0.6))
 
-    caption = _("How far each factor moves the index of {model}, on average.").format(model=run_label(view.run.name))
-    return Exhibit(caption, draw, Table([_("Factor"), _(_SCALE)], rows, [".3f"]), _height_in(len(rows)))
+    caption = _("How far each factor moves the index of {model}, on average.").format(model=run_label(context.run.name))
+    return ReportItem(caption, draw, Table([_("Factor"), _(_SCALE)], rows, [".3f"]), _height_in(len(rows)))
 
 
-def dependence(view: View) -> Exhibit:
-    found, column = _explanation(view), view.found.samples.columns[view.factor]
-    values, own = found.values[:, view.factor], found.contributions[:, view.factor]
+def dependence(context: ReportContext) -> ReportItem:
+    found, column = _explanation(context), context.results.samples.columns[context.factor]
+    values, own = found.values[:, context.factor], found.contributions[:, context.factor]
 
     def draw(figure: Figure) -> None:
         axes, places = figure.subplots(), values
@@ -109,20 +113,20 @@ def dependence(view: View) -> Exhibit:
             axes.xaxis.set_major_formatter("{x:g}")
             axes.xaxis.set_minor_formatter("")
 
-    return Exhibit(
+    return ReportItem(
         _("Above 0, that value of the factor raises the index. Spread at one value comes from the other factors."),
         draw,
         height_in=2.7,
     )
 
 
-def waterfall(view: View) -> Exhibit:
-    found, columns = _explanation(view), view.found.samples.columns
-    row = np.argsort(-found.log_odds)[round(view.place / 100 * (len(found.values) - 1))]
+def waterfall(context: ReportContext) -> ReportItem:
+    found, columns = _explanation(context), context.results.samples.columns
+    row = np.argsort(-found.log_odds)[round(context.place / 100 * (len(found.values) - 1))]
     own, end = found.contributions[row], found.log_odds[row]
     order = np.argsort(abs(own))
     names = [
-        f"{view.factor_labels[factor]} = {short(value_text(columns[factor], found.values[row, factor]), 20)}"
+        f"{context.factor_labels[factor]} = {short(value_text(columns[factor], found.values[row, factor]), 20)}"
         for factor in order
     ]
 
@@ -149,7 +153,7 @@ def waterfall(view: View) -> Exhibit:
     caption = _("One sample, from the average (dotted) to its own index of {index:.2f}.").format(
         index=1 / (1 + np.exp(-end))
     )
-    return Exhibit(
+    return ReportItem(
         caption,
         draw,
         Table([_("Factor"), _(_SCALE)], list(zip(names, own[order], strict=True))[::-1], ["+.3f"]),
@@ -157,8 +161,8 @@ def waterfall(view: View) -> Exhibit:
     )
 
 
-def decision(view: View) -> Exhibit:
-    found = _explanation(view)
+def decision(context: ReportContext) -> ReportItem:
+    found = _explanation(context)
     order, some = found.ranking[:_MOST_FACTORS], slice(150)
 
     def draw(figure: Figure) -> None:
@@ -166,21 +170,21 @@ def decision(view: View) -> Exhibit:
         paths = ends[:, None] - np.pad(found.contributions[some][:, order].cumsum(axis=1), ((0, 0), (1, 0)))
         for path, colour in zip(paths, ScalarMappable(Normalize(-3, 3), "coolwarm").to_rgba(ends), strict=True):
             axes.plot(path, np.arange(len(path)) - 0.5, "-", color=colour, linewidth=0.6, alpha=0.8)
-        axes.set_yticks(range(len(order)), [view.factor_labels[factor] for factor in order])
+        axes.set_yticks(range(len(order)), [context.factor_labels[factor] for factor in order])
         axes.set(xlabel=_("Log-odds of the index"), ylim=(len(order) - 0.5, -0.5))
 
-    return Exhibit(
+    return ReportItem(
         _("Each line is a sample. It starts at the average at the bottom, and each factor bends it on the way up."),
         draw,
         height_in=_height_in(len(order)),
     )
 
 
-def importance(view: View) -> Exhibit:
-    runs = view.found.importance.runs
+def importance(context: ReportContext) -> ReportItem:
+    runs = context.results.importance.runs
     matrix = np.array(list(runs.values())).T
     order = np.argsort(-matrix.mean(axis=1))
-    names = [view.factor_labels[factor] for factor in order]
+    names = [context.factor_labels[factor] for factor in order]
 
     def draw(figure: Figure) -> None:
         panels = figure.subplots(1, min(len(runs), _MOST_PANELS), sharey=True, squeeze=False)[0]
@@ -192,7 +196,7 @@ def importance(view: View) -> Exhibit:
 
     rows = [(name, *matrix[factor]) for name, factor in zip(names, order, strict=True)]
     caption = _("How much AUC each model loses when a factor is shuffled. Its most important factor is 100.")
-    return Exhibit(caption, draw, Table([_("Factor"), *map(run_label, runs)], rows, [".0f"]), _height_in(len(names)))
+    return ReportItem(caption, draw, Table([_("Factor"), *map(run_label, runs)], rows, [".0f"]), _height_in(len(names)))
 
 
 _NEEDS = ("samples", "training", "explanation")

@@ -10,14 +10,14 @@ from rasterio._err import CPLE_BaseError
 from engine.core.files import replacing, require_disk_space
 from engine.core.parallel import thread_count
 from engine.core.raster import Raster
-from engine.maps.legend import Entry, rgb
+from engine.maps.legend import LegendEntry, rgb
 from engine.reports.painting import Scale
 from engine.reports.word import xml_safe
 
 _NO_REACH_DATA = 255
 
 
-def _described(raster: Raster, name: str, entries: Sequence[Entry], from_zero: bool) -> str:
+def _described(raster: Raster, name: str, entries: Sequence[LegendEntry], from_zero: bool) -> str:
     """A virtual raster that adds the colours and names, so that the cached layer is copied only once."""
     grid = raster.grid
     root = Element("VRTDataset", rasterXSize=str(grid.width), rasterYSize=str(grid.height))
@@ -43,7 +43,11 @@ def _described(raster: Raster, name: str, entries: Sequence[Entry], from_zero: b
 
 
 def save_geotiff(
-    raster: Raster, path: Path, legend: Sequence[Entry] | Scale = (), from_zero: bool = False, overviews: bool = True
+    raster: Raster,
+    path: Path,
+    legend: Sequence[LegendEntry] | Scale = (),
+    from_zero: bool = False,
+    overviews: bool = True,
 ) -> None:
     """With `from_zero`, the codes 1 and 2 are written as 0 and 1."""
     entries = () if isinstance(legend, Scale) else legend
@@ -72,7 +76,7 @@ def save_geotiff(
             file.write_bytes(_qgis_style(legend))
 
 
-def _qgis_style(legend: Sequence[Entry] | Scale) -> bytes:
+def _qgis_style(legend: Sequence[LegendEntry] | Scale) -> bytes:
     root = Element("qgis", version="3.22", styleCategories="Symbology")
     renderer = SubElement(SubElement(root, "pipe"), "rasterrenderer", band="1", opacity="1", alphaBand="-1")
     if isinstance(legend, Scale):

@@ -17,7 +17,7 @@ from engine.core.files import replacing
 from engine.core.parallel import in_parallel
 from engine.core.progress import Progress
 from engine.core.raster import Raster
-from engine.maps.legend import Entry, rgb
+from engine.maps.legend import LegendEntry, rgb
 from engine.reports.word import xml_safe
 from engine.sources.crs import LONLAT, move_points
 
@@ -26,7 +26,9 @@ _MOST_PIXELS = 60_000_000  # phones give up beyond about this
 _LATTICE = 33
 
 
-def save_kmz(zones: Raster, entries: Sequence[Entry], title: str, note: str, path: Path, progress: Progress) -> None:
+def save_kmz(
+    zones: Raster, entries: Sequence[LegendEntry], title: str, note: str, path: Path, progress: Progress
+) -> None:
     grid = zones.grid
     edge = np.linspace(-0.5, np.array([grid.height, grid.width]) - 0.5, _LATTICE)
     lon, lat = move_points(*grid.centres(*np.meshgrid(edge[:, 0], edge[:, 1])), grid.crs, LONLAT)

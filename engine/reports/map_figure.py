@@ -14,7 +14,7 @@ from matplotlib.patches import Patch
 
 from engine.core.grid import Grid
 from engine.core.i18n import _
-from engine.reports.exhibit import INK, MUTED, Draw, View
+from engine.reports.items import INK, MUTED, Draw, ReportContext
 from engine.reports.map_layers import available_layers
 from engine.reports.painting import MapLayer, Scale, compose, frame_around
 
@@ -101,9 +101,9 @@ def draw_map(axes: Axes, layers: Sequence[MapLayer], grid: Grid, with_furniture:
         axes.legend(handles, names, loc="center left", bbox_to_anchor=(1.01, 0.5), **spacing)
 
 
-def layers_of(view: View, *wanted: str | MapLayer) -> list[MapLayer]:
+def layers_of(context: ReportContext, *wanted: str | MapLayer) -> list[MapLayer]:
     """The wanted layers that the study has, over the hillshade."""
-    makers = available_layers(view.study, view.found)
+    makers = available_layers(context.study, context.results)
     return [
         makers[key][1]() if isinstance(key, str) else key
         for key in (*wanted, "hillshade")
@@ -111,22 +111,22 @@ def layers_of(view: View, *wanted: str | MapLayer) -> list[MapLayer]:
     ]
 
 
-def map_of(view: View, *wanted: str | MapLayer) -> Draw:
+def map_of(context: ReportContext, *wanted: str | MapLayer) -> Draw:
     def draw(figure: Figure) -> None:
         if isinstance(figure, Figure):  # and not a part of one
             figure.set_layout_engine("compressed")
-        draw_map(figure.subplots(), layers_of(view, *wanted), view.found.area.grid)
+        draw_map(figure.subplots(), layers_of(context, *wanted), context.results.area.grid)
 
     return draw
 
 
-def maps_of(view: View, panels: Sequence[MapLayer]) -> Draw:
+def maps_of(context: ReportContext, panels: Sequence[MapLayer]) -> Draw:
     def draw(figure: Figure) -> None:
         columns = min(len(panels), 2 if len(panels) <= 6 else 3)
         for place, layer in enumerate(panels):
             axes = figure.add_subplot(
                 -(-len(panels) // columns), columns, place + 1, title=textwrap.fill(layer.label, 26, max_lines=2)
             )
-            draw_map(axes, layers_of(view, layer), view.found.area.grid, with_furniture=False)
+            draw_map(axes, layers_of(context, layer), context.results.area.grid, with_furniture=False)
 
     return draw

@@ -21,11 +21,11 @@ from engine.factors.records import Factor
 from engine.factors.terrain import factor_label
 from engine.features.classing import class_label
 from engine.maps.classes import WITHIN_REACH, CodedMap
-from engine.maps.legend import REACH_COLOUR, Entry, class_legend, not_assessed, ramp, top_down, zoning_legend
+from engine.maps.legend import REACH_COLOUR, LegendEntry, class_legend, not_assessed, ramp, top_down, zoning_legend
 from engine.maps.scoring import ModelInputs
 from engine.maps.zoning import correction_shapes
 from engine.models.fitted import Model
-from engine.reports.exhibit import SERIES
+from engine.reports.items import SERIES
 from engine.reports.painting import (
     MapLayer,
     Scale,
@@ -39,7 +39,7 @@ from engine.reports.painting import (
     shaded_numbers,
     shapes_layer,
 )  # fmt: skip
-from engine.samples.records import FATE_LABELS, EventTally, Fate, Samples
+from engine.samples.records import EVENT_STATUS_LABELS, EventStatus, EventTally, Samples
 from engine.search.catalogue import run_label
 from engine.sources.inputs import file_kind
 from engine.sources.vectors import read_shapes
@@ -75,7 +75,9 @@ def factor_layer(key: str, label: str, factor: Factor) -> MapLayer:
             key, label, raster, stretched_scale(sample(raster, frame_around(raster.grid, 300)), is_signed, column.unit)
         )
     codes, tints = sorted(column.classes), [*_stops("Set3", 12), *_stops("tab20", 20)]
-    entries = [Entry(code, class_label(column, code), tints[place % len(tints)]) for place, code in enumerate(codes)]
+    entries = [
+        LegendEntry(code, class_label(column, code), tints[place % len(tints)]) for place, code in enumerate(codes)
+    ]
     table = palette([*(entry.colour for entry in entries), None])
     return MapLayer(key, label, lambda frame, _weight: table[np.searchsorted(codes, sample(raster, frame))], entries)
 
@@ -99,13 +101,13 @@ def computed_layer(
     return MapLayer(key, label, paint, legend)
 
 
-def _class_layer(key: str, label: str, coded: CodedMap, entries: list[Entry], inside: Raster) -> MapLayer:
+def _class_layer(key: str, label: str, coded: CodedMap, entries: list[LegendEntry], inside: Raster) -> MapLayer:
     return coded_layer(
         key, label, coded.raster, top_down(entries) + [not_assessed()] * int(coded.areas_km2[0] > 0), inside
     )
 
 
-def zoning_entries(study: Study, found: Any) -> list[Entry]:
+def zoning_entries(study: Study, found: Any) -> list[LegendEntry]:
     marks_steep = study.hazard == "avalanche" and bool(found.area.dem)
     return zoning_legend(study.legend, found.classes.count, bool(found.reach), marks_steep)
 
@@ -116,16 +118,19 @@ def _model_layer(key: str, label: str, found: Any, model: Model) -> MapLayer:
 
 
 def _dropped_layer(key: str, label: str, events: EventTally) -> MapLayer:
-    fates = [Fate(fate) for fate in np.unique(events.fate[~np.isnan(events.x)]) if fate != Fate.USED]
-    entries = [Entry(fate, _(FATE_LABELS[fate]), SERIES[(place + 1) % len(SERIES)]) for place, fate in enumerate(fates)]
+    fates = [EventStatus(fate) for fate in np.unique(events.fate[~np.isnan(events.x)]) if fate != EventStatus.USED]
+    entries = [
+        LegendEntry(fate, _(EVENT_STATUS_LABELS[fate]), SERIES[(place + 1) % len(SERIES)])
+        for place, fate in enumerate(fates)
+    ]
     return dots_layer(key, label, events.x, events.y, events.fate, entries)
 
 
 def split_layer(key: str, label: str, samples: Samples, notes: tuple[str, ...] = ()) -> MapLayer:
     names = [_("fold {number}").format(number=fold + 1) for fold in range(samples.fold_count)]
     names = [f"{name}: {note}" for name, note in zip(names, notes, strict=False)] or names
-    entries = [Entry(fold, name, SERIES[fold % 6]) for fold, name in enumerate(names)]
-    entries += [Entry(-1, _("test set"), "#111111")] * bool(samples.is_test.any())
+    entries = [LegendEntry(fold, name, SERIES[fold % 6]) for fold, name in enumerate(names)]
+    entries += [LegendEntry(-1, _("test set"), "#111111")] * bool(samples.is_test.any())
     return dots_layer(key, label, samples.rows.x, samples.rows.y, samples.folds[0], entries)
 
 
@@ -165,7 +170,7 @@ def available_layers(study: Study, found: Results) -> Makers:
         if (events := (samples or found.inventory).events).used < events.read:
             offer("dropped", _("Events not used"), _dropped_layer, events)
     if samples:
-        entries = [Entry(0, _("non-event"), SERIES[0]), Entry(1, _("event"), SERIES[1])]
+        entries = [LegendEntry(0, _("non-event"), SERIES[0]), LegendEntry(1, _("event"), SERIES[1])]
         offer("samples", _("Samples"), dots_layer, samples.rows.x, samples.rows.y, samples.is_event, entries)
         offer("split", _("Folds and test set"), split_layer, samples)
         if samples.surveyed:
@@ -185,7 +190,7 @@ def available_layers(study: Study, found: Results) -> Makers:
     for number, source in enumerate(study.overlays):
         offer(f"own {source.path}", source.path.name, _own_layer, source, area.grid, SERIES[number % len(SERIES)])
     if found.trust:
-        unlike = [Entry(UNFAMILIAR, _("unlike any training sample"), "#5e3c99")]
+        unlike = [LegendEntry(UNFAMILIAR, _("unlike any training sample"), "#5e3c99")]
         offer("applicability", _("Outside the model's experience"), coded_layer, found.trust.applicability, unlike)
         offer(
             "stability",
@@ -195,7 +200,7 @@ def available_layers(study: Study, found: Results) -> Makers:
             Scale(0.4, 1, _stops("cividis")),
         )
     if found.check and found.check.change:
-        changes = [Entry(HIGHER, _("now higher"), SERIES[1]), Entry(LOWER, _("now lower"), SERIES[0])]
+        changes = [LegendEntry(HIGHER, _("now higher"), SERIES[1]), LegendEntry(LOWER, _("now lower"), SERIES[0])]
         offer("change", _("Change since the earlier edition"), coded_layer, found.check.change.raster, changes)
     if found.reach:
         offer(
@@ -203,7 +208,7 @@ def available_layers(study: Study, found: Results) -> Makers:
             _("Reach"),
             coded_layer,
             found.reach.map.raster,
-            [Entry(WITHIN_REACH, _("within reach"), REACH_COLOUR)],
+            [LegendEntry(WITHIN_REACH, _("within reach"), REACH_COLOUR)],
         )
     if found.classes:
         entries = class_legend(study.legend, found.classes.count)

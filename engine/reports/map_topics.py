@@ -12,8 +12,8 @@ from engine.evaluation.later_check import HIGHER, LOWER, SAME
 from engine.features.classing import frequency_ratio
 from engine.maps.classes import WITHIN_REACH
 from engine.maps.districts import top_share
-from engine.maps.legend import Entry, class_legend, not_assessed, top_down
-from engine.reports.exhibit import MUTED, Exhibit, Table, Topic, View, short
+from engine.maps.legend import LegendEntry, class_legend, not_assessed, top_down
+from engine.reports.items import MUTED, ReportContext, ReportItem, Table, Topic, short
 from engine.reports.map_figure import layers_of, map_of, maps_of
 from engine.reports.map_layers import zoning_entries
 from engine.reports.score_topics import square_axes
@@ -23,16 +23,16 @@ MAP_HEIGHT_IN = 5.2
 _MOST_BARS = 12
 
 
-def _entries(view: View) -> list[Entry]:
+def _entries(context: ReportContext) -> list[LegendEntry]:
     """From class 0 up."""
-    return [not_assessed(), *class_legend(view.study.legend, view.found.classes.count)]
+    return [not_assessed(), *class_legend(context.study.legend, context.results.classes.count)]
 
 
 def _percent(amounts: Array) -> Array:
     return np.asarray(100 * amounts / (amounts.sum() or np.nan))
 
 
-def _area_table(entries: list[Entry], areas_km2: Array) -> Table:
+def _area_table(entries: list[LegendEntry], areas_km2: Array) -> Table:
     rows = [
         (entry.name, areas_km2[entry.code], _percent(areas_km2)[entry.code], entry.action)
         for entry in top_down(entries[1:]) + entries[:1]
@@ -42,29 +42,31 @@ def _area_table(entries: list[Entry], areas_km2: Array) -> Table:
     return Table(header[:width], [row[:width] for row in rows], ["", ",.2f", ".1f"])
 
 
-def zoning(view: View) -> Exhibit:
+def zoning(context: ReportContext) -> ReportItem:
     caption = _(
         "The classes without patches under {area:g} ha, joined with the reach and with the mapped events, which "
         "always take the top class."
     )
-    table = _area_table([not_assessed(), *zoning_entries(view.study, view.found)], view.found.zoning.areas_km2)
-    return Exhibit(
-        caption.format(area=view.study.zoning.min_area_ha), map_of(view, *SHEET_LAYERS), table, MAP_HEIGHT_IN
+    table = _area_table(
+        [not_assessed(), *zoning_entries(context.study, context.results)], context.results.zoning.areas_km2
+    )
+    return ReportItem(
+        caption.format(area=context.study.zoning.min_area_ha), map_of(context, *SHEET_LAYERS), table, MAP_HEIGHT_IN
     )
 
 
 SHEET_LAYERS = ("zoning", "districts", "corrections", "surveyed")
 
 
-def corrections(view: View) -> Exhibit | None:
-    names = {entry.code: entry.name for entry in _entries(view)}
-    rows = [(names.get(own.to_class, ""), own.reason, own.author, own.date) for own in view.study.zoning.corrections]
+def corrections(context: ReportContext) -> ReportItem | None:
+    names = {entry.code: entry.name for entry in _entries(context)}
+    rows = [(names.get(own.to_class, ""), own.reason, own.author, own.date) for own in context.study.zoning.corrections]
     table = Table([_("Class"), _("Reason"), _("Author"), _("Date")], rows)
-    return Exhibit(_("Ground that the geologist has given another class."), table=table) if rows else None
+    return ReportItem(_("Ground that the geologist has given another class."), table=table) if rows else None
 
 
-def classes(view: View) -> Exhibit:
-    found, refit = view.found, view.study.map.refit
+def classes(context: ReportContext) -> ReportItem:
+    found, refit = context.results, context.study.map.refit
     text = (
         _("The index of {model}, refitted on all events.")
         if refit
@@ -75,8 +77,8 @@ def classes(view: View) -> Exhibit:
         + " "
         + _("The class breaks are {breaks}.").format(breaks="; ".join(f"{upper:.3f}" for upper in found.classes.breaks))
     )
-    return Exhibit(
-        caption, map_of(view, "classes"), _area_table(_entries(view), found.classes.map.areas_km2), MAP_HEIGHT_IN
+    return ReportItem(
+        caption, map_of(context, "classes"), _area_table(_entries(context), found.classes.map.areas_km2), MAP_HEIGHT_IN
     )
 
 
@@ -117,7 +119,7 @@ def _capture_table(parts: dict[str, tuple[list[str], Capture]], first_column: st
     return Table(header[start:], [row[start:] for row in rows], formats[start:])
 
 
-def _stacked_bars(figure: Figure, bars: dict[str, Array], entries: list[Entry]) -> None:
+def _stacked_bars(figure: Figure, bars: dict[str, Array], entries: list[LegendEntry]) -> None:
     axes, shares = figure.subplots(), np.array([_percent(amounts) for amounts in bars.values()])
     left, handles = np.zeros(len(bars)), list[Any]()
     for entry in entries[::-1]:
@@ -146,19 +148,19 @@ def _stacked_bars(figure: Figure, bars: dict[str, Array], entries: list[Entry]) 
     )
 
 
-def capture(view: View) -> Exhibit:
-    found, entries = view.found.captures.delivered, _entries(view)
+def capture(context: ReportContext) -> ReportItem:
+    found, entries = context.results.captures.delivered, _entries(context)
     bars = {_("Area"): found.areas_km2, _("All events"): found.events, _("Held-out events"): found.held_out}
     caption = _(
         "A good map holds most events on little land. Held-out events were scored by a fit that did not see them, so "
         "their shares are the honest ones."
     )
     table = _capture_table({"": ([entry.name for entry in entries], found)}, "")
-    return Exhibit(caption, lambda figure: _stacked_bars(figure, bars, entries), table, 2)
+    return ReportItem(caption, lambda figure: _stacked_bars(figure, bars, entries), table, 2)
 
 
-def model_captures(view: View) -> Exhibit:
-    runs, entries = view.found.captures.runs, _entries(view)
+def model_captures(context: ReportContext) -> ReportItem:
+    runs, entries = context.results.captures.runs, _entries(context)
     bars = {
         f"{run_label(name)}: {part}": amounts
         for name, own in runs.items()
@@ -169,25 +171,25 @@ def model_captures(view: View) -> Exhibit:
     )
     caption = _(
         "Each model as it was tested, under its own breaks. Areas are estimated from an even draw of {count} cells."
-    ).format(count=len(view.found.samples.area))
-    return Exhibit(caption, lambda figure: _stacked_bars(figure, bars, entries), table, 1 + 0.2 * len(bars))
+    ).format(count=len(context.results.samples.area))
+    return ReportItem(caption, lambda figure: _stacked_bars(figure, bars, entries), table, 1 + 0.2 * len(bars))
 
 
-def reach(view: View) -> Exhibit:
-    areas = view.found.reach.map.areas_km2
+def reach(context: ReportContext) -> ReportItem:
+    areas = context.results.reach.map.areas_km2
     caption = _(
         "With an angle of reach of {angle:g}°, {share:.0f}% of the study area lies on or below the source slopes. "
         "This is an empirical screening: it knows nothing of volume, speed, forest or defences."
     )
-    return Exhibit(
-        caption.format(angle=view.found.reach.angle_deg, share=_percent(areas)[WITHIN_REACH]),
-        map_of(view, "reach"),
+    return ReportItem(
+        caption.format(angle=context.results.reach.angle_deg, share=_percent(areas)[WITHIN_REACH]),
+        map_of(context, "reach"),
         height_in=4.2,
     )
 
 
-def scenarios(view: View) -> Exhibit:
-    found, entries = view.found.scenarios.scenarios, _entries(view)
+def scenarios(context: ReportContext) -> ReportItem:
+    found, entries = context.results.scenarios.scenarios, _entries(context)
     rows = [
         (
             own.name,
@@ -205,16 +207,16 @@ def scenarios(view: View) -> Exhibit:
         _("Top two classes (% of assessed)"),
     ]
     keys = [f"scenario {own.name}" for own in found[:6]]
-    draw = maps_of(view, layers_of(view, *keys)[: len(keys)]) if len(keys) > 1 else map_of(view, *keys)
+    draw = maps_of(context, layers_of(context, *keys)[: len(keys)]) if len(keys) > 1 else map_of(context, *keys)
     caption = _(
         "Susceptibility joined with a trigger. The result is an index, not a probability. A trigger halfway between "
         "its limits repeats the susceptibility classes."
     )
-    return Exhibit(caption, draw, Table(header, rows, ["", ".4g", ".4g", ",.1f"]), 4.4)
+    return ReportItem(caption, draw, Table(header, rows, ["", ".4g", ".4g", ",.1f"]), 4.4)
 
 
-def districts(view: View) -> Exhibit:
-    found, entries = view.found.districts, _entries(view)
+def districts(context: ReportContext) -> ReportItem:
+    found, entries = context.results.districts, _entries(context)
     rows = [
         (_("susceptibility") if number == 0 else name, district, *areas[::-1], 100 * top_share(areas))
         for number, name in enumerate(found.maps)
@@ -232,7 +234,7 @@ def districts(view: View) -> Exhibit:
     worst = np.argsort(-np.nan_to_num(top_share(found.areas_km2[0])))[:_MOST_BARS]
     bars = {found.names[place]: found.areas_km2[0, place] for place in worst}
     caption = _("The bars show the districts with the largest share in the top two classes.")
-    return Exhibit(
+    return ReportItem(
         caption,
         lambda figure: _stacked_bars(figure, bars, entries),
         Table(header, rows, [",.2f"] * (len(header) - 1) + [".1f"]),
@@ -240,18 +242,21 @@ def districts(view: View) -> Exhibit:
     )
 
 
-def district_zoning(view: View) -> Exhibit:
-    found, entries = view.found.districts, [*top_down(zoning_entries(view.study, view.found)), not_assessed()]
+def district_zoning(context: ReportContext) -> ReportItem:
+    found, entries = (
+        context.results.districts,
+        [*top_down(zoning_entries(context.study, context.results)), not_assessed()],
+    )
     rows = [
         (name, *(areas[entry.code] for entry in entries))
         for name, areas in zip(found.names, found.zoning_km2, strict=True)
     ]
     table = Table([_("District"), *(f"{entry.name} (km²)" for entry in entries)], rows, [",.2f"])
-    return Exhibit(_("The map for signature, with its reach, mapped events and corrections."), table=table)
+    return ReportItem(_("The map for signature, with its reach, mapped events and corrections."), table=table)
 
 
-def exposure(view: View) -> Exhibit:
-    found, names = view.found.exposure, [entry.name for entry in _entries(view)]
+def exposure(context: ReportContext) -> ReportItem:
+    found, names = context.results.exposure, [entry.name for entry in _entries(context)]
     kinds = (
         (_("Buildings"), found.buildings, ",.0f"),
         (_("Roads (km)"), found.roads_km, ",.1f"),
@@ -259,30 +264,30 @@ def exposure(view: View) -> Exhibit:
     )
     labels, amounts, formats = zip(*(kind for kind in kinds if kind[1] is not None), strict=True)
     *rows, reached = zip([*names, _("within reach, in any class")], *amounts, strict=True)
-    table = Table([_("Class"), *labels], rows[::-1] + [reached] * bool(view.found.reach), ["", *formats])
-    return Exhibit(_("Within the study area. A building counts in the highest class under it."), table=table)
+    table = Table([_("Class"), *labels], rows[::-1] + [reached] * bool(context.results.reach), ["", *formats])
+    return ReportItem(_("Within the study area. A building counts in the highest class under it."), table=table)
 
 
-def trust(view: View) -> Exhibit:
-    found = view.found.trust
+def trust(context: ReportContext) -> ReportItem:
+    found = context.results.trust
     caption = _(
         "On {unlike:.0f}% of the assessed area the terrain is unlike anything that the model trained on, so the map is "
         "a guess there. On {agreed:.0f}% the models of all folds agree on the class."
     )
-    panels = layers_of(view, "applicability", "stability")[:2]
-    return Exhibit(
+    panels = layers_of(context, "applicability", "stability")[:2]
+    return ReportItem(
         caption.format(unlike=100 * found.unfamiliar_share, agreed=100 * found.unanimous_share),
-        maps_of(view, panels),
+        maps_of(context, panels),
         height_in=3.2,
     )
 
 
-def later_check(view: View) -> Exhibit | None:
-    found = view.found.check
+def later_check(context: ReportContext) -> ReportItem | None:
+    found = context.results.check
     if not found.ours:
         return None
     verdicts = {_("This map"): found.ours} | ({_("Official map"): found.official} if found.official else {})
-    names = [entry.name for entry in _entries(view)]
+    names = [entry.name for entry in _entries(context)]
 
     def draw(figure: Figure) -> None:
         axes = figure.subplots()
@@ -305,14 +310,14 @@ def later_check(view: View) -> Exhibit | None:
         if found.on_later_events
         else _("Judged on the study's own events, which favours this map: it was fitted to them.")
     )
-    return Exhibit(caption, draw, table)
+    return ReportItem(caption, draw, table)
 
 
-def change(view: View) -> Exhibit | None:
-    if not (found := view.found.check.change):
+def change(context: ReportContext) -> ReportItem | None:
+    if not (found := context.results.check.change):
         return None
     entries = [
-        Entry(code, name, "")
+        LegendEntry(code, name, "")
         for code, name in (
             (0, _("not in both editions")),
             (LOWER, _("now lower")),
@@ -320,9 +325,9 @@ def change(view: View) -> Exhibit | None:
             (HIGHER, _("now higher")),
         )
     ]
-    return Exhibit(
+    return ReportItem(
         _("Where the class differs from the earlier edition."),
-        map_of(view, "change"),
+        map_of(context, "change"),
         _area_table(entries, found.areas_km2),
         4.2,
     )

@@ -18,7 +18,7 @@ from engine.core.raster import Raster, make_raster
 from engine.core.records import Array
 from engine.factors.outlines import Outlines
 from engine.factors.surface import derivatives
-from engine.maps.legend import Entry, ramp, rgb
+from engine.maps.legend import LegendEntry, ramp, rgb
 
 _OVERVIEW_STEP = 3
 _SHADE_ON_COLOUR = 0.55  # any darker, and a class in shadow looks like the next one up
@@ -40,7 +40,7 @@ class MapLayer:
     key: str
     label: str
     paint: Callable[[Grid, float], Array]  # from a frame and its pixels per point, to RGBA or, for a shade, brightness
-    legend: Sequence[Entry] | Scale = ()
+    legend: Sequence[LegendEntry] | Scale = ()
     kind: Literal["fill", "shade", "lines", "points"] = "fill"
 
 
@@ -80,7 +80,7 @@ def palette(colours: Sequence[str | None]) -> Array:
 
 
 def coded_layer(
-    key: str, label: str, raster: Raster, entries: Sequence[Entry], inside: Raster | None = None
+    key: str, label: str, raster: Raster, entries: Sequence[LegendEntry], inside: Raster | None = None
 ) -> MapLayer:
     """With `inside`, code 0 is drawn too, within the study area."""
     colours = {entry.code: entry.colour for entry in entries}
@@ -129,10 +129,12 @@ def shapes_layer(key: str, label: str, outlines: Outlines, colour: str, width_pt
             _draw_dots(pixels, _in_pixels(points, frame), colour, radius_pt * weight)
         return pixels
 
-    return MapLayer(key, label, paint, [Entry(1, label, colour)], "points" if len(points) > len(path) else "lines")
+    return MapLayer(
+        key, label, paint, [LegendEntry(1, label, colour)], "points" if len(points) > len(path) else "lines"
+    )
 
 
-def dots_layer(key: str, label: str, x: Array, y: Array, codes: Array, entries: Sequence[Entry]) -> MapLayer:
+def dots_layer(key: str, label: str, x: Array, y: Array, codes: Array, entries: Sequence[LegendEntry]) -> MapLayer:
     points = np.column_stack([x, y])
 
     def paint(frame: Grid, weight: float) -> Array:

@@ -13,7 +13,7 @@ from reportlab.lib import pagesizes, styles, units
 from reportlab.pdfbase import pdfmetrics, ttfonts
 
 from engine.core.files import replacing
-from engine.reports.exhibit import ACCENT, INK, MUTED, Table, short
+from engine.reports.items import ACCENT, INK, MUTED, Table, short
 from engine.reports.report import PAGE_WIDTH_IN, Block, Picture, Text
 
 rl_config.useA85 = 0  # it would spell every picture out as text, slowly

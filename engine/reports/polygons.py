@@ -15,7 +15,7 @@ from engine.core.kernels import kernel
 from engine.core.progress import Progress
 from engine.core.raster import Raster
 from engine.core.records import Array
-from engine.maps.legend import Entry
+from engine.maps.legend import LegendEntry
 
 _SHAPEFILE_PARTS = (".shp", ".shx", ".dbf", ".prj", ".cpg")
 _FOR_OLDER_QGIS = {".gpkg": {"VERSION": "1.2"}}
@@ -68,7 +68,7 @@ def _trace_rings(patches: Array) -> tuple[Array, Array, Array]:
     return found[:, :2], found[:, 2], np.array(patch_of_ring)
 
 
-def save_zones(polygons: Array, codes: Array, entries: Sequence[Entry], crs: str, path: Path) -> None:
+def save_zones(polygons: Array, codes: Array, entries: Sequence[LegendEntry], crs: str, path: Path) -> None:
     """As GeoPackage or shapefile, by the file's ending."""
     of_code = {entry.code: entry for entry in entries}
     texts = {

@@ -11,8 +11,8 @@ from engine.core.i18n import _
 from engine.core.progress import Progress
 from engine.factors.terrain import factor_label
 from engine.reports.data_topics import DATA_TOPICS, SCREENING_TOPICS
-from engine.reports.exhibit import Draw, Table, Topic, View, render
 from engine.reports.explanation_topics import EXPLANATION_TOPICS
+from engine.reports.items import Draw, ReportContext, Table, Topic, render
 from engine.reports.map_figure import layers_of, maps_of
 from engine.reports.map_topics import MAP_TOPICS, TRUST_TOPICS
 from engine.reports.score_topics import SCORE_TOPICS, settings_text, verdict
@@ -51,20 +51,20 @@ Block = Text | Picture | Table
 _Planned = Text | _Drawing | Table
 
 
-def is_available(topic: Topic, view: View) -> bool:
-    return all(getattr(view.found, need) is not None for need in topic.needs)
+def is_available(topic: Topic, context: ReportContext) -> bool:
+    return all(getattr(context.results, need) is not None for need in topic.needs)
 
 
 def report_blocks(
-    view: View, fingerprints: dict[str, str], versions: dict[str, str], progress: Progress
+    context: ReportContext, fingerprints: dict[str, str], versions: dict[str, str], progress: Progress
 ) -> list[Block]:
     """`fingerprints` is by file name."""
     planned = [
-        *_opening(view),
-        *_data(view),
-        *_method(view),
-        *_findings(view),
-        *_repeating(view, fingerprints, versions),
+        *_opening(context),
+        *_data(context),
+        *_method(context),
+        *_findings(context),
+        *_repeating(context, fingerprints, versions),
     ]
     blocks: list[Block] = []
     for done, block in enumerate(planned):
@@ -79,24 +79,25 @@ def report_blocks(
     return blocks
 
 
-def _exhibit(view: View, key: str, with_table: bool = True, with_caption: bool = True) -> Iterator[_Planned]:
+def _item(context: ReportContext, key: str, with_table: bool = True, with_caption: bool = True) -> Iterator[_Planned]:
     topic = TOPICS[key]
-    if is_available(topic, view) and (exhibit := topic.make(view)):
+    if is_available(topic, context) and (item := topic.make(context)):
         yield Text(
-            "section", _(topic.title) + (f": {view.factor_labels[view.factor]}" if "factor" in topic.varies_by else "")
+            "section",
+            _(topic.title) + (f": {context.factor_labels[context.factor]}" if "factor" in topic.varies_by else ""),
         )
         if with_caption:
-            yield Text("caption", exhibit.caption)
-        if exhibit.draw:
-            yield _Drawing(exhibit.draw, min(exhibit.height_in, 8))
-        if exhibit.table and (with_table or not exhibit.draw):
-            yield replace(exhibit.table, rows=exhibit.table.rows[:_MOST_ROWS])
-            if len(exhibit.table.rows) > _MOST_ROWS:
+            yield Text("caption", item.caption)
+        if item.draw:
+            yield _Drawing(item.draw, min(item.height_in, 8))
+        if item.table and (with_table or not item.draw):
+            yield replace(item.table, rows=item.table.rows[:_MOST_ROWS])
+            if len(item.table.rows) > _MOST_ROWS:
                 yield Text("caption", _("The table goes on in the exported spreadsheet."))
 
 
-def _opening(view: View) -> Iterator[_Planned]:
-    study = view.study
+def _opening(context: ReportContext) -> Iterator[_Planned]:
+    study = context.study
     yield Text("title", study.name or hazard_title(study))
     parts = (
         study.name and hazard_title(study),
@@ -106,15 +107,15 @@ def _opening(view: View) -> Iterator[_Planned]:
         edition_date(study),
     )
     yield Text("subtitle", " · ".join(filter(None, parts)))
-    if view.found.classes:
+    if context.results.classes:
         yield Text("body", _(LIMITS))
-    yield from _exhibit(view, "zoning")
+    yield from _item(context, "zoning")
     yield Text("section", _("How far it can be trusted"))
-    yield Text("body", " ".join(verdict(view)))
-    if notices := view.found.notices():
+    yield Text("body", " ".join(verdict(context)))
+    if notices := context.results.notices():
         yield Text("section", _("Warnings"))
         yield from (Text("bullet", str(found)) for found in notices)
-    yield from _exhibit(view, "corrections")
+    yield from _item(context, "corrections")
     yield Text("section", _("Signature"))
     yield Table(
         [_("Author"), _("Organisation"), _("Date"), _("Signature")],
@@ -122,26 +123,26 @@ def _opening(view: View) -> Iterator[_Planned]:
     )
 
 
-def _data(view: View) -> Iterator[_Planned]:
+def _data(context: ReportContext) -> Iterator[_Planned]:
     yield Text("chapter", _("Data"))
-    yield Text("body", f"{_('Sources')}: {sources_text(view.study)}")
+    yield Text("body", f"{_('Sources')}: {sources_text(context.study)}")
     for key in ("layers", "events"):
-        yield from _exhibit(view, key)
-    if stack := view.found.factors:
+        yield from _item(context, key)
+    if stack := context.results.factors:
         yield Text("section", _("Factors"))
         keys = [f"factor {column.name}" for column in stack.columns]
         for first in range(0, len(keys), _FACTORS_A_PAGE):
             some = keys[first : first + _FACTORS_A_PAGE]
             row_in = min(0.3 + 2.3 * stack.grid.height / stack.grid.width, 2.7)
-            yield _Drawing(maps_of(view, layers_of(view, *some)[: len(some)]), row_in * -(-len(some) // 2))
-    yield from _exhibit(view, "statistics")
-    for key in ("pearson", "inflation", "associations", *["components"] * view.study.features.pca):
-        yield from _exhibit(view, key, with_table=False)
+            yield _Drawing(maps_of(context, layers_of(context, *some)[: len(some)]), row_in * -(-len(some) // 2))
+    yield from _item(context, "statistics")
+    for key in ("pearson", "inflation", "associations", *["components"] * context.study.features.pca):
+        yield from _item(context, key, with_table=False)
 
 
-def _method(view: View) -> Iterator[_Planned]:
-    samples, run = view.found.samples, view.run
-    used = [factor_label(column) for column in samples.columns if column.name not in view.study.features.exclude]
+def _method(context: ReportContext) -> Iterator[_Planned]:
+    samples, run = context.results.samples, context.run
+    used = [factor_label(column) for column in samples.columns if column.name not in context.study.features.exclude]
     yield Text("chapter", _("Method"))
     text = _(
         "The models learn from {events} samples of events and {others} of non-events, described by these factors: "
@@ -156,32 +157,34 @@ def _method(view: View) -> Iterator[_Planned]:
     )
     yield Text(
         "body",
-        text.format(folds=samples.fold_count, repeats=len(samples.folds), winner=run_label(view.found.training.winner)),
+        text.format(
+            folds=samples.fold_count, repeats=len(samples.folds), winner=run_label(context.results.training.winner)
+        ),
     )
     details = f" ({own})" if (own := settings_text(run)) else ""
     yield Text(
         "body", _("This report is about {model}.").format(model=model_label(split_run_name(run.name)[0]) + details)
     )
     for key in ("split", "searches"):
-        yield from _exhibit(view, key)
+        yield from _item(context, key)
 
 
-def _findings(view: View) -> Iterator[_Planned]:
+def _findings(context: ReportContext) -> Iterator[_Planned]:
     yield Text("chapter", _("Scores"))
-    yield from _exhibit(view, "summary", with_caption=False)
+    yield from _item(context, "summary", with_caption=False)
     for key in ("roc", "confusion", "rates", "calibration", "folds", "all_scores"):
-        yield from _exhibit(view, key, with_table=False)
+        yield from _item(context, key, with_table=False)
     yield Text("chapter", _("Explanation"))
     for key in ("influence", "beeswarm", "importance"):
-        yield from _exhibit(view, key, with_table=key == "importance")
-    for rank, factor in enumerate(view.found.explanation.ranking[:_FACTORS_IN_DETAIL]):
+        yield from _item(context, key, with_table=key == "importance")
+    for rank, factor in enumerate(context.results.explanation.ranking[:_FACTORS_IN_DETAIL]):
         for key in ("dependence", "evidence"):
-            yield from _exhibit(replace(view, factor=factor), key, with_table=False, with_caption=not rank)
-    if view.found.classes:
+            yield from _item(replace(context, factor=factor), key, with_table=False, with_caption=not rank)
+    if context.results.classes:
         yield Text("chapter", _("Maps and tables"))
         for key in (*MAP_TOPICS, *TRUST_TOPICS):
             if key not in ("zoning", "corrections"):
-                yield from _exhibit(view, key, with_table=key != "model_captures")
+                yield from _item(context, key, with_table=key != "model_captures")
 
 
 def _flattened(value: object, key: str = "") -> Iterator[tuple[str, str]]:
@@ -200,7 +203,7 @@ def _flattened(value: object, key: str = "") -> Iterator[tuple[str, str]]:
         )
 
 
-def _repeating(view: View, fingerprints: dict[str, str], versions: dict[str, str]) -> Iterator[_Planned]:
+def _repeating(context: ReportContext, fingerprints: dict[str, str], versions: dict[str, str]) -> Iterator[_Planned]:
     yield Text("chapter", _("To repeat this run"))
     yield Text(
         "body",
@@ -211,7 +214,7 @@ def _repeating(view: View, fingerprints: dict[str, str], versions: dict[str, str
     )
     yield Table(
         [_("Setting"), _("Value")],
-        list(_flattened({"seed": view.study.seed} | chosen_settings(view.study)))[:_MOST_ROWS],
+        list(_flattened({"seed": context.study.seed} | chosen_settings(context.study)))[:_MOST_ROWS],
     )
     yield Table([_("File"), _("Fingerprint")], [(name, digest[:24]) for name, digest in fingerprints.items()])
     yield Text("caption", ", ".join(f"{name} {version}" for name, version in versions.items()))

@@ -12,13 +12,13 @@ from engine.core.records import Array
 from engine.evaluation.capture import rate_curve
 from engine.evaluation.scores import grade, judged_rows
 from engine.models.catalogue import parameters_of
-from engine.reports.exhibit import ACCENT, INK, MUTED, WARM, Exhibit, Table, Topic, View
+from engine.reports.items import ACCENT, INK, MUTED, WARM, ReportContext, ReportItem, Table, Topic
 from engine.reports.map_figure import map_of
 from engine.reports.map_layers import split_layer
 from engine.samples.records import Samples
 from engine.search.catalogue import run_label
 from engine.search.evaluator import objective_score
-from engine.search.records import Run
+from engine.search.records import TrainingRun
 from engine.search.validation import fold_scores, paired_gap
 from engine.study.method import BASELINE_RUN, split_run_name
 
@@ -27,9 +27,9 @@ def _judged_name(samples: Samples) -> str:
     return _("Test set") if samples.is_test.any() else _("Held-out folds")
 
 
-def verdict(view: View) -> list[str]:
+def verdict(context: ReportContext) -> list[str]:
     """What the scores of one model mean, in plain words."""
-    samples, run, everyone = view.found.samples, view.run, view.found.scores.runs
+    samples, run, everyone = context.results.samples, context.run, context.results.scores.runs
     own, name = everyone[run.name], run_label(run.name)
     how = _("at random") if samples.split == "random" else _("by space")
     lines = [
@@ -45,7 +45,7 @@ def verdict(view: View) -> list[str]:
             percent=100 * own.cv["auc"],
         )
     ]
-    if run.history or any(view.found.training.by_name[member].history for member in run.members):
+    if run.history or any(context.results.training.by_name[member].history for member in run.members):
         lines.append(_("It was tuned on the same folds, so that figure is a little optimistic."))
     if own.test:
         text = (
@@ -64,7 +64,7 @@ def verdict(view: View) -> list[str]:
             lines.append(
                 _("It is not clearly better than logistic regression: the difference is {gap:+.3f}.").format(gap=gap)
             )
-    elif run.name == view.found.training.winner and len(everyone) > 1:
+    elif run.name == context.results.training.winner and len(everyone) > 1:
         lines.append(_("No other model is clearly better, so the simplest one wins."))
     if samples.split != "random":
         lines.append(_("A random split, as many papers use, gives {auc:.2f}.").format(auc=own.random["auc"]))
@@ -77,14 +77,14 @@ def verdict(view: View) -> list[str]:
     if own.sloping_auc is not None:
         lines.append(
             _("On slopes of {slope:g}° or more the AUC is {auc:.2f}. Flat land is easy for any model.").format(
-                slope=view.study.evaluation.sloping_deg, auc=own.sloping_auc
+                slope=context.study.evaluation.sloping_deg, auc=own.sloping_auc
             )
         )
     return lines
 
 
-def summary(view: View) -> Exhibit:
-    scores, names = view.found.scores.runs, list(view.found.scores.runs)
+def summary(context: ReportContext) -> ReportItem:
+    scores, names = context.results.scores.runs, list(context.results.scores.runs)
 
     def draw(figure: Figure) -> None:
         axes, places = figure.subplots(), np.arange(len(names))
@@ -108,7 +108,7 @@ def summary(view: View) -> Exhibit:
             )
         axes.plot([own.random["auc"] for own in runs], places, "x", color=MUTED, label=_("Random split"))
         axes.set_yticks(places, map(run_label, names))
-        axes.get_yticklabels()[names.index(view.run.name)].set_fontweight("bold")
+        axes.get_yticklabels()[names.index(context.run.name)].set_fontweight("bold")
         axes.set(
             xlabel=_("AUC: 0.5 is chance, and 1 is perfect"),
             ylim=(len(names) - 0.5, -0.5),
@@ -142,11 +142,11 @@ def summary(view: View) -> Exhibit:
         for name, own in scores.items()
     ]
     table = Table(header, rows, [".3f"]).without_empty_columns()
-    return Exhibit(" ".join(verdict(view)), draw, table, 1.3 + 0.3 * len(names))
+    return ReportItem(" ".join(verdict(context)), draw, table, 1.3 + 0.3 * len(names))
 
 
-def all_scores(view: View) -> Exhibit:
-    samples = view.found.samples
+def all_scores(context: ReportContext) -> ReportItem:
+    samples = context.results.samples
     parts = {
         "train": _("training"), "cv": _("cross-validation"), "cv_deviation": _("its deviation"), "test": _("test"),
         "low": _("interval from"), "high": _("interval to"), "random": _("random split"),
@@ -154,7 +154,7 @@ def all_scores(view: View) -> Exhibit:
     rows = [
         (run_label(name), label, *getattr(own, part).values())
         for part, label in parts.items()
-        for name, own in view.found.scores.runs.items()
+        for name, own in context.results.scores.runs.items()
         if getattr(own, part)
     ]
     caption = _(
@@ -162,7 +162,9 @@ def all_scores(view: View) -> Exhibit:
         "They come from resampling whole blocks or events."
     )
     table = Table([_("Model"), _("Part"), *map(_, METRIC_LABELS.values())], rows, [".3f"])
-    return Exhibit(caption.format(threshold=view.study.evaluation.threshold, part=_judged_name(samples)), table=table)
+    return ReportItem(
+        caption.format(threshold=context.study.evaluation.threshold, part=_judged_name(samples)), table=table
+    )
 
 
 def square_axes(axes: Axes, title: str, x: str, y: str) -> None:
@@ -171,14 +173,14 @@ def square_axes(axes: Axes, title: str, x: str, y: str) -> None:
     axes.legend(loc="lower right", fontsize=7.5, labelspacing=0.25)
 
 
-def _overlay(view: View, axes: Axes, curve_of: Any) -> None:
-    for run in view.found.training.runs:
+def _overlay(context: ReportContext, axes: Axes, curve_of: Any) -> None:
+    for run in context.results.training.runs:
         x, y = curve_of(run)
         some = np.linspace(0, len(x) - 1, min(len(x), 1000)).astype(int)
         axes.plot(
             x[some],
             y[some],
-            linewidth=2.2 if run is view.run else 1,
+            linewidth=2.2 if run is context.run else 1,
             label=f"{run_label(run.name)}  {np.trapezoid(y, x):.3f}",
         )
 
@@ -188,19 +190,19 @@ def _sides(samples: Samples) -> list[tuple[str, Array, str]]:
     return [(_("Training"), ~samples.is_test, "fitted"), (_judged_name(samples), judged_rows(samples), "unseen")]
 
 
-def roc(view: View) -> Exhibit:
-    samples = view.found.samples
+def roc(context: ReportContext) -> ReportItem:
+    samples = context.results.samples
 
     def draw(figure: Figure) -> None:
         for axes, (title, rows, field) in zip(figure.subplots(1, 2), _sides(samples), strict=True):
             _overlay(
-                view,
+                context,
                 axes,
                 lambda run, rows=rows, field=field: roc_curve(samples.is_event[rows], getattr(run, field)[rows]),
             )
             square_axes(axes, title, _("False alarms"), _("Events found"))
 
-    return Exhibit(
+    return ReportItem(
         _(
             "The further a curve bends to the top left, the better. A wide gap between the two sides means that the "
             "model has memorised its samples."
@@ -210,8 +212,8 @@ def roc(view: View) -> Exhibit:
     )
 
 
-def rates(view: View) -> Exhibit | None:
-    samples, area = view.found.samples, view.found.area_scores.runs
+def rates(context: ReportContext) -> ReportItem | None:
+    samples, area = context.results.samples, context.results.area_scores.runs
     surveyed = (samples.area_nearest_row >= 0) | (samples.split == "time")  # ground that nobody searched would flatter
 
     def draw(figure: Figure) -> None:
@@ -219,7 +221,7 @@ def rates(view: View) -> Exhibit | None:
         for axes, title, (_title, rows, field) in zip(figure.subplots(1, 2), titles, _sides(samples), strict=True):
             weights = samples.event_weight * rows
             _overlay(
-                view,
+                context,
                 axes,
                 lambda run, weights=weights, field=field: rate_curve(
                     getattr(run, field), weights, area[run.name][surveyed]
@@ -231,13 +233,13 @@ def rates(view: View) -> Exhibit | None:
         "How many events lie on the most susceptible land: on the left those that the model trained on, and on the "
         "right those that it did not see."
     )
-    return Exhibit(caption, draw, height_in=3.5) if area else None
+    return ReportItem(caption, draw, height_in=3.5) if area else None
 
 
-def confusion(view: View) -> Exhibit:
-    samples, threshold = view.found.samples, view.study.evaluation.threshold
+def confusion(context: ReportContext) -> ReportItem:
+    samples, threshold = context.results.samples, context.study.evaluation.threshold
     found = {
-        title: Confusion.of(samples.is_event[rows], getattr(view.run, field)[rows], threshold)
+        title: Confusion.of(samples.is_event[rows], getattr(context.run, field)[rows], threshold)
         for title, rows, field in _sides(samples)
     }
 
@@ -274,14 +276,14 @@ def confusion(view: View) -> Exhibit:
         "{model} at a threshold of {threshold:g}. Percentages are of each row. A lower threshold misses fewer events, "
         "and raises more false alarms."
     )
-    return Exhibit(
-        caption.format(model=run_label(view.run.name), threshold=threshold), draw, Table(header, rows, [".0f"]), 2.7
+    return ReportItem(
+        caption.format(model=run_label(context.run.name), threshold=threshold), draw, Table(header, rows, [".0f"]), 2.7
     )
 
 
-def calibration(view: View) -> Exhibit:
-    samples, rows = view.found.samples, judged_rows(view.found.samples)
-    is_event, scores = samples.is_event[rows], view.run.unseen[rows]
+def calibration(context: ReportContext) -> ReportItem:
+    samples, rows = context.results.samples, judged_rows(context.results.samples)
+    is_event, scores = samples.is_event[rows], context.run.unseen[rows]
     weights = np.where(is_event, 1 / is_event.sum(), 1 / (~is_event).sum())
     bins = np.unique(np.searchsorted(np.quantile(scores, np.arange(1, 10) / 10), scores), return_inverse=True)[1]
     index, observed = (
@@ -290,31 +292,31 @@ def calibration(view: View) -> Exhibit:
 
     def draw(figure: Figure) -> None:
         axes = figure.subplots()
-        axes.plot(index, observed, "o-", color=ACCENT, label=run_label(view.run.name))
+        axes.plot(index, observed, "o-", color=ACCENT, label=run_label(context.run.name))
         square_axes(axes, _judged_name(samples), _("Index"), _("Share of events"))
 
     caption = _(
         "On the diagonal, an index of 0.8 means 80 events in 100 samples, where events and non-events are equally "
         "many. It is not the chance that a slope will fail."
     )
-    return Exhibit(
+    return ReportItem(
         caption, draw, Table([_("Index"), _("Share of events")], list(zip(index, observed, strict=True)), [".3f"])
     )
 
 
-def folds(view: View) -> Exhibit:
-    samples, run = view.found.samples, view.run
+def folds(context: ReportContext) -> ReportItem:
+    samples, run = context.results.samples, context.run
     scores = fold_scores(run, samples)[: samples.fold_count]
     rows = [(_("fold {number}").format(number=fold + 1), score) for fold, score in enumerate(scores)]
     if samples.is_test.any():
         rows.append((_("test set"), auc(samples.is_event[samples.is_test], run.fitted[samples.is_test])))
     layer = split_layer("folds", "", samples, tuple(f"AUC {score:.2f}" for score in scores))
-    draw = map_of(view, layer) if view.found.area and not view.study.map.model_from else None
+    draw = map_of(context, layer) if context.results.area and not context.study.map.model_from else None
     caption = _("The AUC of {model} on each fold when that was held out. Trust the model less where it is low.")
-    return Exhibit(caption.format(model=run_label(run.name)), draw, Table([_("Part"), _("AUC")], rows, [".3f"]), 4)
+    return ReportItem(caption.format(model=run_label(run.name)), draw, Table([_("Part"), _("AUC")], rows, [".3f"]), 4)
 
 
-def settings_text(run: Run) -> str:
+def settings_text(run: TrainingRun) -> str:
     known = parameters_of(split_run_name(run.name)[0])
     parts = [
         f"{_(known[name].label) if name in known else name} {value if isinstance(value, str) else format(value, 'g')}"
@@ -324,7 +326,7 @@ def settings_text(run: Run) -> str:
     return ", ".join(parts or map(run_label, run.members))
 
 
-def search_table(runs: list[Run], samples: Samples, objective: str) -> Table:
+def search_table(runs: list[TrainingRun], samples: Samples, objective: str) -> Table:
     training, rows = ~samples.is_test, []
     for run in runs:
         found = run.history
@@ -348,8 +350,8 @@ def search_table(runs: list[Run], samples: Samples, objective: str) -> Table:
     return Table(header, rows, ["", "", "d", "d", ".1f", ".4f"]).without_empty_columns()
 
 
-def searches(view: View) -> Exhibit:
-    runs, objective = view.found.training.runs, view.study.training.objective
+def searches(context: ReportContext) -> ReportItem:
+    runs, objective = context.results.training.runs, context.study.training.objective
     label = _(METRIC_LABELS[objective])
 
     def draw(figure: Figure) -> None:
@@ -378,10 +380,10 @@ def searches(view: View) -> Exhibit:
         if is_tuned
         else _("Scores are {objective}. No model was tuned.")
     )
-    return Exhibit(
+    return ReportItem(
         caption.format(objective=label),
         draw if is_tuned else None,
-        search_table(runs, view.found.samples, objective),
+        search_table(runs, context.results.samples, objective),
         2.6,
     )
 

@@ -11,7 +11,7 @@ from matplotlib.ticker import MultipleLocator
 
 from engine.core.grid import Grid
 from engine.core.i18n import N_, _
-from engine.reports.exhibit import ACCENT, INK, MUTED, WARM, View, save_figure, short
+from engine.reports.items import ACCENT, INK, MUTED, WARM, ReportContext, save_figure, short
 from engine.reports.map_figure import add_scale_and_north, layers_of, legend_handles, round_length, show_layers
 from engine.reports.map_layers import zoning_entries
 from engine.reports.map_topics import SHEET_LAYERS
@@ -56,8 +56,8 @@ def round_scale(grid: Grid, width_mm: float, height_mm: float) -> int:
     return int(next(scale for scale in _ROUND_SCALES if scale >= needed))
 
 
-def save_sheet(view: View, path: Path) -> None:
-    grid, (paper_w, paper_h) = view.found.area.grid, _PAPERS_MM[view.study.report.paper]
+def save_sheet(context: ReportContext, path: Path) -> None:
+    grid, (paper_w, paper_h) = context.results.area.grid, _PAPERS_MM[context.study.report.paper]
     left_mm, bottom_mm = _MARGIN_MM + 4, _MARGIN_MM + 3
     width_mm, height_mm = paper_w - left_mm - _PANEL_MM - _MARGIN_MM - 6, paper_h - bottom_mm - _MARGIN_MM
     scale = round_scale(grid, width_mm, height_mm)
@@ -75,7 +75,7 @@ def save_sheet(view: View, path: Path) -> None:
     def draw(figure: Figure) -> None:
         figure.set_layout_engine("none")
         axes = figure.add_axes((left_mm / paper_w, bottom_mm / paper_h, width_mm / paper_w, height_mm / paper_h))
-        layers = layers_of(view, *SHEET_LAYERS)
+        layers = layers_of(context, *SHEET_LAYERS)
         show_layers(axes, layers, frame, _DPI / 72)
         add_scale_and_north(axes, frame)
         for axis in (axes.xaxis, axes.yaxis):
@@ -89,13 +89,13 @@ def save_sheet(view: View, path: Path) -> None:
         panel = figure.add_axes(
             (1 - (_PANEL_MM + _MARGIN_MM) / paper_w, bottom_mm / paper_h, _PANEL_MM / paper_w, height_mm / paper_h)
         )
-        _write_panel(panel, height_mm, view, legend_handles(layers), scale)
+        _write_panel(panel, height_mm, context, legend_handles(layers), scale)
 
     save_figure(draw, path, (paper_w / 25.4, paper_h / 25.4), _DPI)
 
 
-def _write_panel(panel: Axes, height_mm: float, view: View, handles: list[Any], scale: int) -> None:
-    study, found, down_mm = view.study, view.found, 0.0
+def _write_panel(panel: Axes, height_mm: float, context: ReportContext, handles: list[Any], scale: int) -> None:
+    study, found, down_mm = context.study, context.results, 0.0
     panel.set(xlim=(0, _PANEL_MM), ylim=(height_mm, 0))
     panel.set_axis_off()
 

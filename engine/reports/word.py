@@ -10,7 +10,7 @@ from docx.enum.text import WD_ALIGN_PARAGRAPH
 from docx.shared import Inches, Mm, Pt
 
 from engine.core.files import replacing
-from engine.reports.exhibit import Table
+from engine.reports.items import Table
 from engine.reports.report import PAGE_WIDTH_IN, Block, Picture, Text
 
 _STYLES = {

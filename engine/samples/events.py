@@ -10,7 +10,7 @@ from scipy.sparse.csgraph import connected_components
 from engine.core.grid import Grid
 from engine.core.raster import Raster
 from engine.core.records import Array
-from engine.factors.rasterize import Runs, ragged_range
+from engine.factors.rasterize import CellSpans, ragged_range
 from engine.factors.records import Area
 from engine.samples.inventory import covered_cells
 from engine.study.settings import Study
@@ -46,7 +46,7 @@ def choose_cells(
 ) -> EventCells:
     """One sample a cell at most. Every point counts, whatever the rule for polygons and lines."""
     grid = usable.grid
-    rows, cols, part = covered_cells(Runs.of_any(parts, grid), name)
+    rows, cols, part = covered_cells(CellSpans.of_any(parts, grid), name)
     # The top is that of the whole polygon. That of its usable part may well be runout.
     is_top = _top_part(shape_of_part[part], rule.dem.at(rows, cols)) if rule.how == "top" and rule.dem else part >= 0
     kept = usable.at(rows, cols) > 0
@@ -97,7 +97,7 @@ def overlapping(parts: Array, others: Array) -> Array:
 
 def repeats_of(parts: Array, earlier: Array, grid: Grid) -> Array:
     """The indices of the parts that overlap an earlier one, or share a cell with it."""
-    (rows, cols, part), taken = Runs.of_any(parts, grid).cells(), Runs.of_any(earlier, grid).cells()
+    (rows, cols, part), taken = CellSpans.of_any(parts, grid).cells(), CellSpans.of_any(earlier, grid).cells()
     shares_cell = np.isin(rows * grid.width + cols, taken[0] * grid.width + taken[1])
     return np.union1d(overlapping(parts, earlier)[0], part[shares_cell])
 

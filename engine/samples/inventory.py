@@ -7,9 +7,9 @@ from engine.core.errors import InputError
 from engine.core.i18n import _
 from engine.core.records import Array, Notice, notice
 from engine.factors.outlines import Outlines
-from engine.factors.rasterize import Runs
+from engine.factors.rasterize import CellSpans
 from engine.factors.records import Area
-from engine.samples.records import EventTally, Fate, Inventory
+from engine.samples.records import EventStatus, EventTally, Inventory
 from engine.sources.columns import Columns, listed
 from engine.sources.crs import crs_name
 from engine.sources.dates import first_day, last_day
@@ -28,11 +28,11 @@ def read_inventory(settings: InventorySettings, area: Area) -> Inventory:
     dates = table.dates(settings.date, settings.date_order) if settings.date else np.full(len(geometry), "NaT", "M8[D]")
 
     fate = _filter(settings, table, dates)
-    fate[np.isnan(labels)] = Fate.NO_LABEL
-    fate[shapely.is_missing(shapes.geometry)] = Fate.NO_PLACE
-    rows, cols, shape = covered_cells(Runs.of_any(only_where(fate == Fate.USED, geometry), area.grid), name)
+    fate[np.isnan(labels)] = EventStatus.NO_LABEL
+    fate[shapely.is_missing(shapes.geometry)] = EventStatus.NO_PLACE
+    rows, cols, shape = covered_cells(CellSpans.of_any(only_where(fate == EventStatus.USED, geometry), area.grid), name)
     is_inside = np.isin(np.arange(len(fate)), shape[area.inside.at(rows, cols) > 0])
-    fate[(fate == Fate.USED) & ~is_inside] = Fate.OUTSIDE
+    fate[(fate == EventStatus.USED) & ~is_inside] = EventStatus.OUTSIDE
 
     stable = geometry[labels == 0]
     if settings.non_events:
@@ -51,14 +51,14 @@ def read_inventory(settings: InventorySettings, area: Area) -> Inventory:
         file=name,
         crs=crs_name(shapes.crs),
         events=events,
-        outlines=Outlines.of(only_where(fate == Fate.USED, geometry)),
+        outlines=Outlines.of(only_where(fate == EventStatus.USED, geometry)),
         days=np.where(np.isnat(dates), np.nan, dates.astype(np.int64)),
         stable=Outlines.of(stable) if len(stable) else None,
-        notices=(*events.notices(), *_date_notices(dates[fate == Fate.USED])),
+        notices=(*events.notices(), *_date_notices(dates[fate == EventStatus.USED])),
     )
 
 
-def covered_cells(runs: Runs, name: str) -> tuple[Array, Array, Array]:
+def covered_cells(runs: CellSpans, name: str) -> tuple[Array, Array, Array]:
     if runs.cell_count > MAX_EVENT_CELLS:
         raise InputError(
             _("The shapes of {file} cover more than {limit} million cells.").format(
@@ -70,13 +70,13 @@ def covered_cells(runs: Runs, name: str) -> tuple[Array, Array, Array]:
 
 
 def _filter(settings: InventorySettings, table: Columns, dates: Array) -> Array:
-    fate = np.full(len(dates), Fate.USED)
+    fate = np.full(len(dates), EventStatus.USED)
     if settings.date_from or settings.date_to:
         if not settings.date:
             raise needs_dates(table.file)
-        fate[np.isnat(dates)] = Fate.NO_DATE
-        fate[dates < first_day(settings.date_from or "0001")] = Fate.OTHER_DATE
-        fate[dates > last_day(settings.date_to or "9998")] = Fate.OTHER_DATE
+        fate[np.isnat(dates)] = EventStatus.NO_DATE
+        fate[dates < first_day(settings.date_from or "0001")] = EventStatus.OTHER_DATE
+        fate[dates > last_day(settings.date_to or "9998")] = EventStatus.OTHER_DATE
     if settings.types:
         if not settings.type:
             raise InputError(
@@ -91,7 +91,7 @@ def _filter(settings: InventorySettings, table: Columns, dates: Array) -> Array:
                     _("{file} has no event of the type {name}.").format(file=table.file, name=wanted),
                     _("Choose one of: {names}.").format(names=listed(sorted(set(texts) - {""}))),
                 )
-        fate[~np.isin(kinds, [plain_name(wanted) for wanted in settings.types])] = Fate.OTHER_TYPE
+        fate[~np.isin(kinds, [plain_name(wanted) for wanted in settings.types])] = EventStatus.OTHER_TYPE
     return fate
 
 

@@ -19,7 +19,7 @@ from engine.samples.drawing import draw_cells, read_cells
 from engine.samples.events import CellRule, EventCells, choose_cells, repeats_of
 from engine.samples.inventory import needs_dates
 from engine.samples.non_events import clear_of, draw_non_events, hull_of, within
-from engine.samples.records import MAX_SAMPLES, MIN_EVENTS, EventTally, Fate, Inventory, Samples
+from engine.samples.records import MAX_SAMPLES, MIN_EVENTS, EventStatus, EventTally, Inventory, Samples
 from engine.samples.splits import split_rows
 from engine.sources.dates import first_day
 from engine.sources.vectors import read_polygons
@@ -43,7 +43,7 @@ def draw_samples(study: Study, area: Area, inventory: Inventory, stack: FactorSt
     fate, is_earlier, is_later = _sort_by_time(study, inventory, parts, grid)
     events = cells_of(parts[is_earlier], owner[is_earlier], "events")
     later = cells_of(parts[is_later], owner[is_later], "later events")
-    fate[np.append(events.headless, later.headless)] = Fate.NO_START
+    fate[np.append(events.headless, later.headless)] = EventStatus.NO_START
     tally = _tally(inventory.events, fate, np.append(events.shapes, later.shapes), surveyed)
     _check_size(events, later, tally, study, name)
     progress(0.2)
@@ -160,17 +160,17 @@ def _sort_by_time(study: Study, inventory: Inventory, parts: Array, grid: Grid) 
         raise InputError(_("A split by time needs a date."), _("Set the date from which events are for the test."))
     start = first_day(study.validation.test_from).astype(np.int64)
     is_earlier, is_later = inventory.days[owner] < start, inventory.days[owner] >= start
-    fate[owner[~is_earlier & ~is_later]] = Fate.NO_DATE
-    fate[owner[is_later][repeats_of(parts[is_later], parts[is_earlier], grid)]] = Fate.REACTIVATED
-    return fate, is_earlier, is_later & (fate[owner] == Fate.USED)
+    fate[owner[~is_earlier & ~is_later]] = EventStatus.NO_DATE
+    fate[owner[is_later][repeats_of(parts[is_later], parts[is_earlier], grid)]] = EventStatus.REACTIVATED
+    return fate, is_earlier, is_later & (fate[owner] == EventStatus.USED)
 
 
 def _tally(events: EventTally, fate: Array, sampled: Array, surveyed: Array | None) -> EventTally:
-    lost = np.setdiff1d(np.flatnonzero(fate == Fate.USED), sampled)
-    fate[lost] = Fate.IN_GAP
+    lost = np.setdiff1d(np.flatnonzero(fate == EventStatus.USED), sampled)
+    fate[lost] = EventStatus.IN_GAP
     if surveyed is not None:
         inside = shapely.STRtree(surveyed).query(shapely.points(events.x[lost], events.y[lost]), "intersects")[0]
-        fate[np.delete(lost, inside)] = Fate.UNSURVEYED
+        fate[np.delete(lost, inside)] = EventStatus.UNSURVEYED
     return events.but(fate=fate)
 
 

@@ -9,7 +9,7 @@ from engine.core.errors import InputError
 from engine.core.i18n import _
 from engine.core.raster import Raster, make_raster
 from engine.core.records import Array
-from engine.factors.rasterize import Runs
+from engine.factors.rasterize import CellSpans
 from engine.factors.records import FactorStack
 from engine.factors.surface import disc_sums
 from engine.factors.terrain import radius_in_cells
@@ -24,12 +24,12 @@ _STRATA_OF_NUMBERS = 5
 def within(mask: Raster, polygons: Array | None) -> Raster:
     if polygons is None:
         return mask
-    runs = Runs.of_polygons(polygons, mask.grid)
+    runs = CellSpans.of_polygons(polygons, mask.grid)
     return make_raster(mask.grid, lambda tile: mask.read(tile) * runs.paint(tile), dtype="uint8")
 
 
 def clear_of(mask: Raster, parts: Array) -> Raster:
-    runs = Runs.of_any(parts, mask.grid)
+    runs = CellSpans.of_any(parts, mask.grid)
     return make_raster(mask.grid, lambda tile: mask.read(tile) * ~runs.paint(tile), dtype="uint8")
 
 
@@ -48,7 +48,7 @@ def draw_non_events(
     rng: np.random.Generator,
 ) -> tuple[Array, Array]:
     """Up to `count` cells of `ground`, away from all of each event and not only from its samples."""
-    grid, taken = stack.grid, Runs.of_any(event_parts, stack.grid)
+    grid, taken = stack.grid, CellSpans.of_any(event_parts, stack.grid)
     radius = 0.0 if settings.buffer_m == 0 else radius_in_cells(settings.buffer_m or 0, grid.cell_m)
     by_slope = (settings.min_slope_deg, settings.max_slope_deg) != (0, 90)
     if by_slope and not stack.slope:

@@ -61,7 +61,7 @@ class Cells(Record):
         return len(self.x)
 
 
-class Fate(IntEnum):
+class EventStatus(IntEnum):
     """What became of an event."""
 
     USED = 0
@@ -78,19 +78,19 @@ class Fate(IntEnum):
     NO_START = 11
 
 
-FATE_LABELS = {
-    Fate.USED: N_("used"),
-    Fate.NO_PLACE: N_("no shape or coordinates"),
-    Fate.NO_LABEL: N_("no label"),
-    Fate.OTHER_TYPE: N_("of another type"),
-    Fate.OTHER_DATE: N_("outside the chosen dates"),
-    Fate.NO_DATE: N_("no readable date"),
-    Fate.OUTSIDE: N_("outside the study area"),
-    Fate.IN_GAP: N_("in a gap of a layer"),
-    Fate.UNSURVEYED: N_("outside the surveyed area"),
-    Fate.REACTIVATED: N_("on an earlier event that trains the model"),
-    Fate.NO_VALUE: N_("a value is missing"),
-    Fate.NO_START: N_("its starting zone is outside the area or in a gap"),
+EVENT_STATUS_LABELS = {
+    EventStatus.USED: N_("used"),
+    EventStatus.NO_PLACE: N_("no shape or coordinates"),
+    EventStatus.NO_LABEL: N_("no label"),
+    EventStatus.OTHER_TYPE: N_("of another type"),
+    EventStatus.OTHER_DATE: N_("outside the chosen dates"),
+    EventStatus.NO_DATE: N_("no readable date"),
+    EventStatus.OUTSIDE: N_("outside the study area"),
+    EventStatus.IN_GAP: N_("in a gap of a layer"),
+    EventStatus.UNSURVEYED: N_("outside the surveyed area"),
+    EventStatus.REACTIVATED: N_("on an earlier event that trains the model"),
+    EventStatus.NO_VALUE: N_("a value is missing"),
+    EventStatus.NO_START: N_("its starting zone is outside the area or in a gap"),
 }
 
 
@@ -104,7 +104,7 @@ class EventTally(Record):
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         require(self.x.shape == self.y.shape == self.fate.shape == (self.read,), "lengths differ")
-        require(np.isin(self.fate, list(Fate)).all(), "unknown fate")
+        require(np.isin(self.fate, list(EventStatus)).all(), "unknown fate")
         return self
 
     @property
@@ -113,12 +113,14 @@ class EventTally(Record):
 
     @property
     def used(self) -> int:
-        return int((self.fate == Fate.USED).sum())
+        return int((self.fate == EventStatus.USED).sum())
 
     def dropped(self) -> dict[str, int]:
         """How many for each reason, in the user's language."""
-        fates, counts = np.unique(self.fate[self.fate != Fate.USED], return_counts=True)
-        return {_(FATE_LABELS[Fate(fate)]): int(count) for fate, count in zip(fates, counts, strict=True)}
+        fates, counts = np.unique(self.fate[self.fate != EventStatus.USED], return_counts=True)
+        return {
+            _(EVENT_STATUS_LABELS[EventStatus(fate)]): int(count) for fate, count in zip(fates, counts, strict=True)
+        }
 
     def notices(self, known: int = 0) -> list[Notice]:
         """If more are unused than the `known` ones, of which an earlier step has told."""

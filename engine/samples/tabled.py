@@ -13,7 +13,7 @@ from engine.factors.layers import MAX_CLASSES, few_enough
 from engine.factors.records import Column
 from engine.factors.stack import SAMPLE_FIELDS
 from engine.samples.mapped import too_many_samples
-from engine.samples.records import MAX_SAMPLES, MIN_EVENTS, Cells, EventTally, Fate, Samples
+from engine.samples.records import MAX_SAMPLES, MIN_EVENTS, Cells, EventStatus, EventTally, Samples
 from engine.samples.splits import split_rows
 from engine.sources.columns import Columns, listed
 from engine.sources.inputs import file_kind
@@ -45,10 +45,10 @@ def table_samples(study: Study) -> Samples:
     x, y = map(table.coordinates, axes) if axes else np.full((2, len(labels)), np.nan)
     columns, values, notices = _factors(table, settings, {table.name_of(settings.label), *(axes or ())})
 
-    fate = np.where(np.isfinite(values).all(axis=1), Fate.USED, Fate.NO_VALUE)
-    fate[bool(axes) & np.isnan(x + y)] = Fate.NO_PLACE
-    fate[np.isnan(labels)] = Fate.NO_LABEL
-    kept, events = fate == Fate.USED, EventTally(x=x[labels != 0], y=y[labels != 0], fate=fate[labels != 0])
+    fate = np.where(np.isfinite(values).all(axis=1), EventStatus.USED, EventStatus.NO_VALUE)
+    fate[bool(axes) & np.isnan(x + y)] = EventStatus.NO_PLACE
+    fate[np.isnan(labels)] = EventStatus.NO_LABEL
+    kept, events = fate == EventStatus.USED, EventTally(x=x[labels != 0], y=y[labels != 0], fate=fate[labels != 0])
     if not kept.all():
         notices.append(
             notice("{count} rows of {file} lack a value, and are left out.", count=(~kept).sum(), file=table.file)

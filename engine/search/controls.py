@@ -5,24 +5,24 @@ import math
 import numpy as np
 
 from engine.core.i18n import N_
-from engine.search.optimizer import Arena, Moves, Optimizer
+from engine.search.optimizer import Moves, Optimizer, SearchProblem
 
 
-def _random_moves(arena: Arena) -> Moves:
+def _random_moves(problem: SearchProblem) -> Moves:
     while True:
-        yield arena.scatter()
+        yield problem.scatter()
 
 
-def _grid_moves(arena: Arena) -> Moves:
+def _grid_moves(problem: SearchProblem) -> Moves:
     """Every value, or evenly fewer of them where the budget is too small."""
-    levels = list(arena.levels)
-    while math.prod(levels) > arena.population * arena.generations:
+    levels = list(problem.levels)
+    while math.prod(levels) > problem.population * problem.generations:
         levels[int(np.argmax(levels))] -= 1
     points = (np.indices(levels).reshape(len(levels), -1).T + 0.5) / levels
-    if arena.settings.minutes or arena.settings.generations_reached:  # the clock may end it in its first corner
-        points = arena.rng.permutation(points)
-    for first in range(0, len(points), arena.population):
-        yield points[first : first + arena.population]
+    if problem.settings.minutes or problem.settings.generations_reached:  # the clock may end it in its first corner
+        points = problem.rng.permutation(points)
+    for first in range(0, len(points), problem.population):
+        yield points[first : first + problem.population]
 
 
 RANDOM_SEARCH = Optimizer(N_("Random search"), N_("Random"), N_("A control: candidates drawn blindly."), _random_moves)

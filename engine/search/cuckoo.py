@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from engine.core.i18n import N_
-from engine.search.optimizer import Arena, Moves, Optimizer, reflected
+from engine.search.optimizer import Moves, Optimizer, SearchProblem, reflected
 
 _BETA = 1.5
 _SIGMA = (  # of Mantegna's way to draw Lévy flights
@@ -13,8 +13,8 @@ _SIGMA = (  # of Mantegna's way to draw Lévy flights
 ) ** (1 / _BETA)
 
 
-def _moves(arena: Arena) -> Moves:
-    settings, rng, nests = arena.settings.cs, arena.rng, arena.scatter()
+def _moves(problem: SearchProblem) -> Moves:
+    settings, rng, nests = problem.settings.cs, problem.rng, problem.scatter()
     quality = np.array((yield nests))
     while True:
         ranked = np.argsort(-quality, kind="stable")
@@ -23,7 +23,7 @@ def _moves(arena: Arena) -> Moves:
         span = rng.permutation(nests) - rng.permutation(nests)
         eggs = nests + settings.step * flights * span / 2
         abandoned = ranked[len(nests) - round(settings.abandoned_share * len(nests)) :]
-        eggs[abandoned] = nests[ranked[0]] + arena.scatter()[abandoned] * span[abandoned]
+        eggs[abandoned] = nests[ranked[0]] + problem.scatter()[abandoned] * span[abandoned]
         eggs = reflected(eggs)
         scores = yield eggs
         better = scores >= quality

@@ -14,15 +14,15 @@ from engine.core.records import Array, Record
 from engine.models.catalogue import FAMILIES
 from engine.models.fitted import Ensemble, Model, SingleModel
 from engine.samples.records import Samples
-from engine.search.records import Run, Training
-from engine.search.training import recipe_for
+from engine.search.records import Training, TrainingRun
+from engine.search.training import fitter_for
 from engine.sources.columns import listed
 from engine.study.settings import Study
 
 AnyModel = TypeVar("AnyModel", SingleModel, Ensemble)
 
 
-def chosen_run(study: Study, training: Training) -> Run:
+def chosen_run(study: Study, training: Training) -> TrainingRun:
     name = study.map.model or training.winner
     if name not in training.by_name:
         raise InputError(
@@ -32,7 +32,7 @@ def chosen_run(study: Study, training: Training) -> Run:
     return training.by_name[name]
 
 
-def _members(run: Run, training: Training) -> list[Run]:
+def _members(run: TrainingRun, training: Training) -> list[TrainingRun]:
     return [training.by_name[name] for name in run.members] or [run]
 
 
@@ -41,15 +41,17 @@ class _Folds(Record):
 
 
 @cached
-def _fit_folds(run: Run, study: Study, samples: Samples, progress: Progress) -> _Folds:
+def _fit_folds(run: TrainingRun, study: Study, samples: Samples, progress: Progress) -> _Folds:
     def fit(masks: tuple[Array, Array]) -> SingleModel:
-        model = recipe_for(run.name, study).fit(samples.training_rows(masks[0]), run.params)
+        model = fitter_for(run.name, study).fit(samples.training_rows(masks[0]), run.params)
         return model.but(calibration=run.model.calibration)
 
     return _Folds(models=list(in_parallel(fit, samples.fold_masks()[: samples.fold_count], progress)))
 
 
-def fold_models(run: Run, training: Training, study: Study, samples: Samples, progress: Progress) -> list[Model]:
+def fold_models(
+    run: TrainingRun, training: Training, study: Study, samples: Samples, progress: Progress
+) -> list[Model]:
     """The models that gave the run its held-out scores in the first repeat. They are not kept, so they are refitted."""
     members = _members(run, training)
     fits = [_fit_folds(own, study, samples, progress.step(at, len(members))).models for at, own in enumerate(members)]
@@ -73,11 +75,11 @@ def delivered_model(study: Study, samples: Samples, training: Training, progress
         """More non-events lower a boosted model's scores, while the class breaks come from the tested one."""
         return model.but(calibration=tested.calibration.matched(model.raw(ground), tested.index(ground)))
 
-    def fit(member: Run) -> SingleModel:
-        recipe = recipe_for(member.name, study)
+    def fit(member: TrainingRun) -> SingleModel:
+        fitter = fitter_for(member.name, study)
         # More rows would slow the maps of SVM and KNN, and change what their tuned settings mean.
-        own = rows if FAMILIES[recipe.model].row_limit else with_spare
-        return on_scale(recipe.fit(own, member.params), member.model)
+        own = rows if FAMILIES[fitter.model].row_limit else with_spare
+        return on_scale(fitter.fit(own, member.params), member.model)
 
     members = list(in_parallel(fit, _members(run, training), progress))
     return on_scale(Ensemble(members=members), run.model) if run.members else members[0]

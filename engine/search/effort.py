@@ -9,7 +9,7 @@ from engine.core.parallel import thread_count
 from engine.core.progress import Progress
 from engine.models.catalogue import FAMILIES, fixed_params, search_values
 from engine.models.family import Params
-from engine.models.fitted import Recipe
+from engine.models.fitted import ModelFitter
 from engine.samples.records import Samples, TrainingRows
 from engine.search.evaluator import SEARCH_ROWS
 from engine.search.tuning import Budget
@@ -60,10 +60,10 @@ def estimate_seconds(study: Study, samples: Samples, progress: Progress) -> floa
         model = split_run_name(name)[0]
         if model in FAMILIES and model not in fit_seconds:
             progress(len(fit_seconds) / len(settings.all_runs))
-            recipe, params = Recipe(model, study.features, study.seed), fixed_params(model, settings)
+            fitter, params = ModelFitter(model, study.features, study.seed), fixed_params(model, settings)
             is_slow = bool(FAMILIES[model].row_limit)
             growth = min(len(rows), settings.max_rows or math.inf if is_slow else math.inf) / len(trial.values)
-            fit_seconds[model] = _trial_seconds(recipe, params, trial) * growth ** (2 if is_slow else 0.8)
+            fit_seconds[model] = _trial_seconds(fitter, params, trial) * growth ** (2 if is_slow else 0.8)
         uses_all_rows = model not in FAMILIES or FAMILIES[model].row_limit
         saving = _RACED_SHARE if uses_all_rows else min(SEARCH_ROWS / len(rows), 1) ** 0.8
         count = len(folds) + 2 + (0 if settings.minutes else saving * fits * samples.fold_count)
@@ -71,10 +71,10 @@ def estimate_seconds(study: Study, samples: Samples, progress: Progress) -> floa
     return total
 
 
-def _trial_seconds(recipe: Recipe, params: Params, rows: TrainingRows) -> float:
+def _trial_seconds(fitter: ModelFitter, params: Params, rows: TrainingRows) -> float:
     """The first fit also pays for imports and fresh memory, so the second one counts."""
-    problem = recipe.prepare(rows)[1]
+    problem = fitter.prepare(rows)[1]
     for _trial in range(2):
         started = time.perf_counter()
-        FAMILIES[recipe.model].fit(problem, params)
+        FAMILIES[fitter.model].fit(problem, params)
     return time.perf_counter() - started

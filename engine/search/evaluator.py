@@ -17,7 +17,7 @@ from engine.core.records import Array, Floats, Record
 from engine.core.seeds import random_stream
 from engine.models.catalogue import FAMILIES
 from engine.models.family import Params, Problem
-from engine.models.fitted import Recipe
+from engine.models.fitted import ModelFitter
 from engine.samples.records import Samples
 
 SEARCH_ROWS = 10_000  # on each side of a fold; the chosen settings are then fitted to all rows
@@ -39,15 +39,15 @@ class _Memory(Record):
 class Evaluator:
     """What it remembers changes the time that a search takes, never its result."""
 
-    def __init__(self, samples: Samples, recipe: Recipe, objective: str, values: dict[str, list[Any]]) -> None:
-        self._samples, self._recipe, self._objective, self._values = samples, recipe, objective, values
+    def __init__(self, samples: Samples, fitter: ModelFitter, objective: str, values: dict[str, list[Any]]) -> None:
+        self._samples, self._recipe, self._objective, self._values = samples, fitter, objective, values
         # Tuning on the first repeat alone is quicker, and leaves the other repeats to judge it.
-        self._masks, self._family = samples.fold_masks()[: samples.fold_count], FAMILIES[recipe.model]
-        ranks = random_stream(recipe.seed, "held out").random(len(samples.rows))
+        self._masks, self._family = samples.fold_masks()[: samples.fold_count], FAMILIES[fitter.model]
+        ranks = random_stream(fitter.seed, "held out").random(len(samples.rows))
         self._masks = [(train, held_out & (ranks * held_out.sum() < SEARCH_ROWS)) for train, held_out in self._masks]
         self._prepared: dict[int, tuple[Problem, Array]] = {}
         self._lock, self._saved_at = threading.Lock(), time.monotonic()
-        self._key = key_of("evaluator", samples, vars(recipe), objective, values)
+        self._key = key_of("evaluator", samples, vars(fitter), objective, values)
         self._scores: dict[str, Array] = defaultdict(lambda: np.full(self.fold_count, np.nan))
         if memory := load(self._key, _Memory):
             self._scores.update(zip(memory.candidates, memory.scores, strict=True))

@@ -3,25 +3,27 @@
 import numpy as np
 
 from engine.core.i18n import N_
-from engine.search.optimizer import Arena, Moves, Optimizer, reflected
+from engine.search.optimizer import Moves, Optimizer, SearchProblem, reflected
 
 _DOMAIN_WIDTH = 4  # gravity acts on the cube as it would on a domain this wide; any wider, and the masses freeze early
 
 
-def _moves(arena: Arena) -> Moves:
-    settings, points = arena.settings.gsa, arena.scatter()
+def _moves(problem: SearchProblem) -> Moves:
+    settings, points = problem.settings.gsa, problem.scatter()
     velocity = np.zeros_like(points)
-    for generation in range(arena.generations):
+    for generation in range(problem.generations):
         scores = yield points
         scores = np.where(np.isfinite(scores), scores, scores[np.isfinite(scores)].min(initial=1))
         masses = scores - scores.min() + 1e-12
-        elapsed = generation / arena.generations
+        elapsed = generation / problem.generations
         heaviest = np.argsort(-masses, kind="stable")[: max(round(settings.masses * (1 - elapsed)), 1)]
         towards = points[heaviest] - points[:, None]
         towards /= np.linalg.norm(towards, axis=2, keepdims=True) + 1e-12
-        pull = (arena.rng.random(towards.shape) * towards * masses[heaviest, None]).sum(axis=1) / masses[heaviest].sum()
+        pull = (problem.rng.random(towards.shape) * towards * masses[heaviest, None]).sum(axis=1) / masses[
+            heaviest
+        ].sum()
         gravity = settings.gravity / _DOMAIN_WIDTH * np.exp(-settings.decay * elapsed)
-        velocity = arena.scatter() * velocity + gravity * pull
+        velocity = problem.scatter() * velocity + gravity * pull
         points = reflected(points + velocity)
 
 

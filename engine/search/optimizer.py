@@ -12,7 +12,7 @@ Moves = Generator[Array, Array, None]
 
 
 @dataclass(frozen=True)
-class Arena:
+class SearchProblem:
     levels: tuple[int, ...]  # how many values each axis has
     population: int
     generations: int
@@ -28,7 +28,7 @@ class Optimizer:
     label: str
     short_label: str
     summary: str
-    moves: Callable[[Arena], Moves]
+    moves: Callable[[SearchProblem], Moves]
 
 
 def reflected(points: Array) -> Array:

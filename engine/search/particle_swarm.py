@@ -3,20 +3,20 @@
 import numpy as np
 
 from engine.core.i18n import N_
-from engine.search.optimizer import Arena, Moves, Optimizer, reflected
+from engine.search.optimizer import Moves, Optimizer, SearchProblem, reflected
 
 
-def _moves(arena: Arena) -> Moves:
-    settings, points = arena.settings.pso, arena.scatter()
-    velocity, own_best, own_score = (arena.scatter() - points) / 2, points.copy(), np.full(len(points), -np.inf)
+def _moves(problem: SearchProblem) -> Moves:
+    settings, points = problem.settings.pso, problem.scatter()
+    velocity, own_best, own_score = (problem.scatter() - points) / 2, points.copy(), np.full(len(points), -np.inf)
     while True:
         scores = yield points
         better = scores > own_score
         own_best[better], own_score[better] = points[better], scores[better]
         velocity = (
             settings.inertia * velocity
-            + settings.cognitive * arena.scatter() * (own_best - points)
-            + settings.social * arena.scatter() * (own_best[own_score.argmax()] - points)
+            + settings.cognitive * problem.scatter() * (own_best - points)
+            + settings.social * problem.scatter() * (own_best[own_score.argmax()] - points)
         ).clip(-settings.max_velocity, settings.max_velocity)
         points = reflected(points + velocity)
 

@@ -52,7 +52,7 @@ class History(Record):
         return generation, int((self.generation[: self.best + 1] == generation).sum())
 
 
-class Run(Record):
+class TrainingRun(Record):
     """One model, tuned by one optimizer or by none. All scores are on the index's scale."""
 
     name: RunName
@@ -77,7 +77,7 @@ class Run(Record):
 
 
 class Training(Record):
-    runs: tuple[Run, ...] = Field(min_length=1)
+    runs: tuple[TrainingRun, ...] = Field(min_length=1)
     failures: dict[RunName, str]
     winner: RunName
     notices: tuple[Notice, ...] = ()
@@ -90,7 +90,7 @@ class Training(Record):
         return self
 
     @property
-    def by_name(self) -> dict[str, Run]:
+    def by_name(self) -> dict[str, TrainingRun]:
         return {run.name: run for run in self.runs}
 
 
@@ -101,5 +101,5 @@ class RunNews(Record):
     fraction: float
     seconds: float
     history: History | None = None
-    finished: Run | None = None
+    finished: TrainingRun | None = None
     failure: str = ""

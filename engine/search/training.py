@@ -13,12 +13,12 @@ from engine.core.progress import Progress
 from engine.core.records import Notice, notice
 from engine.features.pipeline import kept_factors
 from engine.models.catalogue import FAMILIES, fixed_params, search_values
-from engine.models.fitted import Recipe
+from engine.models.fitted import ModelFitter
 from engine.samples.records import Samples
 from engine.search.catalogue import model_label, run_label
 from engine.search.effort import run_shares
 from engine.search.evaluator import Evaluator
-from engine.search.records import History, Run, RunNews, Training
+from engine.search.records import History, RunNews, Training, TrainingRun
 from engine.search.tuning import Budget, search
 from engine.search.validation import LEAST_ERROR, choose_winner, ensemble_of, fold_scores, validate
 from engine.study.method import BASELINE_RUN, TrainingSettings, split_run_name
@@ -27,8 +27,8 @@ from engine.study.settings import Study
 POOR_AUC = 0.6
 
 
-def recipe_for(name: str, study: Study) -> Recipe:
-    return Recipe(split_run_name(name)[0], study.features, study.seed, study.training.max_rows)
+def fitter_for(name: str, study: Study) -> ModelFitter:
+    return ModelFitter(split_run_name(name)[0], study.features, study.seed, study.training.max_rows)
 
 
 def ensemble_members(settings: TrainingSettings) -> list[str]:
@@ -67,7 +67,7 @@ def check_plan(study: Study, samples: Samples) -> None:
 
 def train(study: Study, samples: Samples, progress: Progress) -> Training:
     check_plan(study, samples)
-    settings, runs, failures = study.training, dict[str, Run](), dict[str, str]()
+    settings, runs, failures = study.training, dict[str, TrainingRun](), dict[str, str]()
     evaluators: dict[str, Evaluator] = {}
     for name, (start, end) in run_shares(settings).items():
         try:
@@ -112,7 +112,7 @@ def train(study: Study, samples: Samples, progress: Progress) -> Training:
     return Training(runs=tuple(runs.values()), failures=failures, winner=winner, notices=tuple(notices))
 
 
-def _skill_notices(runs: dict[str, Run], winner: str, samples: Samples) -> list[Notice]:
+def _skill_notices(runs: dict[str, TrainingRun], winner: str, samples: Samples) -> list[Notice]:
     score, notices = fold_scores(runs[winner], samples).mean(), []
     if score < POOR_AUC:
         notices.append(
@@ -133,8 +133,8 @@ def _skill_notices(runs: dict[str, Run], winner: str, samples: Samples) -> list[
     return notices
 
 
-def _run(name: str, study: Study, samples: Samples, evaluators: dict[str, Evaluator], whole: Progress) -> Run:
-    (model, optimizer), settings, recipe = split_run_name(name), study.training, recipe_for(name, study)
+def _run(name: str, study: Study, samples: Samples, evaluators: dict[str, Evaluator], whole: Progress) -> TrainingRun:
+    (model, optimizer), settings, fitter = split_run_name(name), study.training, fitter_for(name, study)
     params, values, started = fixed_params(model, settings), search_values(model, settings), time.monotonic()
     how = (
         [
@@ -147,8 +147,8 @@ def _run(name: str, study: Study, samples: Samples, evaluators: dict[str, Evalua
         if optimizer != "none"
         else []
     )
-    key = key_of("run", name, samples, vars(recipe), params, how)
-    if run := load(key, Run):
+    key = key_of("run", name, samples, vars(fitter), params, how)
+    if run := load(key, TrainingRun):
         return run
     history: History | None = None
 
@@ -164,12 +164,12 @@ def _run(name: str, study: Study, samples: Samples, evaluators: dict[str, Evalua
     if optimizer != "none":
         if model not in evaluators:
             evaluators.clear()  # each holds its folds; what it learned is on disk
-            evaluators[model] = Evaluator(samples, recipe, settings.objective, values)
+            evaluators[model] = Evaluator(samples, fitter, settings.objective, values)
         params, history = search(name, settings, study.seed, evaluators[model], progress.part(0, 0.9), remember)
         progress = progress.part(0.9, 1)
-    fitted_key = key_of("fitted", samples, vars(recipe), params)  # optimizers often agree on the best settings
-    if not (run := load(fitted_key, Run)):
-        store(fitted_key, run := validate(name, recipe, params, samples, progress))
+    fitted_key = key_of("fitted", samples, vars(fitter), params)  # optimizers often agree on the best settings
+    if not (run := load(fitted_key, TrainingRun)):
+        store(fitted_key, run := validate(name, fitter, params, samples, progress))
     run = run.but(name=name, history=history, seconds=time.monotonic() - started)
     store(key, run)
     return run

@@ -17,7 +17,7 @@ from engine.models.catalogue import fixed_params, search_values
 from engine.models.family import Params
 from engine.search.catalogue import OPTIMIZERS
 from engine.search.evaluator import Evaluator
-from engine.search.optimizer import Arena
+from engine.search.optimizer import SearchProblem
 from engine.search.records import History, Outcome
 from engine.study.method import TrainingSettings, split_run_name
 
@@ -97,7 +97,7 @@ def search(
         return fixed | {key: options[level] for (key, options), level in zip(values.items(), point, strict=False)}
 
     moves = OPTIMIZERS[optimizer].moves(
-        Arena(levels, settings.population, budget.horizon, settings, random_stream(seed, name))
+        SearchProblem(levels, settings.population, budget.horizon, settings, random_stream(seed, name))
     )
     race, started, shown_at = _Race(evaluator, params_at), time.monotonic(), -math.inf
     tried: list[Point] = []

@@ -10,7 +10,7 @@ from engine.core.progress import SILENT, Progress
 from engine.project.file import save_project
 from engine.project.project import Project
 from engine.reports.data_files import results_summary
-from engine.reports.exhibit import View
+from engine.reports.items import ReportContext
 from engine.workflow.outputs import PRODUCTS, names_of, planned_files, refuse_overwriting, write_files
 from engine.workflow.runner import Runner
 
@@ -36,7 +36,7 @@ def run_to_folder(project: Project, folder: Path, until: str = "map", progress: 
     _clear(folder, {_PROJECT: ""} | earlier)
     save_project(runner.project, folder / _PROJECT)
     write_files(runner, planned, folder, progress.part(0.75, 1))
-    summary = results_summary(View(runner.project.study, runner.plan.results))
+    summary = results_summary(ReportContext(runner.project.study, runner.plan.results))
     summary |= {"seconds": _seconds_by_stage(runner.seconds), "files": {name: _stamp(folder / name) for name in names}}
     with replacing(folder / _RESULTS) as file:
         file.write_text(json.dumps(summary, indent=1, ensure_ascii=False), "utf-8")

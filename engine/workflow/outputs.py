@@ -14,13 +14,13 @@ from engine.core.progress import SILENT, Progress
 from engine.core.raster import Raster
 from engine.core.records import Array
 from engine.evaluation.trust import FAMILIAR, UNFAMILIAR
-from engine.maps.legend import REACH_COLOUR, Entry, class_legend
+from engine.maps.legend import REACH_COLOUR, LegendEntry, class_legend
 from engine.maps.zoning import in_mapping_units
 from engine.project.file import library_versions
 from engine.project.project import Project
 from engine.reports import data_files
-from engine.reports.exhibit import View
 from engine.reports.geotiff import save_geotiff
+from engine.reports.items import ReportContext
 from engine.reports.kmz import save_kmz
 from engine.reports.map_layers import INDEX_SCALE, zoning_entries
 from engine.reports.pdf import save_pdf
@@ -52,25 +52,25 @@ def _tiff(raster: Raster, *args: Any, **options: Any) -> Callable[[Path, Progres
     return lambda path, _progress: save_geotiff(raster, path, *args, **options)
 
 
-def _factors(view: View, _project: Project) -> Files:
-    for factor in view.found.factors.factors if view.found.factors else ():
-        names = [Entry(code, name, "") for code, name in factor.column.classes.items()]
+def _factors(context: ReportContext, _project: Project) -> Files:
+    for factor in context.results.factors.factors if context.results.factors else ():
+        names = [LegendEntry(code, name, "") for code, name in factor.column.classes.items()]
         yield f"factors/{factor.column.name}.tif", _tiff(factor.raster, names, overviews=False)
 
 
-def _samples(view: View, _project: Project) -> Files:
-    if not view.study.map.model_from:
-        yield "samples.csv", lambda path, _progress: data_files.save_samples(view, path)
+def _samples(context: ReportContext, _project: Project) -> Files:
+    if not context.study.map.model_from:
+        yield "samples.csv", lambda path, _progress: data_files.save_samples(context, path)
 
 
-def _maps(view: View, _project: Project) -> Files:
-    found = view.found
-    entries = class_legend(view.study.legend, found.classes.count)
+def _maps(context: ReportContext, _project: Project) -> Files:
+    found = context.results
+    entries = class_legend(context.study.legend, found.classes.count)
     yield "susceptibility.tif", _tiff(found.surface.raster, INDEX_SCALE)
     yield "classes.tif", _tiff(found.classes.map.raster, entries)
-    yield "zoning.tif", _tiff(found.zoning.raster, zoning_entries(view.study, found))
+    yield "zoning.tif", _tiff(found.zoning.raster, zoning_entries(context.study, found))
     if found.reach:
-        legend = [Entry(0, _("beyond reach"), "#ffffff"), Entry(1, _("within reach"), REACH_COLOUR)]
+        legend = [LegendEntry(0, _("beyond reach"), "#ffffff"), LegendEntry(1, _("within reach"), REACH_COLOUR)]
         yield "reach.tif", _tiff(found.reach.map.raster, legend, from_zero=True)
     for scenario in found.scenarios.scenarios if found.scenarios else ():
         yield f"scenarios/{scenario.name}.tif", _tiff(scenario.index, INDEX_SCALE)
@@ -79,57 +79,65 @@ def _maps(view: View, _project: Project) -> Files:
         yield "districts.csv", lambda path, _progress: data_files.save_districts(found.districts, path)
     if found.trust:
         legend = [
-            Entry(FAMILIAR, _("like the training samples"), "#ffffff"),
-            Entry(UNFAMILIAR, _("unlike any training sample"), "#5e3c99"),
+            LegendEntry(FAMILIAR, _("like the training samples"), "#ffffff"),
+            LegendEntry(UNFAMILIAR, _("unlike any training sample"), "#5e3c99"),
         ]
         yield "applicability.tif", _tiff(found.trust.applicability, legend)
         yield "stability.tif", _tiff(found.trust.stability)
 
 
-def _heading(view: View) -> str:
-    return f"{view.study.name or hazard_title(view.study)} · {stamp(view.study)}"
+def _heading(context: ReportContext) -> str:
+    return f"{context.study.name or hazard_title(context.study)} · {stamp(context.study)}"
 
 
-def _report(view: View, project: Project) -> Files:
+def _report(context: ReportContext, project: Project) -> Files:
     blocks: list[Block] = []
 
     def pdf(path: Path, progress: Progress) -> None:
-        inputs = {file.name: project.fingerprints.get(file, "") for file in view.study.paths()}
-        blocks.extend(report_blocks(view, inputs, library_versions(), progress))
-        save_pdf(blocks, _heading(view), path)
+        inputs = {file.name: project.fingerprints.get(file, "") for file in context.study.paths()}
+        blocks.extend(report_blocks(context, inputs, library_versions(), progress))
+        save_pdf(blocks, _heading(context), path)
 
     yield "report.pdf", pdf
-    yield "report.docx", lambda path, _progress: save_word(blocks, _heading(view), path)
+    yield "report.docx", lambda path, _progress: save_word(blocks, _heading(context), path)
 
 
-def _sheet(view: View, _project: Project) -> Files:
-    yield "map_sheet.pdf", lambda path, _progress: save_sheet(view, path)
+def _sheet(context: ReportContext, _project: Project) -> Files:
+    yield "map_sheet.pdf", lambda path, _progress: save_sheet(context, path)
 
 
-def _polygons(view: View, _project: Project) -> Files:
+def _polygons(context: ReportContext, _project: Project) -> Files:
     traced: list[Array] = []
 
     def save(path: Path, progress: Progress) -> None:
-        found = view.found
+        found = context.results
         if not traced:
             zones = in_mapping_units(
-                view.study, found.area, found.inventory, found.classes, found.zoning, progress.part(0, 0.4)
+                context.study, found.area, found.inventory, found.classes, found.zoning, progress.part(0, 0.4)
             )
             traced.extend(trace_zones(zones, progress.part(0.4, 0.9)))
-        save_zones(traced[0], traced[1], zoning_entries(view.study, view.found), view.found.area.grid.crs, path)
+        save_zones(
+            traced[0], traced[1], zoning_entries(context.study, context.results), context.results.area.grid.crs, path
+        )
 
     yield from (("zones.gpkg", save), ("zones.shp", save))
 
 
-def _phone(view: View, _project: Project) -> Files:
+def _phone(context: ReportContext, _project: Project) -> Files:
     yield (
         "zoning.kmz",
-        partial(save_kmz, view.found.zoning.raster, zoning_entries(view.study, view.found), _heading(view), _(LIMITS)),
+        partial(
+            save_kmz,
+            context.results.zoning.raster,
+            zoning_entries(context.study, context.results),
+            _heading(context),
+            _(LIMITS),
+        ),
     )
 
 
-def _tables(view: View, _project: Project) -> Files:
-    tables = data_files.all_tables(view)
+def _tables(context: ReportContext, _project: Project) -> Files:
+    tables = data_files.all_tables(context)
     yield "tables.xlsx", lambda path, _progress: data_files.save_workbook(tables, path)
     for key, table in tables.items():
         yield f"tables/{key}.csv", partial(lambda table, path, _progress: table.save_csv(path), table)
@@ -139,7 +147,7 @@ def _tables(view: View, _project: Project) -> Files:
 class Product:
     label: str
     steps: tuple[str, ...]
-    files: Callable[[View, Project], Files]
+    files: Callable[[ReportContext, Project], Files]
     needs_map: bool = True
     weight: float = 1  # on the progress bar
 
@@ -160,8 +168,8 @@ def planned_files(runner: Runner, products: Iterable[str], progress: Progress = 
     """Runs whatever steps the products still need."""
     wanted = [name for name in products if not (runner.project.study.table and PRODUCTS[name].needs_map)]
     runner.run([step for name in wanted for step in PRODUCTS[name].steps], progress)
-    view = View(runner.project.study, runner.plan.results)
-    return {name: list(PRODUCTS[name].files(view, runner.project)) for name in wanted}
+    context = ReportContext(runner.project.study, runner.plan.results)
+    return {name: list(PRODUCTS[name].files(context, runner.project)) for name in wanted}
 
 
 def names_of(planned: Planned) -> list[str]:

@@ -33,7 +33,7 @@ class StepNews:
 
 class Runner:
     def __init__(self, project: Project) -> None:
-        self.plan = Plan(project.looked_over())
+        self.plan = Plan(project.with_inputs_checked())
         self.seconds: dict[str, float] = defaultdict(float)
 
     @property

@@ -9,12 +9,12 @@ from engine.study.inputs import AreaSettings, FactorSettings, InventorySettings,
 from gui.session import Session
 from gui.tabs.adding import add_files
 from gui.tabs.tab import Tab, pages
-from gui.widgets.basics import Fold, Part, button, label, row
+from gui.widgets.basics import Collapsible, Part, button, label, row
 from gui.widgets.dialogs import choose_files, choose_folder
-from gui.widgets.exhibits import ExhibitBrowser
 from gui.widgets.files import FileSlot, ItemList, choose_inputs, edit_source
 from gui.widgets.forms import WORD_LABELS, SectionDialog, StudyForm
 from gui.widgets.map_viewer import MapViewer
+from gui.widgets.topic_browser import TopicBrowser
 
 
 class _DemSlot(FileSlot):
@@ -59,7 +59,7 @@ class DataTab(Tab):
         super().__init__(session)
         self.viewer, self.browser = (
             MapViewer(session, "inventory", "dropped", "boundary"),
-            ExhibitBrowser(session, DATA_TOPICS),
+            TopicBrowser(session, DATA_TOPICS),
         )
         self._table = FileSlot(
             session,
@@ -68,7 +68,7 @@ class DataTab(Tab):
             _("Table of samples"),
             _("A ready table, in place of layers and an inventory."),
         )
-        self._more = Fold(
+        self._more = Collapsible(
             _("More"),
             FileSlot(
                 session,
@@ -107,15 +107,15 @@ class DataTab(Tab):
             row(
                 button(_("Add files…"), self._add_files, "primary"), button(_("Add a folder…"), self._add_folder), None
             ),
-            Fold(
+            Collapsible(
                 _("Area and events"),
                 _DemSlot(session, "area.dem", Source, _("Elevation model")),
                 FileSlot(session, "inventory", InventorySettings, _("Inventory")),
                 FileSlot(session, "area.boundary", Source, _("Boundary"), _("The map stops at this outline.")),
                 is_open=True,
             ),
-            Fold(_("Your layers"), self._no_factors, factors, is_open=True),
-            Fold(_("Grid"), StudyForm(session, "area", "cell_size_m crs")),
+            Collapsible(_("Your layers"), self._no_factors, factors, is_open=True),
+            Collapsible(_("Grid"), StudyForm(session, "area", "cell_size_m crs")),
             self._more,
         ]
         self.arrange(settings, self._pages)

@@ -7,10 +7,10 @@ from engine.reports.score_topics import SCORE_TOPICS
 from engine.study.inputs import InventorySettings, LayerSource
 from gui.session import Session
 from gui.tabs.tab import Tab
-from gui.widgets.basics import Fold
-from gui.widgets.exhibits import ExhibitBrowser
+from gui.widgets.basics import Collapsible
 from gui.widgets.files import FileSlot
 from gui.widgets.forms import StudyForm
+from gui.widgets.topic_browser import TopicBrowser
 
 
 class EvaluationTab(Tab):
@@ -24,9 +24,9 @@ class EvaluationTab(Tab):
         topics = {
             key: topic for key, topic in (SCORE_TOPICS | EXPLANATION_TOPICS | TRUST_TOPICS).items() if key != "searches"
         }
-        self.browser = ExhibitBrowser(session, topics, with_list=False)
+        self.browser = TopicBrowser(session, topics, with_list=False)
         self._order = StudyForm(session, "check", "official_order")
-        self._check = Fold(
+        self._check = Collapsible(
             _("Check against new events"),
             FileSlot(session, "check.events", InventorySettings, _("Later inventory")),
             FileSlot(
@@ -41,7 +41,7 @@ class EvaluationTab(Tab):
                 _("A raster of classes, numbered from 1."),
             ),
         )
-        settings = Fold(_("Settings"), StudyForm(session, "evaluation", "threshold sloping_deg explained_rows"))
+        settings = Collapsible(_("Settings"), StudyForm(session, "evaluation", "threshold sloping_deg explained_rows"))
         self.arrange([self.browser.list, self._check, settings], self.browser)
 
     def refresh(self) -> None:

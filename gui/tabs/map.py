@@ -9,7 +9,7 @@ from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QColorDialog
 
 from engine.core.i18n import N_, _
-from engine.maps.legend import Entry, class_legend
+from engine.maps.legend import LegendEntry, class_legend
 from engine.reports.map_topics import MAP_TOPICS
 from engine.search.catalogue import run_label
 from engine.study.inputs import LayerSource, Source
@@ -18,12 +18,12 @@ from engine.workflow.outputs import MAP_STEPS
 from gui.session import Session
 from gui.tabs.map_dialogs import edit_correction, edit_scenario, import_corrections, new_scenario
 from gui.tabs.tab import Tab, pages
-from gui.widgets.basics import Fold, button, label, row
-from gui.widgets.exhibits import ExhibitBrowser
+from gui.widgets.basics import Collapsible, button, label, row
 from gui.widgets.files import FileSlot, ItemList, choose_inputs, edit_source
 from gui.widgets.forms import StudyForm
 from gui.widgets.map_viewer import MapViewer
-from gui.widgets.tables import EntryTable
+from gui.widgets.tables import EditableTable
+from gui.widgets.topic_browser import TopicBrowser
 
 _LEGEND_FIELDS = ("colours", "names", "actions")
 
@@ -46,10 +46,10 @@ class MapTab(Tab):
             "surveyed",
             *["applicability"] * bool(session.study.map.model_from),
         )
-        self.browser = ExhibitBrowser(session, MAP_TOPICS)
+        self.browser = TopicBrowser(session, MAP_TOPICS)
         self.viewer.canvas.drawn.connect(self._drawn, Qt.ConnectionType.QueuedConnection)
         self._classes = StudyForm(session, "classes", "method count shares breaks")
-        self._legend = EntryTable([_("Colour"), _("Name"), _("Action")], self._edit_legend)
+        self._legend = EditableTable([_("Colour"), _("Name"), _("Action")], self._edit_legend)
         self._legend.cellActivated.connect(self._pick_colour)
         self._legend.cellClicked.connect(self._pick_colour)
         self._freeze = button(_("Freeze these breaks"), self._freeze_breaks)
@@ -75,30 +75,30 @@ class MapTab(Tab):
             {_("Add…"): self._add_overlay},
         )
         self._own_model = [
-            Fold(_("Model"), StudyForm(session, "map", "model refit", {"model": self._models})),
-            Fold(_("Classes"), self._classes, row(self._freeze, None), is_open=True),
+            Collapsible(_("Model"), StudyForm(session, "map", "model refit", {"model": self._models})),
+            Collapsible(_("Classes"), self._classes, row(self._freeze, None), is_open=True),
         ]
         self._pages = pages({_("Map"): self.viewer, _("Tables and figures"): self.browser})
         self.folds = [
             *self._own_model,
-            Fold(_("Legend"), self._legend),
-            Fold(
+            Collapsible(_("Legend"), self._legend),
+            Collapsible(
                 _("Reach"),
                 StudyForm(session, "reach", "enabled angle_deg fit source_classes"),
                 label(_("An empirical screening of the ground below the source slopes."), "muted"),
             ),
-            Fold(
+            Collapsible(
                 _("Zoning and corrections"), StudyForm(session, "zoning", "min_area_ha"), self.corrections, self._hint
             ),
-            Fold(_("Scenarios"), scenarios),
-            Fold(
+            Collapsible(_("Scenarios"), scenarios),
+            Collapsible(
                 _("Districts and exposure"),
                 FileSlot(session, "districts", DistrictSettings, _("Districts")),
                 FileSlot(session, "exposure.buildings", Source, _("Buildings")),
                 FileSlot(session, "exposure.roads", Source, _("Roads")),
                 FileSlot(session, "exposure.population", LayerSource, _("Population")),
             ),
-            Fold(_("Your own layers"), self._overlays),
+            Collapsible(_("Your own layers"), self._overlays),
         ]
         self.arrange([*self.folds, row(self._trust, None)], self._pages)
 
@@ -115,15 +115,15 @@ class MapTab(Tab):
         )
 
     def _models(self) -> dict[str | None, str]:
-        training = self.session.found.training
+        training = self.session.results.training
         if not training:
             return {}
         return {None: _("the winner: {model}").format(model=run_label(training.winner))} | {
             name: run_label(name) for name in training.by_name
         }
 
-    def _entries(self) -> list[Entry]:
-        study, classes = self.session.study, self.session.found.classes
+    def _entries(self) -> list[LegendEntry]:
+        study, classes = self.session.study, self.session.results.classes
         return class_legend(study.legend, classes.count if classes else study.classes.count)
 
     def _edit_legend(self, place: int, column: int, text: str) -> None:
@@ -148,7 +148,7 @@ class MapTab(Tab):
             self._edit_legend(place, 0, colour.name())
 
     def _freeze_breaks(self) -> None:
-        if classes := self.session.found.classes:
+        if classes := self.session.results.classes:
             self.session.edit("classes", self.session.study.classes.but(method="manual", breaks=classes.breaks))
 
     def _draw(self) -> None:
@@ -175,8 +175,8 @@ class MapTab(Tab):
         session, method = self.session, self.session.study.classes.method
         self._classes.show_rows(count=method != "manual", shares=method == "event_share", breaks=method == "manual")
         self._freeze.setVisible(method != "manual")
-        self._freeze.setEnabled(bool(session.found.classes))
-        self._trust.setVisible(bool(session.found.zoning and not session.found.trust))
+        self._freeze.setEnabled(bool(session.results.classes))
+        self._trust.setVisible(bool(session.results.zoning and not session.results.trust))
         for fold in self._own_model:
             fold.setVisible(not session.study.map.model_from)
         entries = self._entries()[::-1]

@@ -22,7 +22,7 @@ from gui.widgets.basics import column, label, row
 from gui.widgets.dialogs import Dialog, ask, choose_folder, wait_for
 from gui.widgets.files import choose_inputs, edit_source
 from gui.widgets.forms import SectionDialog, StudyForm
-from gui.widgets.tables import EntryTable
+from gui.widgets.tables import EditableTable
 from gui.widgets.typed import shown, typed_value
 
 
@@ -47,7 +47,7 @@ def edit_scenario(parent: QWidget, session: Session, scenario: ScenarioSettings)
             with suppress(InputError):
                 ratings[zones[place]] = typed_value(text)
 
-    table = EntryTable([_("Zone"), _("Rating, from 0 to 1")], rate)
+    table = EditableTable([_("Zone"), _("Rating, from 0 to 1")], rate)
     table.show_rows([(zone, shown(ratings.get(zone))) for zone in zones])
     names = ("name", "weight", "form", "low", "high", "group", "own_breaks")
     dialog = SectionDialog(
@@ -62,7 +62,7 @@ def edit_scenario(parent: QWidget, session: Session, scenario: ScenarioSettings)
 
 
 def edit_correction(parent: QWidget, session: Session, values: dict[str, Any]) -> Correction | None:
-    study, classes = session.study, session.found.classes
+    study, classes = session.study, session.results.classes
     entries = class_legend(study.legend, classes.count if classes else study.classes.count)
     usual = {
         "to_class": len(entries),

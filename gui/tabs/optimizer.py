@@ -24,7 +24,7 @@ from gui.tabs.search_settings import BudgetForm, RangesEditor
 from gui.tabs.tab import Tab
 from gui.widgets.basics import (
     Card,
-    Fold,
+    Collapsible,
     column,
     duration_text,
     label,
@@ -34,7 +34,7 @@ from gui.widgets.basics import (
     set_role,
 )
 from gui.widgets.forms import StudyForm
-from gui.widgets.tables import EntryTable
+from gui.widgets.tables import EditableTable
 
 _PRESETS = {
     "recommended": (
@@ -66,7 +66,7 @@ class OptimizerTab(Tab):
         self._estimator.done.connect(self._show_estimate)
         self._estimator.failed.connect(self._show_problem)
         self.ranges, self.budget, self.ways = RangesEditor(session), BudgetForm(session), Ways(session)
-        self._members = EntryTable([_("Members of the ensemble")], self._tick_member)
+        self._members = EditableTable([_("Members of the ensemble")], self._tick_member)
         tuning = [
             column(
                 label(_(OPTIMIZERS[name].label), "heading"),
@@ -81,10 +81,10 @@ class OptimizerTab(Tab):
             for name in ("pso", "gsa", "cs")
         ]
         self.folds = [
-            Fold(_("Models and optimizers"), row(self._matrix(), column(self._members, None), None, spacing=30)),
-            Fold(_("Objective and budget"), self.budget),
-            Fold(_("Settings and ranges of the models"), self.ranges),
-            Fold(_("Settings of the optimizers"), column(*tuning, spacing=14)),
+            Collapsible(_("Models and optimizers"), row(self._matrix(), column(self._members, None), None, spacing=30)),
+            Collapsible(_("Objective and budget"), self.budget),
+            Collapsible(_("Settings and ranges of the models"), self.ranges),
+            Collapsible(_("Settings of the optimizers"), column(*tuning, spacing=14)),
         ]
         body = column(
             row(*self.presets.values(), spacing=10),
@@ -152,7 +152,7 @@ class OptimizerTab(Tab):
         self.ways.offer(problem)
 
     def refresh(self) -> None:
-        study, samples = self.session.study, self.session.found.samples
+        study, samples = self.session.study, self.session.results.samples
         training, preset = study.training, preset_of(study)
         for name, card in self.presets.items():
             card.setChecked(name == preset)

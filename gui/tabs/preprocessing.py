@@ -13,11 +13,11 @@ from engine.factors.terrain import TERRAIN, factor_label
 from engine.reports.data_topics import SCREENING_TOPICS
 from gui.session import Session
 from gui.tabs.tab import Tab, pages
-from gui.widgets.basics import Fault, Fold
-from gui.widgets.exhibits import ExhibitBrowser
+from gui.widgets.basics import Collapsible, Fault
 from gui.widgets.forms import StudyForm
 from gui.widgets.map_viewer import MapViewer
-from gui.widgets.tables import EntryTable
+from gui.widgets.tables import EditableTable
+from gui.widgets.topic_browser import TopicBrowser
 from gui.widgets.typed import refusal_text, shown, typed_list
 
 
@@ -30,7 +30,7 @@ class PreprocessingTab(Tab):
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self.browser, self.viewer = ExhibitBrowser(session, SCREENING_TOPICS), MapViewer(session, "samples", "surveyed")
+        self.browser, self.viewer = TopicBrowser(session, SCREENING_TOPICS), MapViewer(session, "samples", "surveyed")
         self.terrain_boxes = {name: QCheckBox(_(factor.label)) for name, factor in TERRAIN.items()}
         for box in self.terrain_boxes.values():
             box.clicked.connect(self._tick_terrain)
@@ -41,12 +41,12 @@ class PreprocessingTab(Tab):
             "features",
             "correlation_limit vif_limit drop_collinear scaling pca pca_variance binning bins encoding",
         )
-        self._per_factor = EntryTable([_("Use"), _("Bin edges"), _("Group")], self._edit_factor)
+        self._per_factor = EditableTable([_("Use"), _("Bin edges"), _("Group")], self._edit_factor)
         self._fault = Fault()
         strata = {"strata": lambda: {column.name: factor_label(column) for column in self._columns}}
         self._map_folds = [
-            Fold(_("Terrain factors"), *self.terrain_boxes.values(), self._terrain, is_open=True),
-            Fold(
+            Collapsible(_("Terrain factors"), *self.terrain_boxes.values(), self._terrain, is_open=True),
+            Collapsible(
                 _("Samples"),
                 StudyForm(
                     session, "sampling", "cells max_cells ratio buffer_m min_slope_deg max_slope_deg strata", strata
@@ -55,8 +55,8 @@ class PreprocessingTab(Tab):
         ]
         self._pages = pages({_("Factors"): self.browser, _("Map"): self.viewer})
         folds = [
-            Fold(_("Split"), self._split, StudyForm(session, "", "seed")),
-            Fold(_("Screening and transforms"), self._features, self._per_factor, self._fault),
+            Collapsible(_("Split"), self._split, StudyForm(session, "", "seed")),
+            Collapsible(_("Screening and transforms"), self._features, self._per_factor, self._fault),
         ]
         self.arrange([self._map_folds[1], *folds, self._map_folds[0]], self._pages)
 
@@ -82,7 +82,7 @@ class PreprocessingTab(Tab):
         return {"groups": {group: names for group, names in groups.items() if group and names}}
 
     def refresh(self) -> None:
-        study, samples = self.session.study, self.session.found.samples
+        study, samples = self.session.study, self.session.results.samples
         derived, features = study.terrain.names(study.hazard), study.features
         for name, box in self.terrain_boxes.items():
             box.setChecked(name in derived)

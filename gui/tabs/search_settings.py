@@ -13,7 +13,7 @@ from engine.study.method import TrainingSettings
 from gui.session import Session
 from gui.widgets.basics import Choice, Fault, column, row
 from gui.widgets.forms import StudyForm
-from gui.widgets.tables import EntryTable
+from gui.widgets.tables import EditableTable
 from gui.widgets.typed import refusal_text, shown, typed_list, typed_value
 
 _USUAL_MINUTES = 5
@@ -53,7 +53,7 @@ class RangesEditor(QWidget):
         self._session, self.model, self.fault = session, Choice(lambda _model: self.refresh()), Fault()
         self.model.offer({name: _(family.label) for name, family in FAMILIES.items() if family.parameters}, "sgb")
         self.model.setMinimumContentsLength(34)
-        self.table = EntryTable(
+        self.table = EditableTable(
             [_("Setting"), _("Fixed"), _("Values to search"), _("What it does")], self._edit, (0, 3)
         )
         header = self.table.horizontalHeader()

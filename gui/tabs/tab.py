@@ -10,10 +10,10 @@ from engine.core.i18n import _
 from engine.workflow.steps import what_is_lacking
 from gui.session import Session
 from gui.widgets.basics import Part, column, keep_narrow, panel, row, scrolled
-from gui.widgets.exhibits import ExhibitBrowser
 from gui.widgets.files import FileSlot, ItemList
 from gui.widgets.forms import Form
 from gui.widgets.map_viewer import MapViewer
+from gui.widgets.topic_browser import TopicBrowser
 
 
 class Tab(QWidget):
@@ -37,7 +37,7 @@ class Tab(QWidget):
 
     def refresh(self) -> None:
         """Shows the session as it is now."""
-        for kind in (Form, FileSlot, ItemList, ExhibitBrowser, MapViewer):
+        for kind in (Form, FileSlot, ItemList, TopicBrowser, MapViewer):
             children: Any = self.findChildren(kind)
             for child in children:
                 child.refresh()

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QHeaderView, QLabel, QProgressBar
 
 from engine.core.i18n import N_, _
 from engine.core.metrics import METRIC_LABELS
-from engine.reports.exhibit import SERIES
+from engine.reports.items import SERIES
 from engine.reports.score_topics import SCORE_TOPICS
 from engine.search.catalogue import run_label
 from engine.search.records import History, Outcome, RunNews
@@ -16,8 +16,8 @@ from gui import theme
 from gui.session import Session
 from gui.tabs.tab import Tab, pages
 from gui.widgets.basics import button, column, duration_text, panel, row, set_help
-from gui.widgets.exhibits import ExhibitBrowser
-from gui.widgets.tables import EntryTable
+from gui.widgets.tables import EditableTable
+from gui.widgets.topic_browser import TopicBrowser
 
 _MOST_DOTS = 1500
 _DASHES = (Qt.PenStyle.SolidLine, Qt.PenStyle.DashLine, Qt.PenStyle.DotLine)
@@ -39,7 +39,7 @@ class TrainingTab(Tab):
         self._key = ""
         self.start = button(_("Start training"), self.train, "primary")
         self._keep = button(_("Go on with the finished runs"), self._keep_finished)
-        self._table = EntryTable([_("Run"), _("Progress"), "", _("Time"), _("State")], lambda *_edit: None, range(5))
+        self._table = EditableTable([_("Run"), _("Progress"), "", _("Time"), _("State")], lambda *_edit: None, range(5))
         self._table.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Interactive)
         self._table.horizontalHeader().setDefaultSectionSize(self.fontMetrics().averageCharWidth() * 22)
         self._table.horizontalHeader().setStretchLastSection(True)
@@ -53,7 +53,7 @@ class TrainingTab(Tab):
         set_help(self.legend, _("Click a run to see its candidates."))
         self._picked = ""
         self._drawn: dict[str, History] = {}
-        self.browser = ExhibitBrowser(session, {"searches": SCORE_TOPICS["searches"]}, with_list=False)
+        self.browser = TopicBrowser(session, {"searches": SCORE_TOPICS["searches"]}, with_list=False)
         plots = panel(row(self.by_generation, self.by_candidate))
         self._convergence = panel(column(plots, self.legend, grows=plots))
         runs = column(row(self.start, self._keep, None), self._table, self._convergence, grows=self._convergence)
@@ -91,7 +91,7 @@ class TrainingTab(Tab):
     def _hear(self, news: RunNews) -> None:
         self._follow_key()
         self.news[news.name] = news
-        if news.finished and (samples := self.session.found.samples):
+        if news.finished and (samples := self.session.results.samples):
             history = news.finished.history
             self._scores[news.name] = history.best_so_far[-1] if history else np.nan
             if len(samples.rows) * len(samples.folds) < 10**6:
@@ -102,7 +102,7 @@ class TrainingTab(Tab):
             self._redraw.start()
 
     def refresh(self) -> None:
-        session, training = self.session, self.session.found.training
+        session, training = self.session, self.session.results.training
         self._follow_key()
         for run in training.runs if training else ():
             if run.name not in self._scores:
@@ -121,7 +121,7 @@ class TrainingTab(Tab):
         return "training" in self.session.job_steps
 
     def _line(self, name: str) -> list[str]:
-        news, training = self.news.get(name), self.session.found.training
+        news, training = self.news.get(name), self.session.results.training
         failure = training.failures.get(name, "") if training else news.failure if news else ""
         if failure or not news:
             idle = _("waiting") if self._is_running else _("not started")
@@ -139,7 +139,7 @@ class TrainingTab(Tab):
         return [run_label(name), "", "" if np.isnan(score) else f"{score:.4f}", time, state]
 
     def _show_runs(self) -> None:
-        training = self.session.found.training
+        training = self.session.results.training
         names = [*training.by_name, *training.failures] if training else list(self.session.study.training.all_runs)
         if heading := self._table.horizontalHeaderItem(2):
             heading.setText(_(METRIC_LABELS[self.session.study.training.objective]))

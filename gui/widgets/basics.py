@@ -176,7 +176,7 @@ class Choice(QComboBox):
         event.ignore()
 
 
-class Fold(QWidget):
+class Collapsible(QWidget):
     """A heading that opens and closes what is under it."""
 
     def __init__(self, title: str, *parts: Part, is_open: bool = False) -> None:

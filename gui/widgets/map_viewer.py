@@ -10,11 +10,11 @@ from PySide6.QtWidgets import QLabel, QLineEdit, QListWidget, QListWidgetItem, Q
 
 from engine.core.i18n import _
 from engine.core.records import fields_of
-from engine.evaluation.cell import CellStory, tell_cell
+from engine.evaluation.cell import PlaceCard, describe_place
 from engine.factors.terrain import factor_label
 from engine.maps.legend import not_assessed, ramp
-from engine.reports.exhibit import short
 from engine.reports.explanation_topics import value_text
+from engine.reports.items import short
 from engine.reports.map_layers import Makers, available_layers, zoning_entries
 from engine.reports.painting import MapLayer, Scale
 from engine.sources.crs import LONLAT, move_points
@@ -128,14 +128,14 @@ class MapViewer(QWidget):
     def refresh(self) -> None:
         session, study = self._session, self._session.study
         state = (
-            [*map(id, fields_of(session.found).values())],
+            [*map(id, fields_of(session.results).values())],
             study.legend,
             study.overlays,
             study.zoning.corrections,
             session.project.missing,
         )
         # While a job remakes a layer that is on show, the last picture stays.
-        makers = available_layers(study, session.found)
+        makers = available_layers(study, session.results)
         if (
             not self.isVisible()
             or state == self._state
@@ -182,7 +182,7 @@ class MapViewer(QWidget):
                 Qt.CheckState.Checked if key in self.visible else Qt.CheckState.Unchecked
             )
         self._list.blockSignals(False)
-        makers, opacity, other, area = self._makers, dict(self._opacity), self.swipe.value, self._session.found.area
+        makers, opacity, other, area = self._makers, dict(self._opacity), self.swipe.value, self._session.results.area
         sides = [[key for key in reversed(makers) if key in self.visible]]
         if other in makers:
             sides.append([other, *(key for key in sides[0] if not key.startswith(_EXCLUSIVE))])
@@ -213,14 +213,14 @@ class MapViewer(QWidget):
     def _ask_story(self, x: float, y: float) -> None:
         self._locate(x, y)
         self._is_click_left = x < self.canvas.box.viewRect().center().x()
-        if (found := self._session.found).factors:
-            self._teller.ask(lambda _progress: tell_cell(found, x, y))
+        if (found := self._session.results).factors:
+            self._teller.ask(lambda _progress: describe_place(found, x, y))
 
-    def _tell(self, story: CellStory | None) -> None:
+    def _tell(self, story: PlaceCard | None) -> None:
         self._story_box.setVisible(story is not None)
         if story is None:
             return
-        found, lines = self._session.found, []
+        found, lines = self._session.results, []
         if found.classes and found.area:
             names = {
                 entry.code: html.escape(entry.name)

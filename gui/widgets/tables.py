@@ -9,7 +9,7 @@ from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelInd
 from PySide6.QtGui import QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QApplication, QHeaderView, QTableView, QTableWidget, QTableWidgetItem
 
-from engine.reports.exhibit import Table
+from engine.reports.items import Table
 from gui.widgets.basics import set_help
 
 Index = QModelIndex | QPersistentModelIndex
@@ -96,7 +96,7 @@ class TableView(QTableView):
             super().keyPressEvent(event)
 
 
-class EntryTable(QTableWidget):
+class EditableTable(QTableWidget):
     """Named rows of text to type in. `on_edit` gets the row, the column and the text."""
 
     def __init__(

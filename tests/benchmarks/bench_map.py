@@ -16,7 +16,7 @@ from engine.core.parallel import thread_count
 from engine.core.progress import SILENT
 from engine.maps.scoring import ModelInputs, score_grid
 from engine.models.catalogue import fixed_params
-from engine.models.fitted import Ensemble, Recipe, SingleModel
+from engine.models.fitted import Ensemble, ModelFitter, SingleModel
 from engine.models.forest import library_forest
 from engine.models.gradient_boosting import library_booster
 from engine.reports.geotiff import save_geotiff
@@ -61,7 +61,7 @@ def run():
         stack = seventeen_factors(WASATCH / "dem_tiles")
         samples = planted_samples(stack, 7220)
         rows = samples.training_rows(~samples.is_test)
-        pipeline, problem = Recipe("sgb", FeatureSettings(), 0).prepare(rows)
+        pipeline, problem = ModelFitter("sgb", FeatureSettings(), 0).prepare(rows)
         trees, _own, fastest, predictor = fastest_booster(problem, np.tile(problem.inputs, (10, 1)))
 
         model = SingleModel(pipeline=pipeline, scorer=trees)
@@ -75,7 +75,9 @@ def run():
         yield natural_breaks(surface, index[~np.isnan(index)])
 
         params = {name: fixed_params(name, TrainingSettings()) for name in ("lr", "gam", "rf", "sgb")}
-        ensemble = Ensemble(members=[Recipe(name, FeatureSettings(), 0).fit(rows, own) for name, own in params.items()])
+        ensemble = Ensemble(
+            members=[ModelFitter(name, FeatureSettings(), 0).fit(rows, own) for name, own in params.items()]
+        )
         (_surface, seconds), memory_gb = in_own_process(our_map, ensemble, stack, folder / "ours.tif")
         splines = make_pipeline(SplineTransformer(4, knots="quantile"), LogisticRegression(max_iter=1000))
         linear = [

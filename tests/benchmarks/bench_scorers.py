@@ -8,7 +8,7 @@ from sklearn.svm import SVC
 
 from engine.evaluation.explanation import explain
 from engine.models.catalogue import FAMILIES
-from engine.models.fitted import Recipe, SingleModel
+from engine.models.fitted import ModelFitter, SingleModel
 from engine.models.forest import forest_trees, library_forest
 from engine.models.gradient_boosting import booster_trees, library_booster
 from engine.study.method import FeatureSettings
@@ -22,7 +22,7 @@ def run():
         stack = seventeen_factors(WASATCH / "dem_tricanyon.tif")
         samples = planted_samples(stack, 5000)
         cells = np.array([factor.raster.read(Window(800, 900, 512, 512)).ravel() for factor in stack.factors])
-    pipeline, problem = Recipe("sgb", FeatureSettings(), 0).prepare(samples.training_rows(samples.group >= 0))
+    pipeline, problem = ModelFitter("sgb", FeatureSettings(), 0).prepare(samples.training_rows(samples.group >= 0))
     inputs = pipeline.inputs(cells)
     rows = np.ascontiguousarray(inputs.T)
 

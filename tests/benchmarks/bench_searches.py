@@ -14,7 +14,7 @@ from engine.core.progress import SILENT
 from engine.models.catalogue import fixed_params, search_values
 from engine.models.svm import iteration_cap
 from engine.search.evaluator import Evaluator
-from engine.search.training import recipe_for, train
+from engine.search.training import fitter_for, train
 from engine.study.file import with_preset
 from engine.study.settings import Study
 from tests.benchmarks.harness import Row, empty_cache, timed
@@ -60,7 +60,7 @@ def run():
         training, seconds = timed(train, study, samples, SILENT)
 
         rows, held_out = samples.fold_masks()[0]
-        pipeline, problem = recipe_for("svm", study).prepare(samples.training_rows(rows))
+        pipeline, problem = fitter_for("svm", study).prepare(samples.training_rows(rows))
         costs, notes = {}, []
         for kind in ("svm", "knn", "sgb", "lightgbm"):
             model = kind.replace("lightgbm", "sgb")
@@ -71,7 +71,7 @@ def run():
             )
             if kind == model:
                 evaluator = Evaluator(
-                    samples, recipe_for(model, study), "accuracy", search_values(model, study.training)
+                    samples, fitter_for(model, study), "accuracy", search_values(model, study.training)
                 )
                 first = evaluator.scores(candidates, range(1), SILENT)[:, 0]
                 best = (

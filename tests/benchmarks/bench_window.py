@@ -14,8 +14,8 @@ from engine.study.file import write_study
 from engine.workflow.outputs import PRODUCTS
 from engine.workflow.warm_up import warm_up
 from gui.application import make_application
-from gui.widgets.exhibits import ExhibitBrowser
 from gui.widgets.map_canvas import MapCanvas
+from gui.widgets.topic_browser import TopicBrowser
 from gui.window import MainWindow, load_engine
 from tests.benchmarks.harness import Row, empty_cache, timed
 from tests.benchmarks.inputs import wasatch
@@ -51,7 +51,7 @@ def walk_through(window, folder):
         pauses[doing], last_tick[0] = max(pauses[doing], now - last_tick[0]), now
 
     def settle():
-        drawing = [child for kind in (ExhibitBrowser, MapCanvas) for child in workspace.findChildren(kind)]
+        drawing = [child for kind in (TopicBrowser, MapCanvas) for child in workspace.findChildren(kind)]
         for _again in range(2):
             wait_until(lambda: workspace.is_settled and not any(child.is_busy for child in drawing))
 

@@ -4,8 +4,8 @@ from PySide6.QtWidgets import QDialog
 from engine.core.i18n import set_language
 from gui import preferences
 from gui.widgets import dialogs
-from gui.widgets.exhibits import ExhibitBrowser
 from gui.widgets.map_canvas import MapCanvas
+from gui.widgets.topic_browser import TopicBrowser
 from gui.window import MainWindow
 
 
@@ -49,7 +49,7 @@ class User:
 
     def settle(self):
         def is_calm():
-            drawing = [child for kind in (ExhibitBrowser, MapCanvas) for child in self.workspace.findChildren(kind)]
+            drawing = [child for kind in (TopicBrowser, MapCanvas) for child in self.workspace.findChildren(kind)]
             return self.workspace.is_settled and not any(child.is_busy for child in drawing)
 
         for _again in range(3):

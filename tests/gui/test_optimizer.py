@@ -60,11 +60,11 @@ def test_a_budget_in_minutes_stays_on_show_and_binds_no_later_search(user, tab):
     user.settle()
     user.go(2)
     assert (session.study.training.generations_reached, tab.budget.kind.value) == ({"pso-nb": 1}, "minutes")
-    assert session.found.training
+    assert session.results.training
     user.qtbot.keyClick(tab.budget.kind, Qt.Key.Key_Home)
     user.workspace.next.click()
     user.settle()
-    assert session.found.training.by_name["pso-nb"].history.generation[-1] == 6
+    assert session.results.training.by_name["pso-nb"].history.generation[-1] == 6
 
 
 @pytest.mark.parametrize(("way", "runs", "max_rows"), [(0, ("nb", "svm"), 100), (1, ("nb",), None)])

@@ -92,7 +92,7 @@ def test_a_wrong_crs_is_named_in_the_tab_and_set_in_place(user, tmp_path):
     assert "events.gpkg claims the CRS" in user.workspace.banners.problem.text()
     user.workspace.banners.set_crs.click()
     user.settle()
-    assert (user.session.problem, user.session.found.inventory.events.used) == (None, 64)
+    assert (user.session.problem, user.session.results.inventory.events.used) == (None, 64)
 
 
 def test_an_edit_makes_later_tabs_stale_and_undo_brings_them_back(finished):
@@ -134,7 +134,7 @@ def test_cancel_hands_back_control_and_keeps_what_finished(finished):
     finished.settle()
     tab._keep.click()
     finished.settle()
-    assert list(session.found.training.by_name) == ["lr", "nb"]
+    assert list(session.results.training.by_name) == ["lr", "nb"]
 
 
 def test_every_topic_shows_and_a_table_copies(finished):
@@ -155,7 +155,7 @@ def test_every_topic_shows_and_a_table_copies(finished):
 
 
 def test_clicking_swiping_and_correcting_the_map(finished):
-    tab, found = finished.workspace.tab, finished.session.found
+    tab, found = finished.workspace.tab, finished.session.results
     grid, canvas = found.area.grid, tab.viewer.canvas
     x, y = grid.centres(100, 100)
     lon, lat = move_points(np.array([x]), np.array([y]), grid.crs, LONLAT)
@@ -182,8 +182,8 @@ def test_clicking_swiping_and_correcting_the_map(finished):
     finished.settle()
     finished.session.edit("classes.method", "quantiles")
     finished.settle()
-    assert (finished.session.found.zoning.raster.read()[100:108, 97:104] == 1).all()
-    assert finished.session.found.surface is found.surface
+    assert (finished.session.results.zoning.raster.read()[100:108, 97:104] == 1).all()
+    assert finished.session.results.surface is found.surface
 
 
 @pytest.mark.parametrize(
@@ -215,14 +215,14 @@ def test_moved_inputs_can_be_relinked(user, practice, practice_file, tmp_path):
     home = shutil.copytree(practice_file.parent, tmp_path / "before")
     project = replace(
         practice.project, study=practice.project.study.with_paths(lambda path: home / path.name)
-    ).looked_over()
+    ).with_inputs_checked()
     path = save_project(project, tmp_path / "study.versant").path
     user.files = [home.rename(tmp_path / "after") / "dem.tif"]
     user.open(path)
     assert ("dem.tif is no longer" in user.workspace.banners.problem.text(), set(user.statuses())) == (True, {"done"})
     user.workspace.banners.relink.click()
     user.window.actions_by_name["save"].trigger()
-    assert open_project(path)[0].looked_over().missing == ()
+    assert open_project(path)[0].with_inputs_checked().missing == ()
 
 
 def test_a_damaged_project_leaves_the_open_one_alone(finished, tmp_path):

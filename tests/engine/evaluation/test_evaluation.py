@@ -9,14 +9,14 @@ from sklearn.metrics import roc_auc_score
 from engine.core.errors import InputError
 from engine.core.progress import SILENT
 from engine.evaluation.capture import rate_curve
-from engine.evaluation.cell import tell_cell
+from engine.evaluation.cell import describe_place
 from engine.evaluation.explanation import background_rows, explain, explain_run, permutation_importance
 from engine.evaluation.scores import grade, score_runs
 from engine.evaluation.tree_shap import tree_shap
 from engine.evaluation.trust import outside_applicability
 from engine.models import cat_boosting, forest, gradient_boosting
 from engine.models.catalogue import FAMILIES, fixed_params
-from engine.models.fitted import Calibration, Ensemble, Recipe
+from engine.models.fitted import Calibration, Ensemble, ModelFitter
 from engine.reports.geotiff import save_geotiff
 from engine.search.training import train
 from engine.study.method import FeatureSettings, TrainingSettings
@@ -35,7 +35,7 @@ def params_of(name):
 
 def fitted(name, **features):
     return (
-        Recipe(name, FeatureSettings(**features), 0)
+        ModelFitter(name, FeatureSettings(**features), 0)
         .fit(ROWS, params_of(name))
         .but(calibration=Calibration(slope=1.7, offset=0.3))
     )
@@ -51,7 +51,7 @@ def fitted(name, **features):
     ],
 )
 def test_tree_shap_equals_the_shap_library(name, library):
-    problem = Recipe(name, FeatureSettings(), 0).prepare(ROWS)[1]
+    problem = ModelFitter(name, FeatureSettings(), 0).prepare(ROWS)[1]
     params = params_of(name) | {"depth": 4 if name == "catboost" else 8}
     expected = shap.TreeExplainer(library(problem, params)).shap_values(problem.inputs[:40])
     found = tree_shap(FAMILIES[name].fit(problem, params), np.ascontiguousarray(problem.inputs[:40].T)).T
@@ -109,10 +109,10 @@ def test_explanations_recover_the_planted_rule(practice):
 
 def test_a_clicked_cell_tells_the_map_and_its_factors(practice):
     found, rows = practice.plan.results, practice.plan.results.samples.rows
-    story = tell_cell(found, rows.x[0], rows.y[0])
+    story = describe_place(found, rows.x[0], rows.y[0])
     assert story.index == found.delivered.model.index(rows.values[:1].T)[0]
     assert sorted(value for _column, value, _part in story.factors) == sorted(rows.values[0])
-    assert tell_cell(found, 0, 0) is None
+    assert describe_place(found, 0, 0) is None
 
 
 def test_copies_of_an_event_do_not_narrow_the_interval():

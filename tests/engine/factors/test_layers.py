@@ -15,7 +15,7 @@ from engine.core.progress import SILENT
 from engine.factors.distances import distance_to_shapes
 from engine.factors.layers import load_layer
 from engine.factors.outlines import Outlines
-from engine.factors.rasterize import Runs
+from engine.factors.rasterize import CellSpans
 from engine.sources.crs import LONLAT, move_points
 from engine.study.inputs import LayerSource
 from tests.makers import (
@@ -204,7 +204,7 @@ def random_shapes(seed, side_m):
 def test_polygons_cover_the_cells_that_gdal_burns(seed):
     shape, grid = random_shapes(seed, 2400)[0].difference(POINTS[27].buffer(200)), grid_of(HILLS)
     burned = rasterio.features.rasterize([shape], HILLS.shape, transform=TRANSFORM)
-    np.testing.assert_array_equal(Runs.of_polygons(np.array([shape]), grid).paint(grid.window), burned)
+    np.testing.assert_array_equal(CellSpans.of_polygons(np.array([shape]), grid).paint(grid.window), burned)
 
 
 @pytest.mark.parametrize("seed", range(3))

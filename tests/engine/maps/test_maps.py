@@ -9,10 +9,10 @@ from engine.core.progress import SILENT
 from engine.maps.classes import WITHIN_REACH, class_breaks, make_classes
 from engine.maps.districts import tabulate_districts, top_share
 from engine.maps.exposure import measure_exposure
+from engine.maps.index import make_index_map
 from engine.maps.reach import map_reach, source_cells, tops_and_toes
 from engine.maps.scenarios import make_scenarios
 from engine.maps.scoring import require_same_factors
-from engine.maps.surface import make_surface
 from engine.maps.zoning import corrections_of, make_zoning, sieve
 from engine.study.products import ClassSettings, DistrictSettings, ExposureSettings, ScenarioSettings
 from engine.study.settings import Study
@@ -40,7 +40,7 @@ INDEX = np.where(ROW < 10, np.nan, (COL + 0.5) / 80).astype("float32")  # five u
 @pytest.fixture(scope="module")
 def bands():
     area = area_of(HILLS)
-    surface = make_surface(area.grid, lambda tile: INDEX[tile.toslices()], SILENT)
+    surface = make_index_map(area.grid, lambda tile: INDEX[tile.toslices()], SILENT)
     return area, surface, make_classes(surface, np.arange(1, 5) / 5, area, SILENT)
 
 

@@ -12,7 +12,7 @@ from engine.core.progress import SILENT
 from engine.core.records import read_record, write_record
 from engine.models import cat_boosting, extreme_boosting, forest, gradient_boosting, logistic, mlp
 from engine.models.catalogue import FAMILIES, fixed_params, search_values
-from engine.models.fitted import Recipe, SingleModel
+from engine.models.fitted import ModelFitter, SingleModel
 from engine.models.scorers.neighbours import Metric, PointIndex
 from engine.search.validation import fold_scores, validate
 from engine.study.method import FeatureSettings, ModelName, TrainingSettings
@@ -20,7 +20,7 @@ from tests.makers import mixed_samples
 
 SAMPLES = mixed_samples()
 ROWS = SAMPLES.training_rows(~SAMPLES.is_test)
-PROBLEM = Recipe("lr", FeatureSettings(), 3).prepare(ROWS)[1]
+PROBLEM = ModelFitter("lr", FeatureSettings(), 3).prepare(ROWS)[1]
 X, Y, WEIGHTS = PROBLEM.inputs.astype(float), PROBLEM.is_event, PROBLEM.weights
 FRESH = (
     np.random.default_rng(1)
@@ -56,7 +56,7 @@ def test_the_catalogue_has_every_model_and_the_alps_studys_grids():
     "features", [{}, {"pca": True, "pca_variance": 1}, {"encoding": "woe"}], ids=["raw", "pca", "woe"]
 )
 def test_it_learns_on_any_inputs_and_its_index_runs_from_0_to_1(name, features):
-    run = validate(name, Recipe(name, FeatureSettings(**features), 0), params_of(name), SAMPLES, SILENT)
+    run = validate(name, ModelFitter(name, FeatureSettings(**features), 0), params_of(name), SAMPLES, SILENT)
     assert fold_scores(run, SAMPLES).mean() > 0.68
     assert 0 <= run.fitted.min() < 0.4 < 0.6 < run.fitted.max() <= 1
 
@@ -65,7 +65,7 @@ def test_it_learns_on_any_inputs_and_its_index_runs_from_0_to_1(name, features):
 def test_the_same_seed_gives_the_same_run_on_any_number_of_threads(name, monkeypatch):
     def run_on(threads):
         monkeypatch.setenv("VERSANT_THREADS", threads)
-        run = validate(name, Recipe(name, FeatureSettings(), 5), params_of(name), SAMPLES, SILENT)
+        run = validate(name, ModelFitter(name, FeatureSettings(), 5), params_of(name), SAMPLES, SILENT)
         return run.fitted, run.held_out
 
     np.testing.assert_equal(run_on("1"), run_on("3"))
@@ -73,7 +73,7 @@ def test_the_same_seed_gives_the_same_run_on_any_number_of_threads(name, monkeyp
 
 @every_family
 def test_saving_and_opening_change_nothing(name):
-    model, stream = Recipe(name, FeatureSettings(), 0).fit(ROWS, params_of(name)), io.BytesIO()
+    model, stream = ModelFitter(name, FeatureSettings(), 0).fit(ROWS, params_of(name)), io.BytesIO()
     with zipfile.ZipFile(stream, "w") as archive:
         write_record(archive, "model", model)
     opened = read_record(zipfile.ZipFile(stream), "model", SingleModel)

@@ -31,7 +31,7 @@ def saved(practice, tmp_path_factory):
 
 
 def states(project):
-    plan = Plan(project.looked_over())
+    plan = Plan(project.with_inputs_checked())
     return {name: plan.state(name) for name in plan.steps}
 
 
@@ -69,10 +69,10 @@ def test_moved_inputs_keep_their_results_and_are_relinked_together(practice, pra
     home = shutil.copytree(practice_file.parent, tmp_path / "before")
     project = replace(
         practice.project, study=practice.project.study.with_paths(lambda path: home / path.name)
-    ).looked_over()
+    ).with_inputs_checked()
     path = save_project(project, tmp_path / "study.versant").path
     moved = home.rename(tmp_path / "after")
-    project = open_project(path)[0].looked_over()
+    project = open_project(path)[0].with_inputs_checked()
     assert (len(project.missing), set(states(project).values())) == (len(project.study.paths()), {"done"})
     project = project.relinked(home / "dem.tif", moved / "dem.tif")
     assert (project.missing, set(states(project).values())) == ((), {"done"})

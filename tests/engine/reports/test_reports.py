@@ -21,7 +21,7 @@ from python_calamine import CalamineWorkbook
 from sklearn.metrics import roc_auc_score
 
 from engine.core.progress import SILENT
-from engine.reports.exhibit import Table, View, render, save_figure
+from engine.reports.items import ReportContext, Table, render, save_figure
 from engine.reports.map_layers import available_layers
 from engine.reports.painting import compose, frame_around, sample
 from engine.reports.polygons import trace_zones
@@ -149,19 +149,21 @@ def test_traced_zones_are_valid_and_equal_gdals(seed):
 
 @pytest.mark.parametrize("key", TOPICS)
 def test_every_exhibit_draws(run, key):
-    view = View(run[1].project.study, run[1].plan.results, factor=8)
-    exhibit = TOPICS[key].make(view) if is_available(TOPICS[key], view) else None
+    context = ReportContext(run[1].project.study, run[1].plan.results, factor=8)
+    item = TOPICS[key].make(context) if is_available(TOPICS[key], context) else None
     if key in ("corrections", "later_check", "change"):
-        assert exhibit is None
+        assert item is None
         return
-    assert exhibit.caption
-    assert exhibit.draw is None or render(exhibit.draw, (7, 4), 50).std() > 10
-    assert exhibit.table is None or {len(row) for row in exhibit.table.texts()} == {len(exhibit.table.header)}
+    assert item.caption
+    assert item.draw is None or render(item.draw, (7, 4), 50).std() > 10
+    assert item.table is None or {len(row) for row in item.table.texts()} == {len(item.table.header)}
 
 
 @pytest.mark.parametrize(("suffix", "start"), [("png", b"\x89PNG"), ("svg", b"<?xml"), ("pdf", b"%PDF")])
 def test_a_figure_exports(run, tmp_path, suffix, start):
-    save_figure(TOPICS["roc"].make(View(run[1].project.study, run[1].plan.results)).draw, tmp_path / f"roc.{suffix}")
+    save_figure(
+        TOPICS["roc"].make(ReportContext(run[1].project.study, run[1].plan.results)).draw, tmp_path / f"roc.{suffix}"
+    )
     assert (tmp_path / f"roc.{suffix}").read_bytes().startswith(start)
 
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from engine.core.errors import InputError
-from engine.samples.records import Fate
+from engine.samples.records import EventStatus
 from engine.study.settings import Study
 from tests.makers import (
     COL,
@@ -59,7 +59,7 @@ def test_awkward_shapes_each_count_once(tmp_path):
     more = [None, shapely.Point(POINTS[9].x + 5, POINTS[9].y), shapely.Point(9e5, 5e6)]
     samples = samples_from(tmp_path, events=np.append(events, more))
     assert (samples.events.read, samples.events.used, samples.is_event.sum()) == (67, 65, 64)
-    assert samples.events.fate[64:].tolist() == [Fate.NO_PLACE, Fate.USED, Fate.OUTSIDE]
+    assert samples.events.fate[64:].tolist() == [EventStatus.NO_PLACE, EventStatus.USED, EventStatus.OUTSIDE]
     assert shapely.distance(places(samples, samples.is_event), events[1]).min() == 0
 
 
@@ -81,7 +81,7 @@ def test_non_events_keep_their_buffer_ratio_slopes_and_survey(tmp_path):
     samples = samples_from(tmp_path, area=area, sampling={"ratio": 2, "buffer_m": 70, "min_slope_deg": 20})
     others = places(samples, ~samples.is_event)
     assert (samples.is_event.sum(), len(others), len(samples.spare)) == (40, 80, 120)
-    assert (samples.events.fate == Fate.UNSURVEYED).sum() == 24
+    assert (samples.events.fate == EventStatus.UNSURVEYED).sum() == 24
     assert shapely.distance(others, shapely.multipoints(POINTS)).min() > 70
     assert shapely.intersects(others, surveyed).all()
     assert samples.rows.slope_deg[~samples.is_event].min() >= 20
@@ -135,7 +135,7 @@ def test_every_later_event_is_tested_or_counted_as_left_out(tmp_path):
     samples = samples_from(
         tmp_path, inventory={"path": path, "date": "year"}, validation={"split": "time", "test_from": 2007}
     )
-    assert (samples.is_event.sum(), samples.events.fate[-1]) == (samples.events.used, Fate.REACTIVATED)
+    assert (samples.is_event.sum(), samples.events.fate[-1]) == (samples.events.used, EventStatus.REACTIVATED)
 
 
 def test_a_split_by_time_knows_nothing_of_later_events(tmp_path):
@@ -230,7 +230,7 @@ def test_the_runout_is_never_sampled_for_a_starting_zone_that_lies_in_a_gap(tmp_
     samples = samples_from(
         tmp_path, heights=heights, events=paths, hazard="avalanche", factors=[{"name": "soil", "path": soil}]
     )
-    assert samples.events.fate.tolist() == [Fate.NO_START] * 6 + [Fate.USED] * 13
+    assert samples.events.fate.tolist() == [EventStatus.NO_START] * 6 + [EventStatus.USED] * 13
     assert (~TRANSFORM * (samples.rows.x, samples.rows.y))[1][samples.is_event].max() < 26
 
 

@@ -3,7 +3,7 @@ import pytest
 from scipy.stats import mannwhitneyu
 
 from engine.search.catalogue import OPTIMIZERS
-from engine.search.optimizer import Arena
+from engine.search.optimizer import SearchProblem
 from engine.study.method import TrainingSettings
 
 FUNCTIONS = {  # each with the half-width of its usual domain, and its least value 0 at 0
@@ -23,7 +23,7 @@ def least_found(optimizer, function, seed, population=25, generations=250):
     """In four dimensions, with the optimum moved off the centre, which some optimizers favour."""
     (half_width, cost), rng = FUNCTIONS[function], np.random.default_rng(seed)
     optimum = rng.uniform(0.2, 0.8, 4)
-    moves = OPTIMIZERS[optimizer].moves(Arena((1000,) * 4, population, generations, TrainingSettings(), rng))
+    moves = OPTIMIZERS[optimizer].moves(SearchProblem((1000,) * 4, population, generations, TrainingSettings(), rng))
     points, least = next(moves), []
     for generation in range(generations):
         assert points.shape == (population, 4)
@@ -49,7 +49,9 @@ def test_it_converges(optimizer):
 
 def test_grid_search_visits_each_point_once_or_thins_the_grid():
     def visited(generations):
-        points = np.vstack(list(OPTIMIZERS["grid"].moves(Arena((3, 8), 4, generations, TrainingSettings(), None))))
+        points = np.vstack(
+            list(OPTIMIZERS["grid"].moves(SearchProblem((3, 8), 4, generations, TrainingSettings(), None)))
+        )
         return [tuple(cell) for cell in (points * (3, 8)).astype(int)]
 
     assert sorted(visited(6)) == list(np.ndindex(3, 8))

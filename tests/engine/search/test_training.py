@@ -10,7 +10,7 @@ from engine.core.metrics import auc
 from engine.core.progress import SILENT, Cancelled, Progress
 from engine.factors.records import Column
 from engine.models.catalogue import FAMILIES
-from engine.models.fitted import Recipe
+from engine.models.fitted import ModelFitter
 from engine.search.evaluator import Evaluator
 from engine.search.records import Outcome
 from engine.search.training import repeatable, train
@@ -125,7 +125,7 @@ def test_random_polygons_on_noise_score_as_chance_unless_split_by_cell(tmp_path)
             validation={"repeats": 1},
         )
         samples = found_by(study, "samples").samples
-        run = validate("knn", Recipe("knn", FeatureSettings(), seed), params, samples, SILENT)
+        run = validate("knn", ModelFitter("knn", FeatureSettings(), seed), params, samples, SILENT)
         honest.append(fold_scores(run, samples).mean())
         by_cell.append(auc(samples.is_event[samples.is_random_test], run.random_test))
     assert np.mean(honest) == pytest.approx(0.5, abs=0.05)
@@ -143,7 +143,7 @@ def test_weights_of_evidence_on_noise_score_as_chance_unless_fitted_on_all_rows(
             seed=seed,
             test_share=0,
         )
-        run = validate("woe", Recipe("woe", FeatureSettings(), seed), {}, samples, SILENT)
+        run = validate("woe", ModelFitter("woe", FeatureSettings(), seed), {}, samples, SILENT)
         honest.append(fold_scores(run, samples).mean())
         leaky.append(auc(samples.is_event, run.fitted))
     assert np.mean(honest) == pytest.approx(0.5, abs=0.05)

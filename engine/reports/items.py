@@ -19,7 +19,7 @@ from matplotlib.figure import Figure
 from engine.core.files import replacing
 from engine.core.records import Array
 from engine.factors.terrain import factor_label
-from engine.search.records import Run
+from engine.search.records import TrainingRun
 from engine.study.settings import Study
 
 INK, MUTED, ACCENT, WARM = "#1f2933", "#7b8794", "#1f6f8b", "#c8472f"
@@ -101,7 +101,7 @@ def spreadsheet_cell(value: Any) -> Any:
 
 
 @dataclass(frozen=True)
-class Exhibit:
+class ReportItem:
     caption: str
     draw: Draw | None = None
     table: Table | None = None
@@ -109,18 +109,18 @@ class Exhibit:
 
 
 @dataclass(frozen=True)
-class View:
+class ReportContext:
     """What an exhibit is drawn from."""
 
     study: Study
-    found: Any  # a `Results` in which the topic's needs are filled in
+    results: Any  # a `Results` in which the topic's needs are filled in
     run_name: str = ""
     factor: int = 0
     place: int = 0  # for an explanation: 0 is the sample with the highest index, and 100 the one with the lowest
 
     @property
-    def run(self) -> Run:
-        training = self.found.training
+    def run(self) -> TrainingRun:
+        training = self.results.training
         return (
             training.by_name.get(self.run_name)
             or training.by_name.get(self.study.map.model)
@@ -129,13 +129,13 @@ class View:
 
     @property
     def factor_labels(self) -> list[str]:
-        return [short(factor_label(column)) for column in self.found.samples.columns]
+        return [short(factor_label(column)) for column in self.results.samples.columns]
 
 
 @dataclass(frozen=True)
 class Topic:
     title: str
-    make: Callable[[View], Exhibit | None]  # None where the study gives it nothing to show
+    make: Callable[[ReportContext], ReportItem | None]  # None where the study gives it nothing to show
     needs: tuple[str, ...]  # steps
     varies_by: tuple[str, ...] = ()  # of "run", "factor", "place" and "threshold"
 

@@ -18,7 +18,7 @@ from engine.core.records import Array, Floats, Notice, Record, require
 LEVELS = 2**16
 
 
-class Surface(Record):
+class IndexMap(Record):
     raster: Raster
     histogram: Floats  # of every cell, so that class breaks never need the grid again
     notices: tuple[Notice, ...] = ()
@@ -51,7 +51,7 @@ class Surface(Record):
         return np.pad(found, (count - 1 - len(found), 0), "edge") if len(found) else self.quantile_breaks(count)
 
 
-def make_surface(grid: Grid, compute: Callable[[Window], Array], progress: Progress) -> Surface:
+def make_index_map(grid: Grid, compute: Callable[[Window], Array], progress: Progress) -> IndexMap:
     histogram, lock = np.zeros(LEVELS), threading.Lock()
 
     def counted(tile: Window) -> Array:
@@ -60,7 +60,7 @@ def make_surface(grid: Grid, compute: Callable[[Window], Array], progress: Progr
             _count_levels(values.reshape(-1), histogram)
         return values
 
-    return Surface(raster=make_raster(grid, counted, progress), histogram=histogram)
+    return IndexMap(raster=make_raster(grid, counted, progress), histogram=histogram)
 
 
 @kernel

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QLabel, QListWidget, QSizePolicy, QWidget
 from engine.core.errors import InputError
 from engine.core.i18n import _
 from engine.core.records import fields_of
-from engine.reports.exhibit import Exhibit, Topic, View, render, save_figure
+from engine.reports.items import ReportContext, ReportItem, Topic, render, save_figure
 from engine.search.catalogue import run_label
 from gui.jobs import Latest
 from gui.session import Session
@@ -21,13 +21,13 @@ from gui.widgets.tables import TableView
 _DPI, _LEAST_SIZE_IN = 104, (5.5, 2.0)
 
 
-class ExhibitBrowser(QWidget):
+class TopicBrowser(QWidget):
     def __init__(self, session: Session, topics: dict[str, Topic], with_list: bool = True) -> None:
         super().__init__()
         self._session, self._topics, self._keys = session, topics, list[str]()
         self._shown: Any = None
-        self.exhibit: Exhibit | None = None
-        self._exhibit_topic: Topic | None = None
+        self.item: ReportItem | None = None
+        self._item_topic: Topic | None = None
         self.list = QListWidget()
         self.list.currentRowChanged.connect(self.refresh)
         self.run, self._factor = Choice(lambda _name: self.refresh()), Choice(lambda _index: self.refresh())
@@ -86,28 +86,30 @@ class ExhibitBrowser(QWidget):
         if not self.isVisible():
             return
         session, topic = self._session, self._list_topics()
-        view = self._view(topic)
+        context = self._context(topic)
         if lacking := session.lacks(topic.needs):
             session.want(lacking)
         state = (
             topic,
             session.study,
-            view.run_name,
-            view.factor,
-            view.place,
-            [*map(id, fields_of(session.found).values())],
+            context.run_name,
+            context.factor,
+            context.place,
+            [*map(id, fields_of(session.results).values())],
             bool(lacking and session.job),
         )
         if state == self._shown:
             return
         self._shown = state
-        if lacking or not (session.found.area or session.found.samples):
+        if lacking or not (session.results.area or session.results.samples):
             self._maker.forget()
-            if not (session.job and self.exhibit and topic is self._exhibit_topic):
-                self._show(Exhibit(_("Working…") if session.job else _("Nothing to show yet.")))
+            if not (session.job and self.item and topic is self._item_topic):
+                self._show(ReportItem(_("Working…") if session.job else _("Nothing to show yet.")))
         else:
-            self._exhibit_topic = topic
-            self._maker.ask(lambda _progress: topic.make(view) or Exhibit(_("This does not apply to this study.")))
+            self._item_topic = topic
+            self._maker.ask(
+                lambda _progress: topic.make(context) or ReportItem(_("This does not apply to this study."))
+            )
 
     def _list_topics(self) -> Topic:
         keys = [key for key, topic in self._topics.items() if set(topic.needs) <= self._session.plan.steps.keys()]
@@ -118,52 +120,54 @@ class ExhibitBrowser(QWidget):
             self.list.addItems([_(self._topics[key].title) for key in keys])
             self.list.setCurrentRow(keys.index(current) if current in keys else 0)
             self.list.blockSignals(False)
-        return self._topics[keys[self.list.currentRow()]] if keys else Topic("", lambda view: None, ())
+        return self._topics[keys[self.list.currentRow()]] if keys else Topic("", lambda context: None, ())
 
-    def _view(self, topic: Topic) -> View:
-        found, view = self._session.found, View(self._session.study, self._session.found)
+    def _context(self, topic: Topic) -> ReportContext:
+        found, context = self._session.results, ReportContext(self._session.study, self._session.results)
         if found.training:
-            marks = {view.run.name: _("{model} (for the map)")}
+            marks = {context.run.name: _("{model} (for the map)")}
             names = {
                 run.name: marks.get(run.name, "{model}").format(model=run_label(run.name))
                 for run in found.training.runs
             }
-            self.run.offer(names, self.run.value if self.run.value in names else view.run.name)
-            self._use.setEnabled(self.run.value != view.run.name and not view.study.map.model_from)
+            self.run.offer(names, self.run.value if self.run.value in names else context.run.name)
+            self._use.setEnabled(self.run.value != context.run.name and not context.study.map.model_from)
         if found.samples:
-            self._factor.offer(dict(enumerate(view.factor_labels)), self._factor.value)
+            self._factor.offer(dict(enumerate(context.factor_labels)), self._factor.value)
         self._threshold.blockSignals(True)
-        self._threshold.setValue(round(100 * view.study.evaluation.threshold))
+        self._threshold.setValue(round(100 * context.study.evaluation.threshold))
         self._threshold.blockSignals(False)
         for name, control in self._controls.items():
             control.setVisible(
                 name in topic.varies_by and bool(found.samples) and (name == "factor" or bool(found.training))
             )
-        return replace(view, run_name=self.run.value or "", factor=self._factor.value or 0, place=self._place.value())
+        return replace(
+            context, run_name=self.run.value or "", factor=self._factor.value or 0, place=self._place.value()
+        )
 
     def _use_for_map(self) -> None:
-        training = self._session.found.training
+        training = self._session.results.training
         self._session.edit("map.model", None if training and self.run.value == training.winner else self.run.value)
 
-    def _show(self, exhibit: Exhibit) -> None:
-        self.exhibit = exhibit
-        self.caption.setText(exhibit.caption)
-        self._picture.setVisible(bool(exhibit.draw or not exhibit.table))
-        self._save_figure.setVisible(bool(exhibit.draw))
-        self._table.setVisible(bool(exhibit.table))
-        self._table_buttons.setVisible(bool(exhibit.table))
-        if exhibit.table:
-            self._table.show_table(exhibit.table)
-            most_px = round(self.height() * (0.5 if exhibit.height_in < 3 else 0.3))  # a low figure needs less room
-            self._table.setMaximumHeight(min(self._table.natural_height(), most_px) if exhibit.draw else 2**16)
+    def _show(self, item: ReportItem) -> None:
+        self.item = item
+        self.caption.setText(item.caption)
+        self._picture.setVisible(bool(item.draw or not item.table))
+        self._save_figure.setVisible(bool(item.draw))
+        self._table.setVisible(bool(item.table))
+        self._table_buttons.setVisible(bool(item.table))
+        if item.table:
+            self._table.show_table(item.table)
+            most_px = round(self.height() * (0.5 if item.height_in < 3 else 0.3))  # a low figure needs less room
+            self._table.setMaximumHeight(min(self._table.natural_height(), most_px) if item.draw else 2**16)
         self._resized.start(0)
 
     def _fail(self, problem: InputError) -> None:
-        self._show(Exhibit(str(problem)))
+        self._show(ReportItem(str(problem)))
 
     def _paint(self) -> None:
         self._resized.setInterval(60)
-        if not (self.exhibit and (draw := self.exhibit.draw)):
+        if not (self.item and (draw := self.item.draw)):
             self._painter.forget()
             self._picture.clear()
             return
@@ -178,14 +182,14 @@ class ExhibitBrowser(QWidget):
         self._picture.setPixmap(pixmap)
 
     def _title(self) -> str:
-        return _(self._exhibit_topic.title) if self._exhibit_topic else ""
+        return _(self._item_topic.title) if self._item_topic else ""
 
     def _export_figure(self) -> None:
-        draw = self.exhibit and self.exhibit.draw
+        draw = self.item and self.item.draw
         if draw and (path := choose_target(self, _("Save figure…"), self._title(), ".png", ".svg", ".pdf")):
             wait_for(self, _("Writing {file}").format(file=path.name), lambda _progress: save_figure(draw, path))
 
     def _export_table(self) -> None:
-        table = self.exhibit and self.exhibit.table
+        table = self.item and self.item.table
         if table and (path := choose_target(self, _("Save table…"), self._title(), ".csv")):
             wait_for(self, _("Writing {file}").format(file=path.name), lambda _progress: table.save_csv(path))
