@@ -1,6 +1,9 @@
-"""Exhibits of why a model says what it says."""
+"""The figures and tables of why a model says what it says."""
 
 import numpy as np
+import pandas as pd
+from matplotlib import colormaps, rcParams
+from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
@@ -10,193 +13,236 @@ from engine.core.i18n import N_, _
 from engine.core.progress import SILENT
 from engine.core.records import Array
 from engine.evaluation.explanation import Explanation, explain_run
-from engine.factors.rasterize import ragged_range
+from engine.evaluation.shap_library import seeded_shap
 from engine.factors.records import Column
 from engine.factors.terrain import factor_label
 from engine.features.classing import class_label
-from engine.reports.items import ACCENT, MUTED, WARM, ReportContext, ReportItem, Table, Topic, short
+from engine.reports.items import ACCENT, INK, MUTED, WARM, ReportContext, ReportItem, Table, Topic, short
 from engine.search.catalogue import run_label
 
-_MOST_FACTORS, _MOST_PANELS = 20, 10
-_SCALE = N_("SHAP value (log-odds of the index)")
+_MAX_FACTORS = 20
+_MAX_PANELS = 10
+_MAX_DECISION_PATHS = 150
+_COLOUR_MAP = "coolwarm"
+_SHAP_AXIS_LABEL = N_("SHAP value (log-odds of the index)")
 
 
 def _explanation(context: ReportContext) -> Explanation:
-    """The project holds that of the map's model. Any other is made now."""
-    if (
-        context.results.explanation
-        and context.run is ReportContext(context.study, context.results).run
-        and not context.study.map.model_from
-    ):
-        return context.results.explanation
-    return explain_run(context.run, context.results.samples, context.study.evaluation.explained_rows, SILENT)
+    """Return the chosen run's explanation. The project holds that of the map's model, and any other is made now."""
+    study = context.study
+    results = context.results
+    is_map_model = context.run is ReportContext(study, results).run and not study.map.model_from
+    if results.explanation and is_map_model:
+        return results.explanation
+    return explain_run(context.run, results.samples, study.evaluation.explained_rows, SILENT)
 
 
 def value_text(column: Column, value: float) -> str:
+    """Return a factor's value as people read it: the name of its class, or a rounded number with its unit."""
     if column.kind == "categorical":
         return class_label(column, value)
     if column.kind == "aspect" and value < 0:
         return _("flat")
-    return (f"{value:.0f}" if abs(value) >= 100 else f"{value:.3g}") + (
-        column.unit if column.unit == "°" else f" {column.unit}".rstrip()
-    )
+    number = f"{value:.0f}" if abs(value) >= 100 else f"{value:.3g}"
+    if column.unit == "°":
+        return f"{number}°"
+    return f"{number} {column.unit}".rstrip()
 
 
-def _height_in(count: int) -> float:
-    return 1 + 0.24 * min(count, _MOST_FACTORS)
+def _height_in(factor_count: int) -> float:
+    return 1 + 0.24 * min(factor_count, _MAX_FACTORS)
 
 
-def _swarm(values: Array) -> Array:
-    """Offsets that pile equal values up on both sides of a line."""
-    bins = ((values - values.min()) / (np.ptp(values) or 1) * 60).astype(int)
-    rank = np.empty(len(values))
-    rank[np.argsort(bins, kind="stable")] = ragged_range(np.bincount(bins))[1]
-    return np.asarray((rank + 1) // 2 * (-1) ** rank / (rank.max() + 1) * 0.8)
+def _labels_of(context: ReportContext, factors: Array) -> list[str]:
+    labels = context.factor_labels
+    return [labels[factor] for factor in factors]
+
+
+def _colour_values(explanation: Explanation, columns: tuple[Column, ...], factors: Array) -> pd.DataFrame:
+    """Return what colours each dot: the rank of its value, so that a skewed factor uses the whole scale."""
+    table = pd.DataFrame(rankdata(explanation.values[:, factors], axis=0))
+    for position, factor in enumerate(factors):
+        if columns[factor].kind != "continuous":
+            table[position] = table[position].astype("category")  # which shap draws in grey
+    return table
+
+
+def _add_colour_bar(figure: Figure, axes: Axes) -> None:
+    shades = ScalarMappable(Normalize(0, 1), _COLOUR_MAP)
+    bar = figure.colorbar(shades, ax=axes, aspect=40, label=_("Value of the factor"))
+    bar.set_ticks([0, 1], labels=[_("low"), _("high")])
+    bar.outline.set_visible(False)
 
 
 def beeswarm(context: ReportContext) -> ReportItem:
-    found, columns = _explanation(context), context.results.samples.columns
-    order = found.ranking[:_MOST_FACTORS]
+    """Show each sample's SHAP value for each factor, as a dot coloured by the factor's value."""
+    explanation = _explanation(context)
+    factors = explanation.ranking[:_MAX_FACTORS]
 
     def draw(figure: Figure) -> None:
-        axes, shades = figure.subplots(), ScalarMappable(Normalize(0, 1), "coolwarm")
-        for place, factor in enumerate(order):
-            own, ranks = found.contributions[:, factor], rankdata(found.values[:, factor]) / len(found.values)
-            colours = shades.to_rgba(ranks) if columns[factor].kind == "continuous" else MUTED
-            axes.scatter(own, place + _swarm(own), 7, colours, linewidths=0, rasterized=True)
-        axes.axvline(0, color=MUTED, linewidth=0.8)
-        axes.set_yticks(range(len(order)), [context.factor_labels[factor] for factor in order])
-        axes.set(xlabel=_(_SCALE), ylim=(len(order) - 0.4, -0.6))
-        bar = figure.colorbar(shades, ax=axes, aspect=40, label=_("Value of the factor"))
-        bar.set_ticks([0, 1], labels=[_("low"), _("high")])
-        bar.outline.set_visible(False)
+        axes = figure.subplots()
+        with seeded_shap(0) as shap:
+            dots = shap.Explanation(
+                explanation.contributions[:, factors],
+                data=_colour_values(explanation, context.results.samples.columns, factors),
+                feature_names=_labels_of(context, factors),
+            )
+            shap.plots.beeswarm(
+                dots,
+                max_display=None,
+                order=np.arange(len(factors)),
+                color=colormaps[_COLOUR_MAP],
+                axis_color=INK,
+                s=7,
+                ax=axes,
+                plot_size=None,
+                color_bar=False,
+                show=False,
+            )
+        # shap's own text is English, and sized for a larger figure.
+        axes.tick_params(labelsize=rcParams["font.size"])
+        axes.tick_params("y", length=0, pad=4)
+        axes.set_xlabel(_(_SHAP_AXIS_LABEL), fontsize=rcParams["font.size"])
+        axes.set_ylim(-0.6, len(factors) - 0.4)
+        _add_colour_bar(figure, axes)
 
     caption = _(
         "Each dot is a sample. To the right of 0, the factor raises the index of {model}. Classes and aspects have no "
         "order, and are grey."
     )
-    return ReportItem(caption.format(model=run_label(context.run.name)), draw, height_in=_height_in(len(order)))
+    return ReportItem(caption.format(model=run_label(context.run.name)), draw, height_in=_height_in(len(factors)))
 
 
 def influence(context: ReportContext) -> ReportItem:
-    found = _explanation(context)
-    rows = [(context.factor_labels[factor], abs(found.contributions[:, factor]).mean()) for factor in found.ranking]
+    """Show the mean size of each factor's SHAP values, as bars and as a table."""
+    explanation = _explanation(context)
+    labels = _labels_of(context, explanation.ranking)
+    mean_sizes = [abs(explanation.contributions[:, factor]).mean() for factor in explanation.ranking]
 
     def draw(figure: Figure) -> None:
-        axes, (names, sizes) = figure.subplots(), zip(*rows[:_MOST_FACTORS], strict=True)
-        axes.bar_label(
-            axes.barh(range(len(names)), sizes, color=ACCENT, tick_label=names), fmt="%.2f", padding=3, fontsize=8
-        )
-        axes.set(xlabel=_("Mean size of the SHAP value (log-odds of the index)"), ylim=(len(names) - 0.4, -0.6))
+        axes = figure.subplots()
+        count = min(len(labels), _MAX_FACTORS)
+        bars = axes.barh(range(count), mean_sizes[:count], color=ACCENT, tick_label=labels[:count])
+        axes.bar_label(bars, fmt="%.2f", padding=3, fontsize=8)
+        axes.set(xlabel=_("Mean size of the SHAP value (log-odds of the index)"), ylim=(count - 0.4, -0.6))
 
     caption = _("How far each factor moves the index of {model}, on average.").format(model=run_label(context.run.name))
-    return ReportItem(caption, draw, Table([_("Factor"), _(_SCALE)], rows, [".3f"]), _height_in(len(rows)))
+    table = Table([_("Factor"), _(_SHAP_AXIS_LABEL)], list(zip(labels, mean_sizes, strict=True)), [".3f"])
+    return ReportItem(caption, draw, table, _height_in(len(labels)))
+
+
+def _lay_out_classes(axes: Axes, column: Column, values: Array) -> Array:
+    """Give each class a tick on the x axis, and return each value's position, scattered about its tick."""
+    codes, positions = np.unique(values, return_inverse=True)
+    labels = [short(class_label(column, code), 18) for code in codes]
+    axes.set_xticks(range(len(codes)), labels, rotation=30, ha="right")
+    jitter = np.random.default_rng(0).uniform(-0.25, 0.25, len(positions))
+    return positions + jitter
 
 
 def dependence(context: ReportContext) -> ReportItem:
-    found, column = _explanation(context), context.results.samples.columns[context.factor]
-    values, own = found.values[:, context.factor], found.contributions[:, context.factor]
+    """Show one factor's SHAP values against its values."""
+    explanation = _explanation(context)
+    column = context.results.samples.columns[context.factor]
+    values = explanation.values[:, context.factor]
+    contributions = explanation.contributions[:, context.factor]
 
     def draw(figure: Figure) -> None:
-        axes, places = figure.subplots(), values
-        if column.kind == "categorical":
-            codes, places = np.unique(values, return_inverse=True)
-            places = places + np.random.default_rng(0).uniform(-0.25, 0.25, len(places))
-            axes.set_xticks(
-                range(len(codes)), [short(class_label(column, code), 18) for code in codes], rotation=30, ha="right"
-            )
-        axes.scatter(places, own, 10, ACCENT, alpha=0.5, linewidths=0, rasterized=True)
+        axes = figure.subplots()
+        positions = _lay_out_classes(axes, column, values) if column.kind == "categorical" else values
+        axes.scatter(positions, contributions, 10, ACCENT, alpha=0.5, linewidths=0, rasterized=True)
         axes.axhline(0, color=MUTED, linewidth=0.8)
-        axes.set(xlabel=factor_label(column, True), ylabel=_(_SCALE))
+        axes.set(xlabel=factor_label(column, True), ylabel=_(_SHAP_AXIS_LABEL))
         if column.logarithmic:
             axes.set_xscale("log")
             axes.xaxis.set_major_formatter("{x:g}")
             axes.xaxis.set_minor_formatter("")
 
-    return ReportItem(
-        _("Above 0, that value of the factor raises the index. Spread at one value comes from the other factors."),
-        draw,
-        height_in=2.7,
-    )
+    caption = _("Above 0, that value of the factor raises the index. Spread at one value comes from the other factors.")
+    return ReportItem(caption, draw, height_in=2.7)
+
+
+def _draw_waterfall(axes: Axes, base: float, steps: Array, labels: list[str]) -> None:
+    """Draw bars that each start where the last one ended. The smallest steps come first, and may share a bar."""
+    if len(steps) > _MAX_FACTORS:
+        steps = np.append(steps[:-_MAX_FACTORS].sum(), steps[-_MAX_FACTORS:])
+        labels = [_("all others"), *labels[-_MAX_FACTORS:]]
+    starts = base + steps.cumsum() - steps
+    colours = np.where(steps > 0, WARM, ACCENT)
+    bars = axes.barh(range(len(steps)), steps, left=starts, color=colours, tick_label=labels)
+    axes.bar_label(bars, [f"{step:+.2f}" for step in steps], padding=3, fontsize=8)
+    axes.axvline(base, color=MUTED, linestyle=":")
+    axes.use_sticky_edges = False
+    axes.margins(x=0.12)
+    axes.set(xlabel=_("Log-odds of the index"))
 
 
 def waterfall(context: ReportContext) -> ReportItem:
-    found, columns = _explanation(context), context.results.samples.columns
-    row = np.argsort(-found.log_odds)[round(context.place / 100 * (len(found.values) - 1))]
-    own, end = found.contributions[row], found.log_odds[row]
-    order = np.argsort(abs(own))
-    names = [
-        f"{context.factor_labels[factor]} = {short(value_text(columns[factor], found.values[row, factor]), 20)}"
-        for factor in order
-    ]
+    """Show how the factors take one sample from the average to its own index."""
+    explanation = _explanation(context)
+    columns = context.results.samples.columns
+    rows_from_highest = np.argsort(-explanation.log_odds)
+    row = rows_from_highest[round(context.place / 100 * (len(rows_from_highest) - 1))]
+    factors = np.argsort(abs(explanation.contributions[row]))
+    steps = explanation.contributions[row, factors]
+    labels = []
+    for factor, label in zip(factors, _labels_of(context, factors), strict=True):
+        value = value_text(columns[factor], explanation.values[row, factor])
+        labels.append(f"{label} = {short(value, 20)}")
 
     def draw(figure: Figure) -> None:
-        axes, steps, labels = figure.subplots(), own[order], names
-        if len(steps) > _MOST_FACTORS:
-            steps, labels = (
-                np.append(steps[:-_MOST_FACTORS].sum(), steps[-_MOST_FACTORS:]),
-                [_("all others"), *names[-_MOST_FACTORS:]],
-            )
-        bars = axes.barh(
-            range(len(steps)),
-            steps,
-            left=found.base + steps.cumsum() - steps,
-            color=np.where(steps > 0, WARM, ACCENT),
-            tick_label=labels,
-        )
-        axes.bar_label(bars, [f"{step:+.2f}" for step in steps], padding=3, fontsize=8)
-        axes.axvline(found.base, color=MUTED, linestyle=":")
-        axes.use_sticky_edges = False
-        axes.margins(x=0.12)
-        axes.set(xlabel=_("Log-odds of the index"))
+        _draw_waterfall(figure.subplots(), explanation.base, steps, labels)
 
-    caption = _("One sample, from the average (dotted) to its own index of {index:.2f}.").format(
-        index=1 / (1 + np.exp(-end))
-    )
-    return ReportItem(
-        caption,
-        draw,
-        Table([_("Factor"), _(_SCALE)], list(zip(names, own[order], strict=True))[::-1], ["+.3f"]),
-        _height_in(len(own)),
-    )
+    index = 1 / (1 + np.exp(-explanation.log_odds[row]))
+    caption = _("One sample, from the average (dotted) to its own index of {index:.2f}.").format(index=index)
+    largest_first = list(zip(labels, steps, strict=True))[::-1]
+    table = Table([_("Factor"), _(_SHAP_AXIS_LABEL)], largest_first, ["+.3f"])
+    return ReportItem(caption, draw, table, _height_in(len(steps)))
 
 
 def decision(context: ReportContext) -> ReportItem:
-    found = _explanation(context)
-    order, some = found.ranking[:_MOST_FACTORS], slice(150)
+    """Show samples as lines, which each factor bends on their way from the average to their own log-odds."""
+    explanation = _explanation(context)
+    factors = explanation.ranking[:_MAX_FACTORS]
 
     def draw(figure: Figure) -> None:
-        axes, ends = figure.subplots(), found.log_odds[some]
-        paths = ends[:, None] - np.pad(found.contributions[some][:, order].cumsum(axis=1), ((0, 0), (1, 0)))
-        for path, colour in zip(paths, ScalarMappable(Normalize(-3, 3), "coolwarm").to_rgba(ends), strict=True):
+        axes = figure.subplots()
+        log_odds = explanation.log_odds[:_MAX_DECISION_PATHS]
+        running_sums = explanation.contributions[:_MAX_DECISION_PATHS, factors].cumsum(axis=1)
+        paths = log_odds[:, None] - np.pad(running_sums, ((0, 0), (1, 0)))  # from the top down
+        colours = ScalarMappable(Normalize(-3, 3), _COLOUR_MAP).to_rgba(log_odds)
+        for path, colour in zip(paths, colours, strict=True):
             axes.plot(path, np.arange(len(path)) - 0.5, "-", color=colour, linewidth=0.6, alpha=0.8)
-        axes.set_yticks(range(len(order)), [context.factor_labels[factor] for factor in order])
-        axes.set(xlabel=_("Log-odds of the index"), ylim=(len(order) - 0.5, -0.5))
+        axes.set_yticks(range(len(factors)), _labels_of(context, factors))
+        axes.set(xlabel=_("Log-odds of the index"), ylim=(len(factors) - 0.5, -0.5))
 
-    return ReportItem(
-        _("Each line is a sample. It starts at the average at the bottom, and each factor bends it on the way up."),
-        draw,
-        height_in=_height_in(len(order)),
+    caption = _(
+        "Each line is a sample. It starts at the average at the bottom, and each factor bends it on the way up."
     )
+    return ReportItem(caption, draw, height_in=_height_in(len(factors)))
 
 
 def importance(context: ReportContext) -> ReportItem:
-    runs = context.results.importance.runs
-    matrix = np.array(list(runs.values())).T
-    order = np.argsort(-matrix.mean(axis=1))
-    names = [context.factor_labels[factor] for factor in order]
+    """Show the permutation importance of the factors, in a panel for each run."""
+    results = context.results
+    losses_by_run = results.importance.runs
+    losses_by_factor = np.array(list(losses_by_run.values())).T
+    factors = np.argsort(-losses_by_factor.mean(axis=1))
+    labels = _labels_of(context, factors)
 
     def draw(figure: Figure) -> None:
-        panels = figure.subplots(1, min(len(runs), _MOST_PANELS), sharey=True, squeeze=False)[0]
-        for axes, (name, losses) in zip(panels, runs.items(), strict=False):
-            shown = losses[order[:_MOST_FACTORS]]
-            axes.barh(range(len(shown)), shown, color=ACCENT, tick_label=names[:_MOST_FACTORS])
-            axes.set(xlim=(0, 100), xticks=[100], ylim=(len(shown) - 0.4, -0.6))
-            axes.set_title(run_label(name), fontsize=9 if len(runs) < 7 else 7)
+        panels = figure.subplots(1, min(len(losses_by_run), _MAX_PANELS), sharey=True, squeeze=False)[0]
+        count = min(len(factors), _MAX_FACTORS)
+        title_size = 9 if len(losses_by_run) < 7 else 7
+        for axes, (run_name, losses) in zip(panels, losses_by_run.items(), strict=False):
+            axes.barh(range(count), losses[factors[:count]], color=ACCENT, tick_label=labels[:count])
+            axes.set(xlim=(0, 100), xticks=[100], ylim=(count - 0.4, -0.6))
+            axes.set_title(run_label(run_name), fontsize=title_size)
 
-    rows = [(name, *matrix[factor]) for name, factor in zip(names, order, strict=True)]
     caption = _("How much AUC each model loses when a factor is shuffled. Its most important factor is 100.")
-    return ReportItem(caption, draw, Table([_("Factor"), *map(run_label, runs)], rows, [".0f"]), _height_in(len(names)))
+    rows = [(label, *losses_by_factor[factor]) for label, factor in zip(labels, factors, strict=True)]
+    table = Table([_("Factor"), *map(run_label, losses_by_run)], rows, [".0f"])
+    return ReportItem(caption, draw, table, _height_in(len(labels)))
 
 
 _NEEDS = ("samples", "training", "explanation")
