@@ -12,18 +12,25 @@ from engine.core.parallel import in_parallel
 from engine.core.progress import SILENT, Progress
 from engine.core.records import Array, Float32s, Floats, Record, require
 from engine.core.seeds import random_stream
+from engine.evaluation.permutation_shap import permutation_shap
 from engine.evaluation.scores import judged_rows
 from engine.evaluation.tree_shap import tree_shap
+from engine.features.pipeline import Pipeline
 from engine.models.fitted import Model, SingleModel
+from engine.models.scorers.additive import Additive
 from engine.models.scorers.trees import Trees
 from engine.samples.records import Samples
 from engine.search.delivery import fold_models
 from engine.search.records import Training, TrainingRun
 from engine.study.settings import Study
 
-_BACKGROUND_ROWS, _DRAWS = 32, 1000
-_BATCH_ROWS = 128
-_IMPORTANCE_ROWS, _SHUFFLES = 2000, 3
+_BACKGROUND_ROWS = 32
+_BACKGROUND_DRAWS = 1000
+_TREE_BATCH_ROWS = 128
+_PERMUTATION_BATCH_ROWS = 16  # few, since a job is cancelled between batches
+_ORDERS = 4  # in which permutation SHAP changes the factors, for each row
+_IMPORTANCE_ROWS = 2000
+_SHUFFLES = 3
 
 
 class Explanation(Record):
@@ -35,13 +42,13 @@ class Explanation(Record):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        require(
-            self.values.ndim == 2 and self.values.size and self.values.shape == self.contributions.shape, "bad shapes"
-        )
+        require(self.values.ndim == 2 and self.values.size > 0, "bad shapes")
+        require(self.values.shape == self.contributions.shape, "bad shapes")
         return self
 
     @property
     def log_odds(self) -> Array:
+        """The log-odds of each row's index."""
         return np.asarray(self.base + self.contributions.sum(axis=1))
 
     @property
@@ -57,74 +64,109 @@ class Importance(Record):
 
 
 def background_rows(samples: Samples) -> Array:
-    """As many events as non-events. Of many draws, the one whose means are nearest to those of all training rows."""
-    rng, values = random_stream(0, "background"), samples.rows.values
-    sides = [np.flatnonzero(~samples.is_test & (samples.is_event == side)) for side in (True, False)]
-    draws = values[np.hstack([rng.choice(side, (_DRAWS, _BACKGROUND_ROWS // 2)) for side in sides])]
+    """Return typical training rows, as many events as non-events, against which a row is explained.
+
+    Of many draws, it is the one whose means are nearest to those of all training rows.
+    """
+    rng = random_stream(0, "background")
+    shape = (_BACKGROUND_DRAWS, _BACKGROUND_ROWS // 2)
+    events = rng.choice(np.flatnonzero(~samples.is_test & samples.is_event), shape)
+    non_events = rng.choice(np.flatnonzero(~samples.is_test & ~samples.is_event), shape)
+    draws = samples.rows.values[np.hstack([events, non_events])]
     means = draws.mean(axis=1)
-    return np.asarray(draws[np.argmin((((means - means.mean(axis=0)) / (means.std(axis=0) + 1e-30)) ** 2).sum(axis=1))])
+    z_scores = (means - means.mean(axis=0)) / (means.std(axis=0) + 1e-30)
+    most_typical = np.argmin((z_scores**2).sum(axis=1))
+    return np.asarray(draws[most_typical])
 
 
 def explain(model: Model, values: Array, samples: Samples, progress: Progress = SILENT) -> Explanation:
-    """`values` is rows by factors."""
+    """Return the SHAP values of `values`, which is rows by factors.
+
+    Trees whose inputs each come from one factor get exact TreeSHAP. The shap library explains every other model.
+    """
+    if not isinstance(model, SingleModel) or model.pipeline.factor_of_input is None:
+        raw_parts = _explain_by_permutation(model, values, samples, _ORDERS, progress)
+    elif isinstance(model.scorer, Trees):
+        raw_parts = _explain_trees(model.pipeline, model.scorer, values, progress)
+    elif isinstance(model.scorer, Additive):  # the factors do not interact, so any one order is exact
+        raw_parts = _explain_by_permutation(model, values, samples, 1, progress)
+    else:
+        raw_parts = _explain_by_permutation(model, values, samples, _ORDERS, progress)
+    raw_base = model.raw(values[:1].T) - raw_parts[0].sum()
+    return Explanation(
+        values=values,
+        contributions=raw_parts * model.calibration.slope,
+        base=model.calibration.log_odds(raw_base)[0],
+    )
+
+
+def _explain_trees(pipeline: Pipeline, trees: Trees, values: Array, progress: Progress) -> Array:
+    """Return TreeSHAP values of the raw score, rows by factors. A factor gets the sum over its inputs."""
+    is_input_of_factor = np.asarray(pipeline.factor_of_input)[:, None] == np.arange(values.shape[1])
+
+    def explain_batch(first_row: int) -> Array:
+        rows = values[first_row : first_row + _TREE_BATCH_ROWS]
+        return tree_shap(trees, pipeline.inputs(rows.T)).T @ is_input_of_factor
+
+    first_rows = range(0, len(values), _TREE_BATCH_ROWS)
+    return np.vstack(list(in_parallel(explain_batch, first_rows, progress)))
+
+
+def _explain_by_permutation(model: Model, values: Array, samples: Samples, orders: int, progress: Progress) -> Array:
+    """Return permutation SHAP values of the raw score, rows by factors, taken through the whole pipeline."""
     background = background_rows(samples)
 
-    def batch(first: int) -> Array:
-        rows = values[first : first + _BATCH_ROWS]
-        if (
-            isinstance(model, SingleModel)
-            and isinstance(model.scorer, Trees)
-            and (factor_of_input := model.pipeline.factor_of_input) is not None
-        ):
-            per_input = tree_shap(model.scorer, model.pipeline.inputs(rows.T))
-            return per_input.T @ (factor_of_input[:, None] == np.arange(rows.shape[1]))
-        return _permutation_shap(model, rows, background, random_stream(first, "orders"))
+    def explain_batch(first_row: int) -> Array:
+        rows = values[first_row : first_row + _PERMUTATION_BATCH_ROWS]
+        return permutation_shap(model.raw, rows, background, orders, seed=first_row)
 
-    raw = np.vstack(list(in_parallel(batch, range(0, len(values), _BATCH_ROWS), progress)))
-    base = model.calibration.log_odds(model.raw(values[:1].T) - raw[0].sum())[0]
-    return Explanation(values=values, contributions=raw * model.calibration.slope, base=base)
+    first_rows = range(0, len(values), _PERMUTATION_BATCH_ROWS)
+    return np.vstack(list(in_parallel(explain_batch, first_rows, progress)))
 
 
-def _permutation_shap(model: Model, rows: Array, background: Array, rng: np.random.Generator) -> Array:
-    """From each background row, change the factors one at a time: in a random order, and in its reverse."""
-    count, sums = rows.shape[1], np.zeros(rows.shape)
-    for start in background:
-        turns = rng.permuted(np.tile(np.arange(count), (len(rows), 1)), axis=1)  # when each factor changes
-        for turn in (turns, count - 1 - turns):
-            mixed = np.where(turn.T[:, :, None] < np.arange(count + 1), rows.T[:, :, None], start[:, None, None])
-            steps = np.diff(model.raw(mixed.reshape(count, -1)).reshape(len(rows), -1))
-            sums += np.take_along_axis(steps, turn, axis=1)
-    return sums / (2 * len(background))
-
-
-def _some_judged_rows(samples: Samples, most: int) -> Array:
-    return random_stream(0, "explained").permutation(np.flatnonzero(judged_rows(samples)))[:most]
+def _some_judged_rows(samples: Samples, max_count: int) -> Array:
+    return random_stream(0, "explained").permutation(np.flatnonzero(judged_rows(samples)))[:max_count]
 
 
 @cached
 def explain_run(run: TrainingRun, samples: Samples, rows: int, progress: Progress) -> Explanation:
-    return explain(run.model, samples.rows.values[_some_judged_rows(samples, rows)], samples, progress)
+    """Return the SHAP values of a run's model, for at most `rows` of the samples on which it is judged."""
+    values = samples.rows.values[_some_judged_rows(samples, rows)]
+    return explain(run.model, values, samples, progress)
 
 
 def permutation_importance(study: Study, samples: Samples, training: Training, progress: Progress) -> Importance:
-    """On rows that the model has not seen: on its own, a model that has learned noise would seem to need it."""
+    """Return how much AUC each run loses when each factor is shuffled.
+
+    The rows are ones that the model has not seen. On its training rows, a model that has learned noise would seem to
+    need it.
+    """
     rows = _some_judged_rows(samples, _IMPORTANCE_ROWS)
     fold_of_row = samples.folds[0, rows].clip(0)  # all test rows are judged by one model
-    values, is_event, losses = samples.rows.values[rows].T, samples.is_event[rows], {}
+    values = samples.rows.values[rows].T
+    is_event = samples.is_event[rows]
 
-    def shuffled_auc(models: list[Model], factor: int | None) -> float:
-        rng, scores = random_stream(factor or 0, "shuffles"), []
+    def mean_auc(models: list[Model], shuffled_factor: int | None) -> float:
+        rng = random_stream(shuffled_factor or 0, "shuffles")
+        fold_aucs = []
         for fold in np.unique(fold_of_row):
-            own = np.tile(values[:, fold_of_row == fold], _SHUFFLES)
-            if factor is not None:
-                own[factor] = rng.choice(values[factor], own.shape[1])  # within a fold, it may hardly vary
-            scores.append(auc(np.tile(is_event[fold_of_row == fold], _SHUFFLES), models[fold].raw(own)))
-        return float(np.nanmean(scores))
+            in_fold = fold_of_row == fold
+            fold_values = np.tile(values[:, in_fold], _SHUFFLES)
+            if shuffled_factor is not None:
+                # Drawn from all folds: within one, the factor may hardly vary.
+                fold_values[shuffled_factor] = rng.choice(values[shuffled_factor], fold_values.shape[1])
+            fold_aucs.append(auc(np.tile(is_event[in_fold], _SHUFFLES), models[fold].raw(fold_values)))
+        return float(np.nanmean(fold_aucs))
 
+    losses_by_run = {}
     for number, run in enumerate(training.runs):
-        part = progress.step(number, len(training.runs))
-        models = [run.model] if samples.is_test.any() else fold_models(run, training, study, samples, part.part(0, 0.5))
-        whole, *shuffled = in_parallel(partial(shuffled_auc, models), [None, *range(len(values))], part.part(0.5, 1))
-        loss = np.maximum(whole - np.array(shuffled), 0)
-        losses[run.name] = loss * 100 / (loss.max() or 1)
-    return Importance(runs=losses)
+        run_progress = progress.step(number, len(training.runs))
+        if samples.is_test.any():
+            models = [run.model]
+        else:
+            models = fold_models(run, training, study, samples, run_progress.part(0, 0.5))
+        shuffled_factors = [None, *range(len(values))]
+        intact_auc, *shuffled_aucs = in_parallel(partial(mean_auc, models), shuffled_factors, run_progress.part(0.5, 1))
+        losses = np.maximum(intact_auc - np.array(shuffled_aucs), 0)
+        losses_by_run[run.name] = losses * 100 / (losses.max() or 1)
+    return Importance(runs=losses_by_run)

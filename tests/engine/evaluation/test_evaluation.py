@@ -1,23 +1,31 @@
 import itertools
 import math
+import subprocess
+import sys
+import threading
 
 import numpy as np
 import pytest
 import shap
+from matplotlib._pylab_helpers import Gcf
+from matplotlib.figure import Figure
 from sklearn.metrics import roc_auc_score
 
 from engine.core.errors import InputError
-from engine.core.progress import SILENT
+from engine.core.progress import SILENT, Cancelled, Progress
 from engine.evaluation.capture import rate_curve
 from engine.evaluation.cell import describe_place
 from engine.evaluation.explanation import background_rows, explain, explain_run, permutation_importance
+from engine.evaluation.permutation_shap import permutation_shap
 from engine.evaluation.scores import grade, score_runs
 from engine.evaluation.tree_shap import tree_shap
 from engine.evaluation.trust import outside_applicability
 from engine.models import cat_boosting, forest, gradient_boosting
 from engine.models.catalogue import FAMILIES, fixed_params
 from engine.models.fitted import Calibration, Ensemble, ModelFitter
+from engine.reports.explanation_topics import beeswarm
 from engine.reports.geotiff import save_geotiff
+from engine.reports.items import ReportContext, render
 from engine.search.training import train
 from engine.study.method import FeatureSettings, TrainingSettings
 from engine.study.products import EvaluationSettings
@@ -88,6 +96,123 @@ def test_permutation_shap_is_close_to_the_shapley_values_by_their_definition():
         for own in range(5)
     ]
     np.testing.assert_allclose(explain(model, row[None], SAMPLES).contributions[0], exact, atol=0.03)
+
+
+def global_random_state():
+    _name, key, *rest = np.random.get_state()  # noqa: NPY002
+    return key.tolist(), rest
+
+
+def test_an_additive_model_gets_its_exact_shapley_values():
+    model = fitted("gam")
+    row = ROWS.values[0]
+    background = background_rows(SAMPLES)
+    exact = []
+    for factor in range(len(row)):
+        without_factor = np.where(np.arange(len(row)) == factor, background, row)
+        exact.append(model.raw(row[:, None])[0] - model.raw(without_factor.T).mean())
+    contributions = explain(model, row[None], SAMPLES).contributions[0]
+    np.testing.assert_allclose(contributions, np.array(exact) * model.calibration.slope, atol=1e-6)
+
+
+def test_a_factor_whose_values_lie_close_together_still_gets_its_part():
+    def score(factors):
+        return 1e9 * factors[0] + factors[1]
+
+    parts = permutation_shap(score, np.array([[3e-9, 5]]), np.array([[1e-9, 1]]), orders=1, seed=0)
+    np.testing.assert_allclose(parts, [[2, 4]])
+
+
+def test_a_row_equal_to_the_background_has_no_contributions():
+    rows = np.ones((1, 3))
+    parts = permutation_shap(lambda factors: factors.sum(axis=0), rows, np.ones((4, 3)), orders=1, seed=0)
+    assert parts.tolist() == [[0, 0, 0]]
+
+
+def test_permutation_shap_ignores_the_thread_count_and_the_global_random_state(monkeypatch, capsys):
+    model = fitted("knn")
+    monkeypatch.setenv("VERSANT_THREADS", "1")
+    state = global_random_state()
+    alone = explain(model, ROWS.values[:70], SAMPLES)
+    assert global_random_state() == state
+
+    finished = threading.Event()
+
+    def draw_meanwhile():
+        while not finished.wait(0.0005):
+            np.random.random()  # noqa: NPY002
+
+    monkeypatch.setenv("VERSANT_THREADS", "4")
+    other_thread = threading.Thread(target=draw_meanwhile)
+    other_thread.start()
+    try:
+        side_by_side = explain(model, ROWS.values[:70], SAMPLES)
+    finally:
+        finished.set()
+        other_thread.join()
+    np.testing.assert_array_equal(side_by_side.contributions, alone.contributions)
+    assert capsys.readouterr() == ("", "")
+
+
+def test_an_explanation_can_be_cancelled_part_of_the_way():
+    fractions = []
+
+    def cancel(fraction, _text):
+        fractions.append(fraction)
+        if fraction > 0:
+            raise Cancelled
+
+    with pytest.raises(Cancelled):
+        explain(fitted("svm"), ROWS.values[:200], SAMPLES, Progress(cancel))
+    assert 0 < fractions[-1] < 0.1
+
+
+def test_shap_loads_only_on_need_and_its_warm_up_leaves_nothing_to_compile():
+    script = """
+import sys
+import engine.reports.explanation_topics, engine.workflow.steps
+assert "shap" not in sys.modules
+import numpy as np
+from numba.core import event
+from engine.evaluation.permutation_shap import permutation_shap, warm_up_shap
+warm_up_shap()
+values = np.asfortranarray(np.random.default_rng(0).random((8, 3), np.float32))
+values.flags.writeable = False
+with event.install_recorder("numba:compile") as compiled:
+    permutation_shap(lambda factors: factors.sum(axis=0, dtype=np.float32), values[:2], values, orders=4, seed=0)
+assert not compiled.buffer
+"""
+    finished = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=False)
+    assert finished.returncode == 0, finished.stderr
+
+
+def test_the_beeswarm_is_the_same_each_time_and_leaves_no_trace(practice):
+    draw = beeswarm(ReportContext(practice.project.study, practice.plan.results)).draw
+    state = global_random_state()
+    first = render(draw, (6, 4), 50)
+    assert global_random_state() == state
+    np.random.random()  # noqa: NPY002
+    np.testing.assert_array_equal(render(draw, (6, 4), 50), first)
+    assert not Gcf.get_all_fig_managers()
+
+
+def test_the_beeswarm_shows_each_factors_values_and_greys_those_without_order(practice):
+    results = practice.plan.results
+    context = ReportContext(practice.project.study, results)
+    figure = Figure()
+    beeswarm(context).draw(figure)
+    axes = figure.axes[0]
+    swarms = [dots for dots in axes.collections if len(dots.get_offsets())]
+    from_the_bottom = results.explanation.ranking[::-1]
+    assert {results.samples.columns[factor].kind for factor in from_the_bottom} >= {"continuous", "categorical"}
+    for factor, dots, label in zip(from_the_bottom, swarms, axes.get_yticklabels(), strict=True):
+        assert label.get_text() == context.factor_labels[factor]
+        assert not label.get_parse_math()
+        assert sorted(dots.get_offsets()[:, 0]) == sorted(results.explanation.contributions[:, factor])
+        dots.update_scalarmappable()
+        is_grey = not np.ptp(dots.get_facecolors()[:, :3], axis=1).any()
+        assert is_grey == (results.samples.columns[factor].kind != "continuous")
+    assert axes.get_xlabel() == "SHAP value (log-odds of the index)"
 
 
 def test_explanations_recover_the_planted_rule(practice):
