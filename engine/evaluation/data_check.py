@@ -3,7 +3,8 @@
 import numpy as np
 
 from engine.core.metrics import auc
-from engine.core.records import Notice, notice
+from engine.core.records import Array, Notice, notice
+from engine.factors.records import Column
 from engine.features.classing import class_label
 from engine.samples.records import Samples
 from engine.sources.columns import listed
@@ -12,25 +13,24 @@ GIVEAWAY_AUC = 0.98
 
 
 def check_samples(samples: Samples) -> tuple[Notice, ...]:
-    training, notices = ~samples.is_test, []
-    is_event, halves = samples.is_event[training], np.arange(training.sum()) % 2 == 0
-    for column, values in zip(samples.columns, samples.rows.values[training].T, strict=True):
+    """Return a notice for each factor that never varies, has classes without samples, or gives the label away."""
+    is_training = ~samples.is_test
+    is_event = samples.is_event[is_training]
+    notices = []
+    for column, values in zip(samples.columns, samples.rows.values[is_training].T, strict=True):
         if not np.ptp(values):
             notices.append(notice("{name} is the same in all samples, so no model can use it.", name=column.name))
             continue
-        if column.kind == "categorical":
-            codes, place = np.unique(values, return_inverse=True)
-            if unseen := [class_label(column, code) for code in column.classes if code not in codes]:
-                notices.append(
-                    notice(
-                        "No sample lies in these classes of {name}, so the map is a guess there: {names}.",
-                        name=column.name,
-                        names=listed(unseen, 10),
-                    )
+        unseen = _unseen_classes(column, values)
+        if unseen:
+            notices.append(
+                notice(
+                    "No sample lies in these classes of {name}, so the map is a guess there: {names}.",
+                    name=column.name,
+                    names=listed(unseen, 10),
                 )
-            events, rows = (np.bincount(place[halves], weights, len(codes)) for weights in (is_event[halves], None))
-            values = ((events + 0.5) / (rows + 1))[place]  # learned on one half, and judged on the other
-        if abs(auc(is_event[~halves], values[~halves]) - 0.5) > GIVEAWAY_AUC - 0.5:
+            )
+        if _gives_label_away(column, values, is_event):
             notices.append(
                 notice(
                     "{name} alone tells events from non-events almost perfectly. If it was made from the inventory, "
@@ -39,3 +39,26 @@ def check_samples(samples: Samples) -> tuple[Notice, ...]:
                 )
             )
     return tuple(notices)
+
+
+def _unseen_classes(column: Column, values: Array) -> list[str]:
+    if column.kind != "categorical":
+        return []
+    seen_codes = np.unique(values)
+    return [class_label(column, code) for code in column.classes if code not in seen_codes]
+
+
+def _gives_label_away(column: Column, values: Array, is_event: Array) -> bool:
+    """Return whether the factor alone sorts the samples almost perfectly, either way round.
+
+    Classes are ranked by their share of events, which is learned on one half of the samples and judged on the other.
+    """
+    is_learned = np.arange(len(values)) % 2 == 0
+    scores = values
+    if column.kind == "categorical":
+        codes, class_of_row = np.unique(values, return_inverse=True)
+        event_counts = np.bincount(class_of_row[is_learned], is_event[is_learned], len(codes))
+        row_counts = np.bincount(class_of_row[is_learned], minlength=len(codes))
+        event_shares = (event_counts + 0.5) / (row_counts + 1)
+        scores = event_shares[class_of_row]
+    return abs(auc(is_event[~is_learned], scores[~is_learned]) - 0.5) > GIVEAWAY_AUC - 0.5

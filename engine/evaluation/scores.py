@@ -15,12 +15,16 @@ from engine.study.products import EvaluationSettings
 Metrics = dict[str, float]
 
 _RESAMPLES = 200
-_MOST_RESAMPLED_ROWS = 20_000
+_MAX_RESAMPLED_ROWS = 20_000
 _BLOCKS_PER_SIDE = 12
+_INTERVAL_QUANTILES = (0.025, 0.975)
+_AUC_COLUMN = 0  # in a table with a column for each of METRIC_LABELS
 _GRADES = ((0.9, N_("excellent")), (0.8, N_("very good")), (0.7, N_("good")), (0.6, N_("average")), (0.0, N_("poor")))
 
 
 class RunScores(Record):
+    """The metrics of one run, on each set of rows that judges it."""
+
     train: Metrics
     cv: Metrics  # the mean over the folds
     cv_deviation: Metrics
@@ -34,68 +38,109 @@ class RunScores(Record):
 
 
 class Scores(Record):
+    """The scores of every run, by its name."""
+
     runs: dict[str, RunScores]
 
 
 def grade(auc_value: float) -> str:
+    """Return the word for an AUC, from "poor" to "excellent", in the user's language."""
     return _(next(word for least, word in _GRADES if not auc_value < least))
 
 
 def judged_rows(samples: Samples) -> Array:
-    """The test set or, where there is none, all rows, each scored by the fold that did not see it."""
+    """Return a mask of the rows that judge a model.
+
+    They are the test set or, where there is none, all rows, each scored by the fold that did not see it.
+    """
     return samples.is_test if samples.is_test.any() else ~samples.is_test
-
-
-def _resampling_units(samples: Samples) -> Array:
-    """Blocks of whole groups for a split by space or time, since neighbours are alike; otherwise the groups."""
-    if samples.split == "random":
-        return samples.group
-    first = np.unique(samples.group, return_index=True, return_inverse=True)
-    x, y = (axis[first[1]][first[2]] for axis in (samples.rows.x, samples.rows.y))
-    side = max(np.ptp(x), np.ptp(y), 1e-9) / _BLOCKS_PER_SIDE
-    return np.asarray((x - x.min()) // side * (_BLOCKS_PER_SIDE + 1) + (y - y.min()) // side)
 
 
 def score_runs(
     samples: Samples, training: Training, settings: EvaluationSettings, seed: int, progress: Progress
 ) -> Scores:
-    is_event, threshold, rng = samples.is_event, settings.threshold, random_stream(seed, "intervals")
-    judged = rng.permutation(np.flatnonzero(judged_rows(samples)))[:_MOST_RESAMPLED_ROWS]
-    unit = np.unique(_resampling_units(samples)[judged], return_inverse=True)[1]
-    counts = rng.multinomial(unit.max() + 1, np.full(unit.max() + 1, 1 / (unit.max() + 1)), _RESAMPLES)
-    held_out = [rows for _train, rows in samples.fold_masks()]
+    """Return the scores of every run, with bootstrap intervals."""
+    resampled = _resampled_metrics(samples, training, settings.threshold, seed, progress)
+    return Scores(runs={run.name: _score_run(run, samples, settings, resampled) for run in training.runs})
 
-    def resampled(run: TrainingRun) -> Array:
-        labels, scores = is_event[judged], run.unseen[judged]
-        return np.array([list(all_metrics(labels, scores, threshold, draw[unit]).values()) for draw in counts])
 
-    draws = dict(zip(training.by_name, in_parallel(resampled, training.runs, progress), strict=True))
+def _resampling_units(samples: Samples) -> Array:
+    """Return each row's unit: its group or, in a split by space or time, its block, since neighbours are alike."""
+    if samples.split == "random":
+        return samples.group
+    # A group lies where its first row does, so that a block holds whole groups.
+    _groups, first_row_of_group, group_of_row = np.unique(samples.group, return_index=True, return_inverse=True)
+    x = samples.rows.x[first_row_of_group][group_of_row]
+    y = samples.rows.y[first_row_of_group][group_of_row]
+    block_side = max(np.ptp(x), np.ptp(y), 1e-9) / _BLOCKS_PER_SIDE
+    block_column = (x - x.min()) // block_side
+    block_row = (y - y.min()) // block_side
+    return np.asarray(block_column * (_BLOCKS_PER_SIDE + 1) + block_row)
 
-    def named(values: Array) -> Metrics:
-        return dict(zip(METRIC_LABELS, values.tolist(), strict=True))
 
-    def score(run: TrainingRun) -> RunScores:
-        folds = [(rows, run.held_out[number // samples.fold_count]) for number, rows in enumerate(held_out)]
-        per_fold = np.array(
-            [list(all_metrics(is_event[rows], scores[rows], threshold).values()) for rows, scores in folds]
-        )
-        slopes = samples.rows.slope_deg >= settings.sloping_deg
-        sloping = [
-            found for rows, scores in folds if np.isfinite(found := auc(is_event[rows & slopes], scores[rows & slopes]))
-        ]
-        test, (low, high) = samples.is_test, np.nanquantile(draws[run.name], [0.025, 0.975], axis=0)
-        gain = draws[run.name][:, 0] - draws["lr"][:, 0] if "lr" in draws else None
-        return RunScores(
-            train=all_metrics(is_event[~test], run.fitted[~test], threshold),
-            cv=named(per_fold.mean(axis=0)),
-            cv_deviation=named(per_fold.std(axis=0, ddof=1)),
-            fold_auc=per_fold[:, 0].tolist(),
-            test=all_metrics(is_event[test], run.fitted[test], threshold) if test.any() else {},
-            low=named(low),
-            high=named(high),
-            random=all_metrics(is_event[samples.is_random_test], run.random_test, threshold),
-            sloping_auc=np.mean(sloping) if sloping else None,
-            above_baseline=None if gain is None else np.nanquantile(gain, [0.025, 0.975]).tolist(),
-        )
+def _resampled_metrics(
+    samples: Samples, training: Training, threshold: float, seed: int, progress: Progress
+) -> dict[str, Array]:
+    """Return a table of resamples by metrics for each run. All runs get the same resamples, so they can be compared."""
+    rng = random_stream(seed, "intervals")
+    rows = rng.permutation(np.flatnonzero(judged_rows(samples)))[:_MAX_RESAMPLED_ROWS]
+    units, unit_of_row = np.unique(_resampling_units(samples)[rows], return_inverse=True)
+    resamples = rng.multinomial(len(units), np.full(len(units), 1 / len(units)), _RESAMPLES)
+    is_event = samples.is_event[rows]
 
-    return Scores(runs={run.name: score(run) for run in training.runs})
+    def resample(run: TrainingRun) -> Array:
+        scores = run.unseen[rows]
+        metrics = [all_metrics(is_event, scores, threshold, times_drawn[unit_of_row]) for times_drawn in resamples]
+        return _as_table(metrics)
+
+    return dict(zip(training.by_name, in_parallel(resample, training.runs, progress), strict=True))
+
+
+def _score_run(
+    run: TrainingRun, samples: Samples, settings: EvaluationSettings, resampled: dict[str, Array]
+) -> RunScores:
+    is_event = samples.is_event
+    is_test = samples.is_test
+    threshold = settings.threshold
+    is_sloping = samples.rows.slope_deg >= settings.sloping_deg
+
+    fold_metrics = []
+    sloping_aucs = []
+    for number, (_training_rows, held_out) in enumerate(samples.fold_masks()):
+        scores = run.held_out[number // samples.fold_count]
+        fold_metrics.append(all_metrics(is_event[held_out], scores[held_out], threshold))
+        sloping_auc = auc(is_event[held_out & is_sloping], scores[held_out & is_sloping])
+        if np.isfinite(sloping_auc):
+            sloping_aucs.append(sloping_auc)
+    per_fold = _as_table(fold_metrics)
+
+    low, high = np.nanquantile(resampled[run.name], _INTERVAL_QUANTILES, axis=0)
+    return RunScores(
+        train=all_metrics(is_event[~is_test], run.fitted[~is_test], threshold),
+        cv=_as_metrics(per_fold.mean(axis=0)),
+        cv_deviation=_as_metrics(per_fold.std(axis=0, ddof=1)),
+        fold_auc=per_fold[:, _AUC_COLUMN].tolist(),
+        test=all_metrics(is_event[is_test], run.fitted[is_test], threshold) if is_test.any() else {},
+        low=_as_metrics(low),
+        high=_as_metrics(high),
+        random=all_metrics(is_event[samples.is_random_test], run.random_test, threshold),
+        sloping_auc=np.mean(sloping_aucs) if sloping_aucs else None,
+        above_baseline=_lead_over_baseline(run.name, resampled),
+    )
+
+
+def _lead_over_baseline(run_name: str, resampled: dict[str, Array]) -> tuple[float, float] | None:
+    """Return the interval of a run's AUC less logistic regression's, or None if that was not trained."""
+    if "lr" not in resampled:
+        return None
+    leads = resampled[run_name][:, _AUC_COLUMN] - resampled["lr"][:, _AUC_COLUMN]
+    low, high = np.nanquantile(leads, _INTERVAL_QUANTILES).tolist()
+    return low, high
+
+
+def _as_table(rows: list[Metrics]) -> Array:
+    return np.array([list(metrics.values()) for metrics in rows])
+
+
+def _as_metrics(row: Array) -> Metrics:
+    return dict(zip(METRIC_LABELS, row.tolist(), strict=True))

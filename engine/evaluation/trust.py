@@ -12,21 +12,24 @@ from engine.core.raster import Raster, raster_from
 from engine.core.records import Array, Notice, Record, notice
 from engine.core.seeds import random_stream
 from engine.factors.records import FactorStack
-from engine.features.pipeline import fit_pipeline
+from engine.features.pipeline import Pipeline, fit_pipeline
 from engine.maps.scoring import ModelInputs
 from engine.models.fitted import Model
 from engine.models.scorers.neighbours import PointIndex
 from engine.samples.records import Samples
 from engine.study.method import FeatureSettings
 
-FAMILIAR, UNFAMILIAR = 1, 2
-_MUCH_UNFAMILIAR = 0.2
+FAMILIAR = 1
+UNFAMILIAR = 2
+_NOTABLE_UNFAMILIAR_SHARE = 0.2
 _MAX_CELLS = 120_000
 _MAX_REFERENCE_ROWS = 10_000
 _BATCH_CELLS = 8192
 
 
 class Trust(Record):
+    """Where the ground is unlike the training samples, and where the folds' models disagree."""
+
     applicability: Raster  # FAMILIAR or UNFAMILIAR
     unfamiliar_share: float
     stability: Raster  # the share of the folds' models that give a cell its commonest class
@@ -34,7 +37,8 @@ class Trust(Record):
 
     @property
     def notices(self) -> list[Notice]:
-        if self.unfamiliar_share < _MUCH_UNFAMILIAR:
+        """A warning, if much of the map is unfamiliar."""
+        if self.unfamiliar_share < _NOTABLE_UNFAMILIAR_SHARE:
             return []
         return [
             notice(
@@ -47,35 +51,76 @@ class Trust(Record):
 def outside_applicability(
     samples: Samples, importance: Array, cells: Array, progress: Progress, left_out: Collection[str] = ()
 ) -> Array:
-    """Meyer and Pebesma (2021): whether each cell lies further from the training data than the folds lie apart."""
+    """Return whether each cell lies outside the area of applicability (Meyer and Pebesma 2021).
+
+    It does if it lies further from the training data than the folds lie apart, with each factor weighted by its
+    `importance`, or if it has a class that no training sample has. `cells` is factors by cells.
+    """
+    pipeline = _unclipped_pipeline(samples)
+    factor_weights = importance if importance.any() else importance + 1
+    input_weights = factor_weights[pipeline.factor_of_input].astype(np.float32)
+
+    def weighted_inputs(values: Array) -> Array:
+        return pipeline.inputs(values) * input_weights[:, None]
+
     rows = random_stream(0, "reference").permutation(np.flatnonzero(~samples.is_test))[:_MAX_REFERENCE_ROWS]
+    reference = weighted_inputs(samples.rows.values[rows].T)
+    max_distance = _max_usual_distance(reference, samples.folds[0, rows])
+
+    def distances_of_batch(first_cell: int) -> Array:
+        batch = cells[:, first_cell : first_cell + _BATCH_CELLS]
+        return _nearest_distances(weighted_inputs(batch), reference)
+
+    batches = in_parallel(distances_of_batch, range(0, cells.shape[1], _BATCH_CELLS), progress)
+    distances = np.concatenate([np.zeros(0), *batches])
+    return (distances > max_distance) | _has_unseen_class(samples, cells, left_out)
+
+
+def _unclipped_pipeline(samples: Samples) -> Pipeline:
+    """Return the plain pipeline, but without its hold on values beyond the training range: here that excess matters."""
     pipeline = fit_pipeline(samples.training_rows(~samples.is_test), FeatureSettings())
-    # Models hold values within the training range. Here it is the excess that matters.
-    pipeline = pipeline.but(
-        encoders=[e.but(low=-np.inf, high=np.inf) if e.kind == "scaled" else e for e in pipeline.encoders]
-    )
-    weights = (importance if importance.any() else importance + 1)[pipeline.factor_of_input].astype(np.float32)
+    encoders = [
+        encoder.but(low=-np.inf, high=np.inf) if encoder.kind == "scaled" else encoder for encoder in pipeline.encoders
+    ]
+    return pipeline.but(encoders=encoders)
 
-    def placed(values: Array) -> Array:
-        return pipeline.inputs(values) * weights[:, None]
 
-    def gaps(points: Array, others: Array) -> Array:
-        nearest = PointIndex(others.T, "euclidean").nearest(np.ascontiguousarray(points), 1)[:, 0]
-        return np.asarray(np.linalg.norm(points - others[:, nearest], axis=0))
+def _nearest_distances(points: Array, others: Array) -> Array:
+    """Return how far each point lies from the nearest of the others. Both are inputs by points."""
+    nearest = PointIndex(others.T, "euclidean").nearest(np.ascontiguousarray(points), 1)[:, 0]
+    return np.asarray(np.linalg.norm(points - others[:, nearest], axis=0))
 
-    reference, fold = placed(samples.rows.values[rows].T), samples.folds[0, rows]
-    usual = np.concatenate([gaps(reference[:, fold == own], reference[:, fold != own]) for own in np.unique(fold)])
-    lower, upper = np.quantile(usual, [0.25, 0.75])
-    limit = min(upper + 1.5 * (upper - lower), usual.max())
-    batches = range(0, cells.shape[1], _BATCH_CELLS)
-    found = in_parallel(
-        lambda first: gaps(placed(cells[:, first : first + _BATCH_CELLS]), reference), batches, progress
-    )
-    outside = np.concatenate([np.zeros(0), *found]) > limit
-    for column, seen, values in zip(samples.columns, samples.rows.values[~samples.is_test].T, cells, strict=True):
+
+def _max_usual_distance(points: Array, fold_of_point: Array) -> float:
+    """Return the upper whisker of the distances from each point to the nearest one in another fold."""
+    per_fold = []
+    for fold in np.unique(fold_of_point):
+        in_fold = fold_of_point == fold
+        per_fold.append(_nearest_distances(points[:, in_fold], points[:, ~in_fold]))
+    distances = np.concatenate(per_fold)
+    lower_quartile, upper_quartile = np.quantile(distances, [0.25, 0.75])
+    fence = upper_quartile + 1.5 * (upper_quartile - lower_quartile)
+    return float(min(fence, distances.max()))
+
+
+def _has_unseen_class(samples: Samples, cells: Array, left_out: Collection[str]) -> Array:
+    has_unseen = np.zeros(cells.shape[1], bool)
+    training_values = samples.rows.values[~samples.is_test].T
+    for column, seen, values in zip(samples.columns, training_values, cells, strict=True):
         if column.kind == "categorical" and column.name not in left_out:
-            outside |= ~np.isin(values, seen)
-    return outside
+            has_unseen |= ~np.isin(values, seen)
+    return has_unseen
+
+
+def _class_agreement(models: list[Model], cells: Array, breaks: Array, progress: Progress) -> Array:
+    """Return the share of the models that give each cell its commonest class."""
+
+    def classes_by(model: Model) -> Array:
+        return classify(model.index(cells), breaks)
+
+    votes = np.array(list(in_parallel(classes_by, models, progress)))
+    share_per_class = [(votes == code).mean(axis=0) for code in range(len(breaks) + 1)]
+    return np.asarray(np.max(share_per_class, axis=0))
 
 
 def map_trust(
@@ -87,17 +132,27 @@ def map_trust(
     breaks: Array,
     progress: Progress,
 ) -> Trust:
-    step = math.ceil(math.sqrt(stack.assessed_cells / _MAX_CELLS))
-    grid, wanted = stack.grid.coarser(step), stack.assessed.thinned(step) > 0
-    cells = ModelInputs.of(stack, samples.columns).read(lambda raster: raster.thinned(step)[wanted], int(wanted.sum()))
-    outside = outside_applicability(samples, importance, cells, progress.part(0.1, 0.5), left_out)
-    votes = np.array(
-        list(in_parallel(lambda model: classify(model.index(cells), breaks), fold_models, progress.part(0.5, 1)))
-    )
-    agreement = np.max([(votes == code).mean(axis=0) for code in range(len(breaks) + 1)], axis=0)
-    applicability, stability = np.zeros(wanted.shape, np.uint8), np.full(wanted.shape, np.nan, np.float32)
-    applicability[wanted], stability[wanted] = np.where(outside, UNFAMILIAR, FAMILIAR), agreement
+    """Map the area of applicability and the stability of the classes, on every so many cells of the grid."""
+    stride = math.ceil(math.sqrt(stack.assessed_cells / _MAX_CELLS))
+    grid = stack.grid.coarser(stride)
+    is_assessed = stack.assessed.thinned(stride) > 0
+
+    def assessed_values(raster: Raster) -> Array:
+        return raster.thinned(stride)[is_assessed]
+
+    cells = ModelInputs.of(stack, samples.columns).read(assessed_values, int(is_assessed.sum()))
+
+    is_outside = outside_applicability(samples, importance, cells, progress.part(0.1, 0.5), left_out)
+    applicability = np.zeros(is_assessed.shape, np.uint8)
+    applicability[is_assessed] = np.where(is_outside, UNFAMILIAR, FAMILIAR)
+
+    agreement = _class_agreement(fold_models, cells, breaks, progress.part(0.5, 1))
+    stability = np.full(is_assessed.shape, np.nan, np.float32)
+    stability[is_assessed] = agreement
+
     return Trust(
-        applicability=raster_from(grid, applicability), unfamiliar_share=outside.mean(),
-        stability=raster_from(grid, stability), unanimous_share=(agreement == 1).mean(),
-    )  # fmt: skip
+        applicability=raster_from(grid, applicability),
+        unfamiliar_share=is_outside.mean(),
+        stability=raster_from(grid, stability),
+        unanimous_share=(agreement == 1).mean(),
+    )
