@@ -61,24 +61,28 @@ def test_the_rize_studys_tables_2_and_3():
 
 
 def test_the_lima_studys_table_5():
-    assert [components_needed(np.array([0.377, 0.250, 0.218, 0.155]), share) for share in (0.65, 0.6)] == [3, 2]
+    variance_shares = np.array([0.377, 0.250, 0.218, 0.155])
+    assert components_needed(variance_shares, 0.65) == 3
+    assert components_needed(variance_shares, 0.6) == 2
 
 
 def test_vif_equals_that_of_a_regression_and_removal_is_stepwise():
     rng = np.random.default_rng(0)
     values = rng.normal(size=(300, 4))
     values[:, 2] = values[:, 0] + 0.1 * values[:, 2]
-    explained = linear_model.LinearRegression().fit(values[:, 1:], values[:, 0]).score(values[:, 1:], values[:, 0])
+    target = values[:, 0]
+    others = values[:, 1:]
+    explained = linear_model.LinearRegression().fit(others, target).score(others, target)
     assert inflation_factors(correlations(values))[0] == pytest.approx(1 / (1 - explained))
-    assert [column for column, _vif in stepwise_removal(correlations(np.column_stack([values, values[:, 1]])), 5)] == [
-        4,
-        2,
-    ]
+    with_copy = np.column_stack([values, values[:, 1]])
+    removals = stepwise_removal(correlations(with_copy), 5)
+    assert [column for column, _vif in removals] == [4, 2]
 
 
 def test_cramers_v_of_a_copy_and_of_an_even_mix():
     codes = np.arange(600)
-    assert (cramers_v(codes % 3, (codes + 1) % 3), cramers_v(codes % 3, codes % 2)) == pytest.approx((1, 0))
+    assert cramers_v(codes % 3, (codes + 1) % 3) == pytest.approx(1)
+    assert cramers_v(codes % 3, codes % 2) == pytest.approx(0)
 
 
 @pytest.mark.parametrize(
@@ -93,48 +97,44 @@ def test_scaling_and_one_hot_equal_scikit_learn(name, scaler):
     inputs = fit_pipeline(ROWS, FeatureSettings(scaling=name)).inputs(ROWS.values.T).T
     np.testing.assert_allclose(inputs[:, :3], scaler().fit_transform(ROWS.values[:, :3]), atol=1e-5)
     np.testing.assert_allclose(inputs[:, 3], np.sin(np.radians(ROWS.values[:, 3])), atol=1e-5)
-    np.testing.assert_array_equal(
-        inputs[:, 5:], preprocessing.OneHotEncoder().fit_transform(ROWS.values[:, 4:]).toarray()
-    )
+    one_hot = preprocessing.OneHotEncoder().fit_transform(ROWS.values[:, 4:]).toarray()
+    np.testing.assert_array_equal(inputs[:, 5:], one_hot)
 
 
 def test_what_training_never_saw_gives_no_extreme_input():
     beyond = np.array([[1e9], [0], [0], [-1], [77]], np.float32)
     inputs = fit_pipeline(ROWS, FeatureSettings(scaling="min_max")).inputs(beyond)[:, 0]
-    assert (inputs[0], inputs[3], inputs[4], inputs[5:].sum()) == pytest.approx((1, 0, 0, 1))
+    assert inputs[0] == pytest.approx(1)  # a number is held within its range
+    assert inputs[3:5] == pytest.approx([0, 0])  # a flat has no direction
+    assert inputs[5:].sum() == pytest.approx(1)  # a new category is the average one
     assert fit_pipeline(ROWS, FeatureSettings(encoding="woe")).inputs(beyond)[-1, 0] == 0
 
 
 def test_components_equal_scikit_learn():
-    found = Components.fit(ROWS.columns, ROWS.values, [0, 1, 2], 1.0)
-    expected = decomposition.PCA().fit(standard := preprocessing.scale(ROWS.values[:, :3].astype(float)))
-    np.testing.assert_allclose(found.variance_shares, expected.explained_variance_ratio_, atol=1e-6)
-    np.testing.assert_allclose(abs(found.of(list(ROWS.values.T)).T), abs(expected.transform(standard)), atol=1e-4)
+    components = Components.fit(ROWS.columns, ROWS.values, [0, 1, 2], 1.0)
+    standardised = preprocessing.scale(ROWS.values[:, :3].astype(float))
+    expected = decomposition.PCA().fit(standardised)
+    np.testing.assert_allclose(components.variance_shares, expected.explained_variance_ratio_, atol=1e-6)
+    scores = components.of(list(ROWS.values.T)).T
+    np.testing.assert_allclose(abs(scores), abs(expected.transform(standardised)), atol=1e-4)
 
 
 def test_weights_of_evidence_worked_by_hand():
-    found = Evidence(events=np.array([30, 10, 0]), cells=np.array([200, 600, 200]))
-    assert found.positive == pytest.approx(np.log([0.75 / 0.2, 0.25 / 0.6, 0.5 / 40 / 0.2]))
-    assert found.contrast[0] == pytest.approx(np.log(30 * 800 / (10 * 200)))
-    assert found.deviation[0] == pytest.approx(np.sqrt(1 / 30 + 1 / 10 + 1 / 200 + 1 / 800))
+    evidence = Evidence(events=np.array([30, 10, 0]), cells=np.array([200, 600, 200]))
+    assert evidence.positive == pytest.approx(np.log([0.75 / 0.2, 0.25 / 0.6, 0.5 / 40 / 0.2]))
+    assert evidence.contrast[0] == pytest.approx(np.log(30 * 800 / (10 * 200)))
+    assert evidence.deviation[0] == pytest.approx(np.sqrt(1 / 30 + 1 / 10 + 1 / 200 + 1 / 800))
     assert Evidence(events=np.array([40, 0]), cells=np.array([9999, 1])).contrast[1] == 0
 
 
 def test_aspect_falls_into_eight_directions_and_flat():
-    assert Classing(kind="aspect", marks=[]).of(np.array([0, 22, 23, 180, 338, -1], np.float32)).tolist() == [
-        0,
-        0,
-        1,
-        4,
-        0,
-        8,
-    ]
+    aspects_deg = np.array([0, 22, 23, 180, 338, -1], np.float32)
+    assert Classing(kind="aspect", marks=[]).of(aspects_deg).tolist() == [0, 0, 1, 4, 0, 8]
 
 
 def test_grouped_weights_are_sums():
-    single, grouped = (
-        fit_pipeline(ROWS, FeatureSettings(encoding=name)).inputs(ROWS.values.T) for name in ("woe", "grouped_woe")
-    )
+    single = fit_pipeline(ROWS, FeatureSettings(encoding="woe")).inputs(ROWS.values.T)
+    grouped = fit_pipeline(ROWS, FeatureSettings(encoding="grouped_woe")).inputs(ROWS.values.T)
     np.testing.assert_allclose(grouped, [single[4], single[:4].sum(axis=0)], atol=1e-6)
 
 
