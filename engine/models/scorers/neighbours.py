@@ -1,7 +1,7 @@
 """Nearest neighbours by brute force. A rough float32 pass, 64 points at a time, finds the few worth an exact look."""
 
 from functools import cached_property
-from typing import Any, Literal, Self, get_args
+from typing import Any, Literal, Self
 
 import numpy as np
 from llvmlite import ir
@@ -15,58 +15,77 @@ from engine.core.records import Array, Flags, Float32s, Record, require
 Metric = Literal["manhattan", "euclidean", "minkowski", "chebyshev"]  # the powers 1, 2, 3 and infinity
 MAX_NEIGHBOURS = 500
 
-_LANES, _BATCH = 64, 8  # points in a block; cells that read a block while it is in the processor's nearest cache
+# How the kernels know each metric. All but the last are its power.
+_MANHATTAN = 1
+_EUCLIDEAN = 2
+_MINKOWSKI = 3
+_CHEBYSHEV = 4
+_POWERS = {"manhattan": _MANHATTAN, "euclidean": _EUCLIDEAN, "minkowski": _MINKOWSKI, "chebyshev": _CHEBYSHEV}
+
+_LANES = 64  # points in a block
+_BATCH = 8  # cells that read a block while it is in the processor's nearest cache
 _FARTHEST_BITS = int(np.float32(3e38).view(np.int32))  # finite, since the padding lies at infinity
-_FLOATS, _INTS = ir.VectorType(ir.FloatType(), _LANES), ir.VectorType(ir.IntType(32), _LANES)
+_FLOATS = ir.VectorType(ir.FloatType(), _LANES)
+_INTS = ir.VectorType(ir.IntType(32), _LANES)
 
 
-def _address(context: Any, builder: Any, kind: Any, array: Any, indices: list[Any], of: Any = _FLOATS) -> Any:
-    """Where `array[indices]` starts."""
-    zeros = [ir.IntType(64)(0)] * (kind.ndim - len(indices))
-    start = cgutils.get_item_pointer(
-        context, builder, kind, context.make_array(kind)(context, builder, array), indices + zeros
-    )
-    return builder.bitcast(start, of.as_pointer())
+def _address(
+    context: Any, builder: Any, array_type: Any, array: Any, indices: list[Any], item_type: Any = _FLOATS
+) -> Any:
+    """Emit the address at which `array[indices]` starts."""
+    zeros = [ir.IntType(64)(0)] * (array_type.ndim - len(indices))
+    structure = context.make_array(array_type)(context, builder, array)
+    start = cgutils.get_item_pointer(context, builder, array_type, structure, indices + zeros)
+    return builder.bitcast(start, item_type.as_pointer())
 
 
-def _spread(builder: Any, value: Any) -> Any:
+def _broadcast(builder: Any, value: Any) -> Any:
+    """Emit a vector with the value in every lane."""
     lane = builder.insert_element(_FLOATS(None), value, ir.IntType(32)(0))
     return builder.shuffle_vector(lane, lane, _INTS(None))
 
 
+def _add_gap(builder: Any, total: Any, gap: Any, power: int) -> Any:
+    """Emit the distances so far, with the gaps in one more input taken in."""
+    if power != _EUCLIDEAN:
+        without_sign = builder.and_(builder.bitcast(gap, _INTS), _INTS([2**31 - 1] * _LANES))
+        gap = builder.bitcast(without_sign, _FLOATS)
+    if power == _CHEBYSHEV:
+        return builder.select(builder.fcmp_ordered(">", gap, total), gap, total)
+    term = gap
+    for _ in range(power - 1):
+        term = builder.fmul(term, gap, flags=["contract"])
+    return builder.fadd(total, term, flags=["contract"])
+
+
 def _measurer(power: int) -> Any:
+    """Return the intrinsic that measures a block of points in one metric."""
+
     @intrinsic
     def measure(
         _typing: Any, blocks: Any, queries: Any, rough: Any, least: Any, block: Any, cell: Any, group: Any
     ) -> Any:
-        """Puts the distances of a block in `rough[cell, block]`, and lowers `least[cell, group]` to them."""
+        """Put the distances of a block in `rough[cell, block]`, and lower `least[cell, group]` to them."""
 
         def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            def at(array: int, *indices: Any, of: Any = _FLOATS) -> Any:
-                return _address(context, builder, signature.args[array], args[array], list(indices), of)
-
-            block, cell, group = args[4:]
-            width = builder.extract_value(context.make_array(queries)(context, builder, args[1]).shape, 1)
-            rows, query = at(0, block), at(1, cell, of=ir.FloatType())
+            blocks_type, queries_type, rough_type, least_type = signature.args[:4]
+            blocks, queries, rough, least, block, cell, group = args
+            shape = context.make_array(queries_type)(context, builder, queries).shape
+            width = builder.extract_value(shape, 1)
+            rows = _address(context, builder, blocks_type, blocks, [block])
+            query = _address(context, builder, queries_type, queries, [cell], ir.FloatType())
             total = cgutils.alloca_once_value(builder, _FLOATS(None))
             with cgutils.for_range(builder, width) as loop:
                 row = builder.load(builder.gep(rows, [loop.index]), align=4)
-                gap = builder.fsub(row, _spread(builder, builder.load(builder.gep(query, [loop.index]))))
-                if power != 2:
-                    gap = builder.bitcast(
-                        builder.and_(builder.bitcast(gap, _INTS), _INTS([2**31 - 1] * _LANES)), _FLOATS
-                    )
-                term, before = gap, builder.load(total)
-                if power == 4:
-                    builder.store(builder.select(builder.fcmp_ordered(">", gap, before), gap, before), total)
-                else:
-                    for _ in range(power - 1):
-                        term = builder.fmul(term, gap, flags=["contract"])
-                    builder.store(builder.fadd(before, term, flags=["contract"]), total)
-            found, lowest = builder.load(total), builder.load(at(3, cell, group), align=4)
-            builder.store(found, at(2, cell, block), align=4)
-            lowest = builder.select(builder.fcmp_ordered("<", found, lowest), found, lowest)
-            builder.store(lowest, at(3, cell, group), align=4)
+                query_value = builder.load(builder.gep(query, [loop.index]))
+                gap = builder.fsub(row, _broadcast(builder, query_value))
+                builder.store(_add_gap(builder, builder.load(total), gap, power), total)
+            distances = builder.load(total)
+            least_address = _address(context, builder, least_type, least, [cell, group])
+            lowest = builder.load(least_address, align=4)
+            builder.store(distances, _address(context, builder, rough_type, rough, [cell, block]), align=4)
+            lowest = builder.select(builder.fcmp_ordered("<", distances, lowest), distances, lowest)
+            builder.store(lowest, least_address, align=4)
 
         return types.void(blocks, queries, rough, least, types.int64, types.int64, types.int64), build
 
@@ -75,51 +94,74 @@ def _measurer(power: int) -> Any:
 
 @intrinsic
 def _within(_typing: Any, rough: Any, cell: Any, block: Any, bound: Any) -> Any:
-    """A bit for each of `rough[cell, block]` that is no more than the bound."""
+    """Return a bit for each of `rough[cell, block]`, set where it is no more than the bound."""
+    rough_type = rough
 
     def build(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        found = builder.load(_address(context, builder, rough, args[0], list(args[1:3])), align=4)
-        return builder.bitcast(builder.fcmp_ordered("<=", found, _spread(builder, args[3])), ir.IntType(64))
+        rough, cell, block, bound = args
+        distances = builder.load(_address(context, builder, rough_type, rough, [cell, block]), align=4)
+        is_within = builder.fcmp_ordered("<=", distances, _broadcast(builder, bound))
+        return builder.bitcast(is_within, ir.IntType(64))
 
     return types.uint64(rough, types.int64, types.int64, types.float32), build
 
 
 @intrinsic
 def _lowest_bit(_typing: Any, bits: Any) -> Any:
-    return types.int64(types.uint64), lambda context, builder, signature, args: builder.cttz(args[0], ir.IntType(1)(1))
+    """Return the position of the lowest bit that is set."""
+
+    def build(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        return builder.cttz(args[0], ir.IntType(1)(1))
+
+    return types.int64(types.uint64), build
 
 
-_measure_1, _measure_2, _measure_3, _measure_max = map(_measurer, (1, 2, 3, 4))
+_measure_manhattan = _measurer(_MANHATTAN)
+_measure_euclidean = _measurer(_EUCLIDEAN)
+_measure_minkowski = _measurer(_MINKOWSKI)
+_measure_chebyshev = _measurer(_CHEBYSHEV)
 
 
 @kernel(inline="always")
 def _distance(points: Array, point: int, queries: Array, cell: int, power: int) -> float:
-    """Without the root, which changes no order."""
+    """Return the exact distance from a cell to a point, without the root, which changes no order."""
     total = 0.0
     for column in range(queries.shape[1]):
         gap = abs(np.float64(points[point, column]) - queries[cell, column])
-        total = max(total, gap) if power == 4 else total + gap * (gap if power > 1 else 1) * (gap if power > 2 else 1)
+        if power == _CHEBYSHEV:
+            total = max(total, gap)
+        else:
+            second_factor = gap if power > 1 else 1
+            third_factor = gap if power > 2 else 1
+            total = total + gap * second_factor * third_factor
     return total
 
 
 @kernel(inline="always")
 def _bound(least: Array, cell: int, count: int) -> np.float32:
-    """A distance within which lie at least `count` points, and few more. Floats bisect well by their bits."""
-    bits, low, high = least[cell].reshape(-1).view(np.int32), np.int32(_FARTHEST_BITS), np.int32(0)
-    for at in range(len(bits)):
-        low, high = min(low, bits[at]), max(high, bits[at])
+    """Return a distance within which lie at least `count` points, and few more. Floats bisect well by their bits."""
+    bits = least[cell].reshape(-1).view(np.int32)
+    low = np.int32(_FARTHEST_BITS)
+    high = np.int32(0)
+    for index in range(len(bits)):
+        low = min(low, bits[index])
+        high = max(high, bits[index])
     high = min(high, np.int32(_FARTHEST_BITS))
     for _halving in range(8):
-        middle, within = np.int32(low + (high - low) // 2), np.int32(0)
-        for at in range(len(bits)):
-            within = np.int32(within + (bits[at] <= middle))
-        low, high = (low, middle) if within >= count else (middle, high)
+        middle = np.int32(low + (high - low) // 2)
+        within = np.int32(0)
+        for index in range(len(bits)):
+            within = np.int32(within + (bits[index] <= middle))
+        if within >= count:
+            high = middle
+        else:
+            low = middle
     return np.float32(np.int32(high).view(np.float32) * 1.0002 + 1e-30)  # for the rounding of the rough distances
 
 
 @kernel
 def _aligned(rows: int, vectors: int) -> Array:
-    """Rows of vectors that start on a cache line. Across two lines, each load costs twice."""
+    """Return rows of vectors that start on a cache line. Across two lines, each load costs twice."""
     memory = np.empty(rows * vectors * _LANES + 16, np.float32)
     start = -np.int64(memory.ctypes.data) % 64 // 4
     return memory[start : start + rows * vectors * _LANES].reshape(rows, vectors, _LANES)
@@ -127,52 +169,76 @@ def _aligned(rows: int, vectors: int) -> Array:
 
 @kernel
 def _nearest(points: Array, blocks: Array, inputs: Array, count: int, power: int) -> Array:
-    found, distances = np.zeros((inputs.shape[1], count), np.int32), np.empty(count)
-    queries, groups = np.empty((_BATCH, len(inputs)), np.float32), min(-(-4 * count // _LANES), len(blocks))
-    rough, least = _aligned(_BATCH, len(blocks)), _aligned(_BATCH, groups)
-    for first in range(0, len(found), _BATCH):
-        cells, least[:] = min(_BATCH, len(found) - first), np.inf
-        for cell in range(cells):
+    """Return the indices of each cell's `count` nearest points, as cells by neighbours."""
+    neighbours = np.zeros((inputs.shape[1], count), np.int32)
+    distances = np.empty(count)
+    queries = np.empty((_BATCH, len(inputs)), np.float32)
+    # Each lane of each group keeps its least distance. About four for each neighbour give a close bound.
+    group_count = min((4 * count + _LANES - 1) // _LANES, len(blocks))
+    rough = _aligned(_BATCH, len(blocks))
+    least = _aligned(_BATCH, group_count)
+    for first in range(0, len(neighbours), _BATCH):
+        cell_count = min(_BATCH, len(neighbours) - first)
+        least[:] = np.inf
+        for cell in range(cell_count):
             for column in range(len(inputs)):
                 queries[cell, column] = inputs[column, first + cell]
+
+        # The rough pass measures every point.
         for block in range(len(blocks)):
-            group = block % groups
-            for cell in range(cells):
-                if power == 1:
-                    _measure_1(blocks, queries, rough, least, block, cell, group)
-                elif power == 2:
-                    _measure_2(blocks, queries, rough, least, block, cell, group)
-                elif power == 3:
-                    _measure_3(blocks, queries, rough, least, block, cell, group)
+            group = block % group_count
+            for cell in range(cell_count):
+                if power == _MANHATTAN:
+                    _measure_manhattan(blocks, queries, rough, least, block, cell, group)
+                elif power == _EUCLIDEAN:
+                    _measure_euclidean(blocks, queries, rough, least, block, cell, group)
+                elif power == _MINKOWSKI:
+                    _measure_minkowski(blocks, queries, rough, least, block, cell, group)
                 else:
-                    _measure_max(blocks, queries, rough, least, block, cell, group)
-        for cell in range(cells):
-            bound, nearest, distances[:] = _bound(least, cell, count), found[first + cell], np.inf
+                    _measure_chebyshev(blocks, queries, rough, least, block, cell, group)
+
+        # The exact pass sorts the points within the bound, by insertion.
+        for cell in range(cell_count):
+            bound = _bound(least, cell, count)
+            nearest = neighbours[first + cell]
+            distances[:] = np.inf
             for block in range(len(blocks)):
                 hits = _within(rough, cell, block, bound)
                 while hits:
-                    point, hits = block * _LANES + _lowest_bit(hits), hits & (hits - np.uint64(1))
-                    distance, rank = _distance(points, point, queries, cell, power), count - 1
+                    point = block * _LANES + _lowest_bit(hits)
+                    hits = hits & (hits - np.uint64(1))  # clears that bit
+                    distance = _distance(points, point, queries, cell, power)
+                    rank = count - 1
                     if distance < distances[rank]:
                         while rank and distance < distances[rank - 1]:
-                            distances[rank], nearest[rank], rank = distances[rank - 1], nearest[rank - 1], rank - 1
-                        distances[rank], nearest[rank] = distance, point
-    return found
+                            distances[rank] = distances[rank - 1]
+                            nearest[rank] = nearest[rank - 1]
+                            rank -= 1
+                        distances[rank] = distance
+                        nearest[rank] = point
+    return neighbours
 
 
 class PointIndex:
+    """Finds the nearest of a fixed set of points, which are given as rows by inputs."""
+
     def __init__(self, points: Array, metric: Metric) -> None:
-        self._points, self._power = np.ascontiguousarray(points, np.float32), get_args(Metric).index(metric) + 1
-        padded = np.pad(self._points, ((0, -len(points) % _LANES), (0, 0)), constant_values=np.inf)
-        self._blocks = _aligned(len(padded) // _LANES, points.shape[1])
-        self._blocks[:] = padded.reshape(-1, _LANES, points.shape[1]).transpose(0, 2, 1)
+        self._points = np.ascontiguousarray(points, np.float32)
+        self._power = _POWERS[metric]
+        width = points.shape[1]
+        padding_rows = -len(points) % _LANES
+        padded = np.pad(self._points, ((0, padding_rows), (0, 0)), constant_values=np.inf)
+        self._blocks = _aligned(len(padded) // _LANES, width)
+        self._blocks[:] = padded.reshape(-1, _LANES, width).transpose(0, 2, 1)
 
     def nearest(self, inputs: Array, count: int) -> Array:
-        """For each cell, the indices of its nearest points, the nearest first. Of equals, the earlier wins."""
+        """Return the indices of each cell's nearest points, the nearest first. Of equals, the earlier wins."""
         return np.asarray(_nearest(self._points, self._blocks, inputs, min(count, len(self._points)), self._power))
 
 
 class Neighbours(Record):
+    """Scores a cell by a vote of the `count` training points nearest to it."""
+
     kind: Literal["neighbours"] = "neighbours"
     metric: Metric
     count: int
@@ -194,12 +260,15 @@ class Neighbours(Record):
         return PointIndex(self.points, self.metric)
 
     def votes(self, inputs: Array) -> Array:
+        """Return whether each neighbour is an event, as cells by neighbours with the nearest first."""
         return self.is_event[self._index.nearest(inputs, self.count)]
 
     def share(self, votes: Array) -> Array:
-        """The events' share of the votes, less a half, with both labels weighing the same in all."""
-        events = votes.sum(axis=1) * (~self.is_event).sum()
-        return np.asarray(events / (events + (~votes).sum(axis=1) * self.is_event.sum()) - 0.5)
+        """Return the events' share of the votes, less a half, with both labels weighing the same in all."""
+        event_weight = votes.sum(axis=1) * (~self.is_event).sum()
+        non_event_weight = (~votes).sum(axis=1) * self.is_event.sum()
+        return np.asarray(event_weight / (event_weight + non_event_weight) - 0.5)
 
     def score(self, inputs: Array) -> Array:
+        """Return the raw score of each cell, from inputs by cells."""
         return self.share(self.votes(inputs))
