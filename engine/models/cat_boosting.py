@@ -4,7 +4,7 @@ import json
 import tempfile
 import threading
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -12,47 +12,75 @@ from engine.core.i18n import N_
 from engine.models.family import Family, Parameter, Params, Problem
 from engine.models.scorers.trees import Tree, Trees
 
-_one_fit = threading.Lock()  # CatBoost keeps its log and its interrupt handler in globals
+if TYPE_CHECKING:
+    from catboost import CatBoostClassifier
+
+_fit_lock = threading.Lock()  # CatBoost keeps its log and its interrupt handler in globals
 
 
-def library_catboost(problem: Problem, params: Params) -> Any:
+def library_catboost(problem: Problem, params: Params) -> "CatBoostClassifier":
+    """Train CatBoost, and return the library's own model."""
     from catboost import CatBoostClassifier
 
     model = CatBoostClassifier(
-        iterations=params["trees"], depth=params["depth"], learning_rate=params["rate"], l2_leaf_reg=params["l2"],
-        rsm=params["factor_share"], border_count=params["borders"], random_seed=problem.seed, thread_count=1,
-        allow_writing_files=False, logging_level="Silent",
-    )  # fmt: skip
-    with _one_fit:
+        iterations=params["trees"],
+        depth=params["depth"],
+        learning_rate=params["rate"],
+        l2_leaf_reg=params["l2"],
+        rsm=params["factor_share"],
+        border_count=params["borders"],
+        random_seed=problem.seed,
+        thread_count=1,
+        allow_writing_files=False,
+        logging_level="Silent",
+    )
+    with _fit_lock:
         return model.fit(problem.inputs, problem.is_event.astype(int), sample_weight=problem.weights)
 
 
-def catboost_trees(model: Any) -> Trees:
+def catboost_trees(model: "CatBoostClassifier") -> Trees:
+    """Convert a CatBoost model to plain trees."""
     with tempfile.TemporaryDirectory() as folder:
-        model.save_model(str(file := Path(folder) / "model.json"), "json")
+        file = Path(folder) / "model.json"
+        model.save_model(str(file), "json")
         saved = json.loads(file.read_bytes())
-    return Trees.of(
-        [_unfolded(tree) for tree in saved["oblivious_trees"]], len(model.feature_names_), saved["scale_and_bias"][1][0]
-    )
+    trees = [_unfolded(tree) for tree in saved["oblivious_trees"]]
+    _scale, biases = saved["scale_and_bias"]
+    return Trees.of(trees, width=len(model.feature_names_), base=biases[0])
 
 
 def _unfolded(tree: dict[str, Any]) -> Tree:
-    """The last split gives the highest bit of a leaf's number, so it becomes the root."""
-    splits, leaves = (tree["splits"] or [])[::-1], len(tree["leaf_values"])
-    nodes = np.arange(2 * leaves - 1)
-    depth, is_split = np.log2(nodes + 1).astype(int), nodes < leaves - 1
-    column = np.array([split["float_feature_index"] for split in splits] + [0])[depth]
-    threshold = np.array([split["border"] for split in splits] + [0], np.float32)[depth]
-    weights = np.array(tree["leaf_weights"]) + 1e-6  # SHAP divides by the weight of empty leaves too
-    cover = np.concatenate([weights.reshape(2**level, -1).sum(axis=1) for level in range(len(splits) + 1)])
-    value = np.append(np.zeros(leaves - 1), tree["leaf_values"])
-    return Tree(np.where(is_split, 2 * nodes + 1, -1), 2 * nodes + 2, column, threshold, value, cover)
+    """Turn a symmetric tree from CatBoost's JSON into nodes, numbered level by level.
+
+    The last split gives the highest bit of a leaf's number, so it becomes the root.
+    """
+    splits = (tree["splits"] or [])[::-1]
+    leaf_count = len(tree["leaf_values"])
+    nodes = np.arange(2 * leaf_count - 1)
+    level_of_node = np.log2(nodes + 1).astype(int)
+    is_split = nodes < leaf_count - 1
+    column_of_level = np.array([split["float_feature_index"] for split in splits] + [0])
+    threshold_of_level = np.array([split["border"] for split in splits] + [0], np.float32)
+    leaf_weights = np.array(tree["leaf_weights"]) + 1e-6  # SHAP divides by the weight of empty leaves too
+    level_covers = [leaf_weights.reshape(2**level, -1).sum(axis=1) for level in range(len(splits) + 1)]
+    return Tree(
+        low=np.where(is_split, 2 * nodes + 1, -1),
+        high=2 * nodes + 2,
+        column=column_of_level[level_of_node],
+        threshold=threshold_of_level[level_of_node],
+        value=np.append(np.zeros(leaf_count - 1), tree["leaf_values"]),
+        cover=np.concatenate(level_covers),
+    )
+
+
+def _fit(problem: Problem, params: Params) -> Trees:
+    return catboost_trees(library_catboost(problem, params))
 
 
 CATBOOST = Family(
     N_("CatBoost"),
     N_("Boosted symmetric trees."),
-    lambda problem, params: catboost_trees(library_catboost(problem, params)),
+    _fit,
     {
         "trees": Parameter(N_("Trees"), 100, (1, 5000), (50, 100, 200)),
         "rate": Parameter(N_("Learning rate"), 0.3, (1e-4, 1), (0.03, 0.1, 0.3)),

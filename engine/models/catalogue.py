@@ -1,5 +1,7 @@
 """The model families, from the simplest to the most complex. That order settles ties."""
 
+from typing import cast
+
 from engine.core.errors import InputError
 from engine.core.i18n import _
 from engine.models.bivariate import FREQUENCY_RATIO, WEIGHTS_OF_EVIDENCE
@@ -15,7 +17,7 @@ from engine.models.naive_bayes import NAIVE_BAYES
 from engine.models.svm import SUPPORT_VECTOR_MACHINE
 from engine.sources.columns import listed
 from engine.study.fields import Value
-from engine.study.method import TrainingSettings
+from engine.study.method import ModelName, TrainingSettings
 
 FAMILIES: dict[str, Family] = {
     "lr": LOGISTIC_REGRESSION,
@@ -38,6 +40,7 @@ READABLE_MODELS = ("lr", "woe", "fr", "nb", "gam")  # each is a sum of one term 
 
 
 def parameters_of(model: str) -> dict[str, Parameter]:
+    """Return a model's settings by name. The ensemble has none."""
     return FAMILIES[model].parameters if model in FAMILIES else {}
 
 
@@ -51,22 +54,31 @@ def _parameter(model: str, name: str) -> Parameter:
     return parameters[name.lower()]
 
 
+def _checked(model: str, name: str, value: Value) -> Value:
+    return _parameter(model, name).checked(value, f"{model}.{name}")
+
+
 def fixed_params(model: str, settings: TrainingSettings) -> Params:
-    """The defaults, under whatever the study sets."""
-    own = settings.params.get(model, {})  # type: ignore[call-overload]
-    defaults = {name: parameter.default for name, parameter in parameters_of(model).items()}
-    return defaults | {
-        name.lower(): _parameter(model, name).checked(value, f"{model}.{name}") for name, value in own.items()
-    }
+    """Return a value for each of a model's settings: the study's where it gives one, and otherwise the default."""
+    params = {name: parameter.default for name, parameter in parameters_of(model).items()}
+    for name, value in settings.params.get(cast(ModelName, model), {}).items():
+        params[name.lower()] = _checked(model, name, value)
+    return params
 
 
 def search_values(model: str, settings: TrainingSettings) -> dict[str, list[Value]]:
-    """The values to try for each setting that is searched. One that the study fixes is not, unless it has a range."""
-    fixed = {name.lower() for name in settings.params.get(model, {})}  # type: ignore[call-overload]
-    values = {
-        name: list(known.search) for name, known in parameters_of(model).items() if known.search and name not in fixed
-    }
-    for name, own in settings.ranges.get(model, {}).items():  # type: ignore[call-overload]
-        checked = dict.fromkeys(_parameter(model, name).checked(value, f"{model}.{name}") for value in own)
-        values[name.lower()] = list(checked) if isinstance(own[0], str) else sorted(checked)
+    """Return the values to try for each setting that is searched.
+
+    A setting that the study fixes is not searched, unless the study also gives it a range.
+    """
+    model_name = cast(ModelName, model)
+    fixed_names = {name.lower() for name in settings.params.get(model_name, {})}
+    values = {}
+    for name, parameter in parameters_of(model).items():
+        if parameter.search and name not in fixed_names:
+            values[name] = list(parameter.search)
+    for name, given in settings.ranges.get(model_name, {}).items():
+        distinct = dict.fromkeys(_checked(model, name, value) for value in given)
+        are_words = isinstance(given[0], str)
+        values[name.lower()] = list(distinct) if are_words else sorted(distinct)
     return values

@@ -1,8 +1,8 @@
 """What a model family declares. A new family is one file, and one line in `catalogue.FAMILIES`."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
@@ -16,48 +16,61 @@ from engine.models.scorers.trees import Trees
 from engine.study.fields import Value
 
 Scorer = Annotated[Additive | Trees | SupportVectors | Perceptron | Neighbours, Field(discriminator="kind")]
-Params = dict[str, Any]
+Params = dict[str, Any]  # a model's settings by name; each has the type of its `Parameter.default`
 
 
 @dataclass(frozen=True)
 class Problem:
-    """What a library trains on."""
+    """Holds the rows that a library trains on."""
 
     inputs: Array  # rows by inputs, float32
     is_event: Array
     weights: Array
     seed: int
-    memo: dict[Any, Any] = field(default_factory=dict)  # what one search task leaves for the next
+    memo: dict[Hashable, Scorer | None] = field(default_factory=dict)  # what one search task leaves for the next
 
 
 @dataclass(frozen=True)
 class Parameter:
+    """Describes one setting (hyperparameter) of a family."""
+
     label: str
     default: Value
     allowed: tuple[float, float] | tuple[str, ...]  # the least and the most, or the words
     search: Sequence[Value] = ()  # the values that an optimizer tries
 
     def checked(self, value: Value, where: str) -> Value:
+        """Return the value in the default's type, or raise an `InputError` that calls the setting `where`."""
         if isinstance(self.default, str):
-            if (word := str(value).strip().lower()) in self.allowed:
-                return word
-            remedy = _("Choose one of: {names}.").format(names=", ".join(map(str, self.allowed)))
+            return self._checked_word(value, where)
+        return self._checked_number(value, where)
+
+    def _checked_word(self, value: Value, where: str) -> str:
+        word = str(value).strip().lower()
+        if word in self.allowed:
+            return word
+        names = ", ".join(map(str, self.allowed))
+        raise _refusal(value, where, _("Choose one of: {names}.").format(names=names))
+
+    def _checked_number(self, value: Value, where: str) -> Value:
+        least, most = map(float, self.allowed)
+        number_type = type(self.default)
+        if not isinstance(value, str) and least <= value <= most and number_type(value) == value:
+            return number_type(value)
+        if isinstance(self.default, int):
+            remedy = _("Give a whole number from {least:g} to {most:g}.")
         else:
-            least, most = map(float, self.allowed)
-            if not isinstance(value, str) and least <= value <= most and type(self.default)(value) == value:
-                return type(self.default)(value)
-            kind = (
-                _("Give a whole number from {least:g} to {most:g}.")
-                if isinstance(self.default, int)
-                else _("Give a number from {least:g} to {most:g}.")
-            )
-            remedy = kind.format(least=least, most=most)
-        raise InputError(_("{name} cannot be {value}.").format(name=where, value=value), remedy)
+            remedy = _("Give a number from {least:g} to {most:g}.")
+        raise _refusal(value, where, remedy.format(least=least, most=most))
+
+
+def _refusal(value: Value, where: str, remedy: str) -> InputError:
+    return InputError(_("{name} cannot be {value}.").format(name=where, value=value), remedy)
 
 
 @dataclass(frozen=True)
 class SharedWork:
-    """Candidates that differ only in `parameter` cost little more than one."""
+    """Scores candidates that differ only in `parameter` together, for little more than the cost of one."""
 
     parameter: str
     # From a problem, held-out inputs by cells, the other settings, the values wanted and all values of the search:
@@ -68,10 +81,13 @@ class SharedWork:
 
 @dataclass(frozen=True)
 class Family:
+    """Describes one kind of model: its names, how it is fitted, and its settings."""
+
     label: str
     summary: str
     fit: Callable[[Problem, Params], Scorer]
     parameters: dict[str, Parameter] = field(default_factory=dict)
     shared: SharedWork | None = None
     row_limit: int | None = None  # past it, training or mapping would take hours
-    own_weights: str | None = None  # it is the sum of its classes' "contrast" or "ratio", whatever the study's inputs
+    # If set, the model is the sum of this weight of each class, whatever inputs the study asks for.
+    class_weights: Literal["contrast", "ratio"] | None = None

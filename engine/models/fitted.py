@@ -19,32 +19,41 @@ _LEAST_SLOPE = 0.05  # per deviation of the raw score: even a model without skil
 
 
 class Calibration(Record):
-    """A rising logistic curve from raw scores to the index, for equal numbers of events and non-events."""
+    """Maps raw scores to the index by a rising logistic curve, for equal numbers of events and non-events."""
 
     slope: float = Field(1.0, gt=0, allow_inf_nan=False)
     offset: float = Field(0.0, allow_inf_nan=False)
 
     @classmethod
     def fit(cls, raw: Array, is_event: Array) -> "Calibration":
+        """Fit the curve to raw scores and their labels, with both labels weighing the same in all."""
         raw = raw.clip(*np.quantile(raw, [0.01, 0.99]))  # a few wild scores would flatten the curve for all
-        centre, spread = raw.mean(), raw.std() or 1.0
+        centre = raw.mean()
+        spread = raw.std() or 1.0
         weights = np.where(is_event, 1, is_event.sum() / (~is_event).sum())
-        (slope,), offset = fit_logistic((raw[:, None] - centre) / spread, is_event, weights, c=1)
-        slope = max(slope, _LEAST_SLOPE) / spread
+        standardised = (raw[:, None] - centre) / spread
+        slopes, offset = fit_logistic(standardised, is_event, weights, c=1)
+        slope = max(slopes[0], _LEAST_SLOPE) / spread
         return cls(slope=slope, offset=offset - slope * centre)
 
     def matched(self, raw: Array, index: Array) -> "Calibration":
-        """The curve that spreads `raw` over the ground as `index` is spread, closest where the events lie."""
-        raw, index = np.sort(raw), np.sort(index)
-        if not (np.ptp(raw) and np.ptp(index)):
+        """Return the curve that spreads `raw` over the ground as `index` is spread, closest where the events lie.
+
+        If no rising curve does so, this one is returned.
+        """
+        raw = np.sort(raw)
+        index = np.sort(index)
+        if np.ptp(raw) == 0 or np.ptp(index) == 0:
             return self
         slope, offset = np.polyfit(raw, _log_odds(index), 1, w=np.sqrt(index))
         return Calibration(slope=slope, offset=offset) if slope > 0 else self
 
     def log_odds(self, raw: Array) -> Array:
+        """Return the log-odds of the index for raw scores."""
         return self.slope * raw + self.offset
 
     def index(self, raw: Array) -> Array:
+        """Return the index, from 0 to 1, for raw scores."""
         return np.asarray(1 / (1 + np.exp(-self.log_odds(raw).clip(-60, 60))), np.float32)
 
 
@@ -59,16 +68,21 @@ class _Model(Record):
         raise NotImplementedError
 
     def raw(self, factors: Array) -> Array:
-        """`factors` is factors by cells, without gaps."""
+        """Return each cell's score before calibration. `factors` is factors by cells, without gaps."""
         require(len(factors) == self.factor_count, "the model was fitted to other factors")
-        starts = range(0, factors.shape[1], _CHUNK_CELLS)
-        return np.concatenate([np.zeros(0), *(self._raw_of_chunk(factors[:, at : at + _CHUNK_CELLS]) for at in starts)])
+        scores = [np.zeros(0)]  # so that no cells give no scores
+        for start in range(0, factors.shape[1], _CHUNK_CELLS):
+            scores.append(self._raw_of_chunk(factors[:, start : start + _CHUNK_CELLS]))
+        return np.concatenate(scores)
 
     def index(self, factors: Array) -> Array:
+        """Return each cell's susceptibility index, from 0 to 1. `factors` is factors by cells, without gaps."""
         return self.calibration.index(self.raw(factors))
 
 
 class SingleModel(_Model):
+    """Scores cells with one fitted family and the pipeline that makes its inputs."""
+
     kind: Literal["single"] = "single"
     pipeline: Pipeline
     scorer: Scorer
@@ -87,6 +101,8 @@ class SingleModel(_Model):
 
 
 class Ensemble(_Model):
+    """Scores cells by the mean of its members' indexes, calibrated again."""
+
     kind: Literal["ensemble"] = "ensemble"
     members: tuple[SingleModel, ...] = Field(min_length=1, max_length=100)
 
@@ -107,7 +123,7 @@ Model = SingleModel | Ensemble
 
 
 def raw_of_mean(indexes: list[Array]) -> Array:
-    """The log-odds of the members' plain mean."""
+    """Return an ensemble's raw score: the log-odds of the plain mean of its members' indexes."""
     return _log_odds(np.array(indexes).mean(axis=0, dtype=np.float64))
 
 
@@ -118,7 +134,7 @@ def _log_odds(index: Array) -> Array:
 
 @dataclass(frozen=True)
 class ModelFitter:
-    """How one family is fitted in a study, but for its settings."""
+    """Fits one family as a study asks, for any training rows and any values of the family's settings."""
 
     model: str
     features: FeatureSettings
@@ -126,15 +142,18 @@ class ModelFitter:
     max_rows: int | None = None
 
     def prepare(self, rows: TrainingRows) -> tuple[Pipeline, Problem]:
-        family, features = FAMILIES[self.model], self.features
-        if family.own_weights:
+        """Fit the pipeline to the rows, and return it with the problem that the library trains on."""
+        family = FAMILIES[self.model]
+        features = self.features
+        if family.class_weights:
             features = features.but(encoding="woe")
-        pipeline = fit_pipeline(rows, features, as_ratios=family.own_weights == "ratio")
+        pipeline = fit_pipeline(rows, features, as_ratios=family.class_weights == "ratio")
         if family.row_limit:
             rows = rows.at_most(self.max_rows or family.row_limit, self.seed)
         inputs = np.ascontiguousarray(pipeline.inputs(rows.values.T).T)
         return pipeline, Problem(inputs, rows.is_event, rows.weights, self.seed)
 
     def fit(self, rows: TrainingRows, params: Params) -> SingleModel:
+        """Return a model fitted to the rows. It is not yet calibrated."""
         pipeline, problem = self.prepare(rows)
         return SingleModel(pipeline=pipeline, scorer=FAMILIES[self.model].fit(problem, params))

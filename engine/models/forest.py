@@ -1,16 +1,20 @@
 """Random forest."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 from engine.core.i18n import N_
 from engine.models.family import Family, Parameter, Params, Problem
 from engine.models.scorers.trees import Tree, Trees
 
+if TYPE_CHECKING:
+    from sklearn.ensemble import RandomForestClassifier
+
 # On large studies this bounds the time of the fit and of the map.
 _MAX_ROWS_PER_TREE = 20_000
 
 
-def library_forest(problem: Problem, params: Params) -> Any:
+def library_forest(problem: Problem, params: Params) -> "RandomForestClassifier":
+    """Train a random forest, and return scikit-learn's own model."""
     from sklearn.ensemble import RandomForestClassifier
 
     rows, width = problem.inputs.shape
@@ -25,21 +29,32 @@ def library_forest(problem: Problem, params: Params) -> Any:
     ).fit(problem.inputs, problem.is_event, problem.weights)
 
 
-def forest_trees(forest: Any) -> Trees:
-    trees = [
-        Tree(
-            nodes.children_left, nodes.children_right, nodes.feature, nodes.threshold,
-            nodes.value[:, 0, 1] / len(forest.estimators_), nodes.weighted_n_node_samples,
+def forest_trees(forest: "RandomForestClassifier") -> Trees:
+    """Convert a forest to plain trees, whose sum is the forest's chance of an event less a half."""
+    trees = []
+    for estimator in forest.estimators_:
+        nodes = estimator.tree_
+        event_share = nodes.value[:, 0, 1]
+        tree = Tree(
+            low=nodes.children_left,
+            high=nodes.children_right,
+            column=nodes.feature,
+            threshold=nodes.threshold,
+            value=event_share / len(forest.estimators_),
+            cover=nodes.weighted_n_node_samples,
         )
-        for nodes in (member.tree_ for member in forest.estimators_)
-    ]  # fmt: skip
-    return Trees.of(trees, forest.n_features_in_, -0.5)
+        trees.append(tree)
+    return Trees.of(trees, width=forest.n_features_in_, base=-0.5)
+
+
+def _fit(problem: Problem, params: Params) -> Trees:
+    return forest_trees(library_forest(problem, params))
 
 
 RANDOM_FOREST = Family(
     N_("Random forest"),
     N_("The mean of many deep decision trees."),
-    lambda problem, params: forest_trees(library_forest(problem, params)),
+    _fit,
     {
         "trees": Parameter(N_("Trees"), 200, (1, 2000)),
         "depth": Parameter(N_("Depth"), 11, (1, 64), (5, 8, 11, 16)),

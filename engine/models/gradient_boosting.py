@@ -1,7 +1,7 @@
 """Stochastic gradient boosting and the classic GBM, both trained by LightGBM."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,11 +10,15 @@ from engine.core.records import Array
 from engine.models.family import Family, Parameter, Params, Problem, SharedWork
 from engine.models.scorers.trees import Tree, Trees
 
-_ZERO = np.float32(1e-35)
+if TYPE_CHECKING:
+    from lightgbm import Booster
+
+_ZERO = np.float32(1e-35)  # LightGBM reads anything this close to 0 as 0
 _MAX_ROWS_PER_TREE = 20_000  # on large studies this bounds the time of a fit
 
 
-def library_booster(problem: Problem, params: Params) -> Any:
+def library_booster(problem: Problem, params: Params) -> "Booster":
+    """Train LightGBM, and return the library's own model. Its trees are limited by depth, or else by splits."""
     import lightgbm
 
     # Without num_leaves and bagging_freq, LightGBM silently ignores the depth and the share of rows.
@@ -28,39 +32,56 @@ def library_booster(problem: Problem, params: Params) -> Any:
         "bagging_freq": 1,
         "max_bin": 63,
         "seed": problem.seed,
-    } | {"num_threads": 1, "deterministic": True, "force_row_wise": True, "verbosity": -1}
+        "num_threads": 1,
+        "deterministic": True,
+        "force_row_wise": True,
+        "verbosity": -1,
+    }
     data = lightgbm.Dataset(problem.inputs, problem.is_event, weight=problem.weights)
     return lightgbm.train(settings, data, params["trees"], keep_training_booster=True)
 
 
-def booster_trees(booster: Any) -> Trees:
-    blocks = booster.model_to_string().split("end of trees")[0].split("\nTree=")[1:]
-    return Trees.of(
-        [_tree(dict(line.split("=") for line in block.splitlines()[1:] if line)) for block in blocks],
-        booster.num_feature(),
-        0,
-    )
+def booster_trees(booster: "Booster") -> Trees:
+    """Convert a LightGBM model to plain trees, by reading its text format."""
+    text = booster.model_to_string().split("end of trees")[0]
+    trees = []
+    for block in text.split("\nTree=")[1:]:
+        lines = block.splitlines()[1:]
+        fields = dict(line.split("=") for line in lines if line)
+        trees.append(_tree(fields))
+    return Trees.of(trees, width=booster.num_feature(), base=0)
 
 
 def _tree(fields: dict[str, str]) -> Tree:
-    """LightGBM numbers its splits from 0 and its leaves from -1 down. Here the leaves follow the splits."""
+    """Return one tree from the fields of its text.
+
+    LightGBM numbers its splits from 0 and its leaves from -1 down. Here the leaves follow the splits.
+    """
+    leaf_count = int(fields["num_leaves"])
+    split_count = leaf_count - 1
 
     def numbers(name: str, dtype: type = float) -> Array:
         return np.array(fields[name].split(), dtype)
 
-    leaves = int(fields["num_leaves"])
-    low, high = (
-        np.where(child < 0, leaves - 2 - child, child)
-        for child in (numbers("left_child", int), numbers("right_child", int))
-    )
+    def children(name: str) -> Array:
+        child = numbers(name, int)
+        return np.where(child < 0, split_count - 1 - child, child)
+
+    def padded_for_leaves(per_split: Array) -> Array:
+        return np.append(per_split, np.full(leaf_count, -1))
+
     # It reads anything within its "zero" as 0, so a threshold just below 0 must exclude all of that.
     threshold = numbers("threshold")
     threshold[(threshold < 0) & (threshold >= -_ZERO)] = np.nextafter(-_ZERO, np.float32(-1))
-    per_split = (
-        np.append(values, np.full(leaves, -1)) for values in (low, high, numbers("split_feature", int), threshold)
+    leaf_cover = numbers("leaf_count") if leaf_count > 1 else 1
+    return Tree(
+        low=padded_for_leaves(children("left_child")),
+        high=padded_for_leaves(children("right_child")),
+        column=padded_for_leaves(numbers("split_feature", int)),
+        threshold=padded_for_leaves(threshold),
+        value=np.append(np.zeros(split_count), numbers("leaf_value")),
+        cover=np.append(numbers("internal_count"), leaf_cover),
     )
-    cover = np.append(numbers("internal_count"), numbers("leaf_count") if leaves > 1 else 1)
-    return Tree(*per_split, np.append(np.zeros(leaves - 1), numbers("leaf_value")), cover)  # type: ignore[call-arg]
 
 
 def _fit(problem: Problem, params: Params) -> Trees:
@@ -70,13 +91,20 @@ def _fit(problem: Problem, params: Params) -> Trees:
 def _score_stages(
     problem: Problem, held_out: Array, params: Params, _wanted: list[int], counts: list[int]
 ) -> Iterator[tuple[int, Array]]:
-    """The first trees of a long model are a short one. Fitting the longest at once is quicker than fitting again."""
-    booster, rows = library_booster(problem, params | {"trees": max(counts)}), np.ascontiguousarray(held_out.T)
-    scores, done = np.zeros(len(rows)), 0
+    """Yield the scores for each number of trees, from one fit.
+
+    The first trees of a long model are a short one. Fitting the longest at once is quicker than fitting again.
+    """
+    booster = library_booster(problem, params | {"trees": max(counts)})
+    rows = np.ascontiguousarray(held_out.T)
+    scores = np.zeros(len(rows))
+    trees_done = 0
     for count in sorted(counts):
-        if done < booster.num_trees():
-            scores = scores + booster.predict(rows, done, count - done, raw_score=True, num_threads=1)
-        done = count
+        if trees_done < booster.num_trees():
+            scores = scores + booster.predict(
+                rows, start_iteration=trees_done, num_iteration=count - trees_done, raw_score=True, num_threads=1
+            )
+        trees_done = count
         yield count, scores
 
 

@@ -13,13 +13,15 @@ from engine.models.scorers.neighbours import MAX_NEIGHBOURS, Metric, Neighbours
 
 def _fit(problem: Problem, params: Params) -> Neighbours:
     order = np.random.default_rng(problem.seed).permutation(len(problem.inputs))  # or ties would all go to one label
-    points, is_event = problem.inputs[order], problem.is_event[order]
+    points = problem.inputs[order]
+    is_event = problem.is_event[order]
     return Neighbours(metric=params["metric"], count=params["neighbours"], points=points, is_event=is_event)
 
 
 def _score_every_count(
     problem: Problem, held_out: Array, params: Params, _wanted: list[int], counts: list[int]
 ) -> Iterator[tuple[int, Array]]:
+    """Give the scores for each number of neighbours, from one search for the most."""
     model = _fit(problem, params | {"neighbours": max(counts)})
     votes = model.votes(held_out)
     return ((count, model.share(votes[:, :count])) for count in counts)

@@ -13,6 +13,7 @@ _BARELY_PENALISED = 1e4  # as good as no penalty, but a class with one label alo
 
 
 def fit_logistic(inputs: Array, is_event: Array, weights: Array, c: float = _BARELY_PENALISED) -> tuple[Array, float]:
+    """Return the coefficients and the intercept of a logistic regression. A lower `c` is a stronger L2 penalty."""
     from sklearn.linear_model import LogisticRegression
 
     model = LogisticRegression(C=c, solver="newton-cholesky", tol=1e-6)
@@ -21,36 +22,53 @@ def fit_logistic(inputs: Array, is_event: Array, weights: Array, c: float = _BAR
 
 
 def _fit_linear(problem: Problem, _params: Params) -> Additive:
-    centre, spread = problem.inputs.mean(axis=0, dtype=np.float64), problem.inputs.std(axis=0, dtype=np.float64)
+    centre = problem.inputs.mean(axis=0, dtype=np.float64)
+    spread = problem.inputs.std(axis=0, dtype=np.float64)
     spread[spread == 0] = 1  # standardised, so that the study's scaling cannot matter
     weights, base = fit_logistic((problem.inputs - centre) / spread, problem.is_event, problem.weights)
     return Additive.linear(weights / spread, base - weights @ (centre / spread))
 
 
 def spline_knots(values: Array, count: int) -> Array | None:
-    """At quantiles. None for an input with too few levels to bend."""
-    inner = np.unique(np.quantile(values.astype(np.float64), np.linspace(0, 1, count)))
-    return np.pad(inner, _DEGREE, "edge") if len(np.unique(values[:5000])) > count and len(inner) > 2 else None
+    """Return a cubic spline's knots at `count` quantiles, or None for an input with too few levels to bend."""
+    quantiles = np.unique(np.quantile(values.astype(np.float64), np.linspace(0, 1, count)))
+    level_count = len(np.unique(values[:5000]))
+    if level_count <= count or len(quantiles) <= 2:
+        return None
+    return np.pad(quantiles, _DEGREE, "edge")
 
 
-def spline_bases(inputs: Array, knots: list[Array | None]) -> list[Array]:
-    return [
-        values[:, None] if own is None else BSpline.design_matrix(values, own, _DEGREE, extrapolate=True).toarray()
-        for values, own in zip(inputs.T.astype(np.float64), knots, strict=True)
-    ]
+def spline_bases(inputs: Array, knots_by_input: list[Array | None]) -> list[Array]:
+    """Return each input's B-spline basis, as rows by functions. An input without knots is its own basis."""
+    bases = []
+    for values, knots in zip(inputs.T.astype(np.float64), knots_by_input, strict=True):
+        if knots is None:
+            bases.append(values[:, None])
+        else:
+            bases.append(BSpline.design_matrix(values, knots, _DEGREE, extrapolate=True).toarray())
+    return bases
+
+
+def _spline_pieces(knots: Array, weights: Array) -> Array:
+    """Return a B-spline as `Additive.pieces`, without the empty pieces between the repeated knots at its ends."""
+    polynomial = PPoly.from_spline((knots, weights, _DEGREE))
+    origins = polynomial.x[:-1]
+    coefficients = polynomial.c[::-1].T  # the lowest power first
+    return np.column_stack([origins, coefficients])[_DEGREE:-_DEGREE]
 
 
 def _fit_splines(problem: Problem, params: Params) -> Additive:
-    knots = [spline_knots(values, params["knots"]) for values in problem.inputs.T]
-    bases = spline_bases(problem.inputs, knots)
-    weights, base = fit_logistic(np.hstack(bases), problem.is_event, problem.weights, params["c"])
+    knots_by_input = [spline_knots(values, params["knots"]) for values in problem.inputs.T]
+    bases = spline_bases(problem.inputs, knots_by_input)
+    all_weights, base = fit_logistic(np.hstack(bases), problem.is_event, problem.weights, params["c"])
+    basis_ends = np.cumsum([basis.shape[1] for basis in bases])
+    weights_by_input = np.split(all_weights, basis_ends[:-1])
     curves = []
-    for own, part in zip(knots, np.split(weights, np.cumsum([basis.shape[1] for basis in bases])[:-1]), strict=True):
-        if own is None:
-            curves.append(straight_line(part[0]))
+    for knots, weights in zip(knots_by_input, weights_by_input, strict=True):
+        if knots is None:
+            curves.append(straight_line(weights[0]))
         else:
-            curve = PPoly.from_spline((own, part, _DEGREE))
-            curves.append(np.column_stack([curve.x[:-1], curve.c[::-1].T])[_DEGREE:-_DEGREE])
+            curves.append(_spline_pieces(knots, weights))
     return Additive.of(curves, base)
 
 

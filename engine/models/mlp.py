@@ -1,7 +1,7 @@
 """A multi-layer perceptron."""
 
 import warnings
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -9,23 +9,34 @@ from engine.core.i18n import N_
 from engine.models.family import Family, Parameter, Params, Problem
 from engine.models.scorers.dense import Perceptron
 
+if TYPE_CHECKING:
+    from sklearn.neural_network import MLPClassifier
+
 _STARTS = 4
 
 warnings.filterwarnings("ignore", "Stochastic Optimizer: Maximum iterations")  # the epochs are a setting
 
 
-def library_network(problem: Problem, params: Params) -> Any:
-    """The best of a few starts: in so narrow a net, all units of a layer can die at once."""
+def library_network(problem: Problem, params: Params) -> "MLPClassifier":
+    """Train a network, and return scikit-learn's own model.
+
+    It is the best of a few starts: in so narrow a net, all units of a layer can die at once.
+    """
     from sklearn.neural_network import MLPClassifier
 
     rows = len(problem.inputs)
-    networks = (
-        MLPClassifier(
-            (params["units"],) * params["layers"], learning_rate_init=params["rate"], max_iter=params["epochs"],
-            batch_size=min(rows, max(200, rows // 20)), alpha=params["l2"], random_state=problem.seed + start,
-        ).fit(problem.inputs.astype(np.float64), problem.is_event, problem.weights)
-        for start in range(_STARTS)
-    )  # fmt: skip
+    networks = []
+    for start in range(_STARTS):
+        network = MLPClassifier(
+            hidden_layer_sizes=(params["units"],) * params["layers"],
+            learning_rate_init=params["rate"],
+            max_iter=params["epochs"],
+            batch_size=min(rows, max(200, rows // 20)),
+            alpha=params["l2"],
+            random_state=problem.seed + start,
+        )
+        network.fit(problem.inputs.astype(np.float64), problem.is_event, problem.weights)
+        networks.append(network)
     return min(networks, key=lambda network: network.loss_)
 
 

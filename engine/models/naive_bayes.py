@@ -4,7 +4,7 @@ import numpy as np
 
 from engine.core.i18n import N_
 from engine.models.family import Family, Parameter, Params, Problem
-from engine.models.scorers.additive import Additive
+from engine.models.scorers.additive import Additive, parabola
 
 
 def _fit(problem: Problem, params: Params) -> Additive:
@@ -12,10 +12,15 @@ def _fit(problem: Problem, params: Params) -> Additive:
 
     model = GaussianNB(priors=[0.5, 0.5], var_smoothing=params["smoothing"])
     model.fit(problem.inputs.astype(np.float64), problem.is_event)
-    mean, variance = model.theta_, model.var_
-    terms = np.array([-0.5 * (np.log(variance) + mean**2 / variance), mean / variance, -0.5 / variance])
-    curves = np.pad((terms[:, 1] - terms[:, 0]).T, ((0, 0), (1, 1)))
-    return Additive.of(list(curves[:, None]), 0)
+    # Each label's log-density is a parabola in each input. All these arrays are labels by inputs.
+    mean = model.theta_
+    variance = model.var_
+    constant = -0.5 * (np.log(variance) + mean**2 / variance)
+    linear = mean / variance
+    square = -0.5 / variance
+    non_event_terms, event_terms = np.stack([constant, linear, square], axis=2)
+    curves = [parabola(*terms) for terms in event_terms - non_event_terms]
+    return Additive.of(curves, base=0)
 
 
 NAIVE_BAYES = Family(

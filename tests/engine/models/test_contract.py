@@ -12,6 +12,7 @@ from engine.core.progress import SILENT
 from engine.core.records import read_record, write_record
 from engine.models import cat_boosting, extreme_boosting, forest, gradient_boosting, logistic, mlp
 from engine.models.catalogue import FAMILIES, fixed_params, search_values
+from engine.models.family import Problem
 from engine.models.fitted import ModelFitter, SingleModel
 from engine.models.scorers.neighbours import Metric, PointIndex
 from engine.search.validation import fold_scores, validate
@@ -21,21 +22,27 @@ from tests.makers import mixed_samples
 SAMPLES = mixed_samples()
 ROWS = SAMPLES.training_rows(~SAMPLES.is_test)
 PROBLEM = ModelFitter("lr", FeatureSettings(), 3).prepare(ROWS)[1]
-X, Y, WEIGHTS = PROBLEM.inputs.astype(float), PROBLEM.is_event, PROBLEM.weights
-FRESH = (
-    np.random.default_rng(1)
-    .normal(size=(1300, X.shape[1]))
-    .astype(np.float32)
-    .clip(X.min(axis=0), X.max(axis=0))
-    .astype(np.float32)
-)
+X = PROBLEM.inputs.astype(float)
+Y = PROBLEM.is_event
+WEIGHTS = PROBLEM.weights
+
+
+def fresh_rows():
+    """Return rows that training never saw, within the range that it did."""
+    rows = np.random.default_rng(1).normal(size=(1300, X.shape[1])).astype(np.float32)
+    return rows.clip(X.min(axis=0), X.max(axis=0)).astype(np.float32)
+
+
+FRESH = fresh_rows()
 
 every_family = pytest.mark.parametrize("name", FAMILIES)
 
 
 def params_of(name, **changes):
     params = fixed_params(name, TrainingSettings()) | changes
-    return params | {"trees": 30} if "trees" in params else params
+    if "trees" in params:
+        params["trees"] = 30  # to keep the tests quick
+    return params
 
 
 def score(name, rows, **changes):
@@ -44,11 +51,9 @@ def score(name, rows, **changes):
 
 def test_the_catalogue_has_every_model_and_the_alps_studys_grids():
     assert {*FAMILIES, "ensemble"} == set(get_args(ModelName))
-    sizes = {
-        name: np.prod([len(own) for own in search_values(name, TrainingSettings()).values()])
-        for name in ("svm", "sgb", "knn")
-    }
-    assert sizes == {"svm": 600, "sgb": 500, "knn": 200}
+    for name, size in {"svm": 600, "sgb": 500, "knn": 200}.items():
+        axes = search_values(name, TrainingSettings()).values()
+        assert np.prod([len(values) for values in axes]) == size
 
 
 @every_family
@@ -73,7 +78,8 @@ def test_the_same_seed_gives_the_same_run_on_any_number_of_threads(name, monkeyp
 
 @every_family
 def test_saving_and_opening_change_nothing(name):
-    model, stream = ModelFitter(name, FeatureSettings(), 0).fit(ROWS, params_of(name)), io.BytesIO()
+    model = ModelFitter(name, FeatureSettings(), 0).fit(ROWS, params_of(name))
+    stream = io.BytesIO()
     with zipfile.ZipFile(stream, "w") as archive:
         write_record(archive, "model", model)
     opened = read_record(zipfile.ZipFile(stream), "model", SingleModel)
@@ -109,13 +115,16 @@ def test_shared_work_gives_what_single_fits_give(name):
 )
 def test_trees_equal_their_library_at_and_beside_every_threshold(name, train, predict):
     params = params_of(name, rows_per_leaf=1, depth=12) if name == "rf" else params_of(name)
-    trees, rng, rows = FAMILIES[name].fit(PROBLEM, params), np.random.default_rng(0), np.tile(FRESH, (3, 1))
-    for column in np.unique(trees.column[trees.low >= 0]):
-        edges = rng.choice(trees.threshold[(trees.low >= 0) & (trees.column == column)], 2600)
-        rows[:2600, column] = np.nextafter(edges, edges + rng.integers(-1, 2, 2600).astype(np.float32))
-    np.testing.assert_allclose(
-        trees.score(np.ascontiguousarray(rows.T)), predict(train(PROBLEM, params), rows), atol=1e-5
-    )
+    trees = FAMILIES[name].fit(PROBLEM, params)
+    rng = np.random.default_rng(0)
+    rows = np.tile(FRESH, (3, 1))
+    is_split = trees.low >= 0
+    for column in np.unique(trees.column[is_split]):
+        thresholds = rng.choice(trees.threshold[is_split & (trees.column == column)], 2600)
+        directions = rng.integers(-1, 2, 2600).astype(np.float32)
+        rows[:2600, column] = np.nextafter(thresholds, thresholds + directions)
+    expected = predict(train(PROBLEM, params), rows)
+    np.testing.assert_allclose(trees.score(np.ascontiguousarray(rows.T)), expected, atol=1e-5)
 
 
 def test_a_tree_that_found_no_split_is_a_constant():
@@ -132,29 +141,28 @@ def test_logistic_regression_equals_the_unpenalised_library_fit():
 def test_the_gam_equals_its_spline_basis():
     knots = [logistic.spline_knots(values, 4) for values in PROBLEM.inputs.T]
     weights, base = logistic.fit_logistic(np.hstack(logistic.spline_bases(X, knots)), Y, WEIGHTS, 1.0)
-    np.testing.assert_allclose(
-        score("gam", FRESH), np.hstack(logistic.spline_bases(FRESH, knots)) @ weights + base, atol=1e-8
-    )
+    expected = np.hstack(logistic.spline_bases(FRESH, knots)) @ weights + base
+    np.testing.assert_allclose(score("gam", FRESH), expected, atol=1e-8)
 
 
-def test_naive_bayes_and_the_perceptron_equal_scikit_learn():
-    log_chances = (
-        naive_bayes.GaussianNB(priors=[0.5, 0.5], var_smoothing=0.01)
-        .fit(X, Y)
-        .predict_joint_log_proba(FRESH.astype(float))
-    )
+def test_naive_bayes_equals_scikit_learn():
+    library = naive_bayes.GaussianNB(priors=[0.5, 0.5], var_smoothing=0.01).fit(X, Y)
+    log_chances = library.predict_joint_log_proba(FRESH.astype(float))
     np.testing.assert_allclose(score("nb", FRESH), log_chances[:, 1] - log_chances[:, 0], atol=1e-8)
+
+
+def test_the_perceptron_equals_scikit_learn():
     network = mlp.library_network(PROBLEM, params_of("mlp"))
     np.testing.assert_allclose(score("mlp", FRESH) + 0.5, network.predict_proba(FRESH.astype(float))[:, 1], atol=1e-8)
 
 
 @pytest.mark.parametrize("kernel", ["linear", "poly", "rbf", "sigmoid"])
-@pytest.mark.parametrize("solver", ["own", "libsvm"])
+@pytest.mark.parametrize("solver", ["built_in", "libsvm"])
 def test_the_svm_equals_scikit_learn(kernel, solver, monkeypatch):
     """Two solvers stop at different places near the optimum, so to compare them both run right up to it."""
-    tolerance = 1e-7 if solver == "own" else 1e-3
+    tolerance = 1e-7 if solver == "built_in" else 1e-3
     monkeypatch.setattr("engine.models.svm_solver._TOLERANCE", tolerance)
-    monkeypatch.setattr("engine.models.svm._MAX_MATRIX_ROWS", len(X) if solver == "own" else 0)
+    monkeypatch.setattr("engine.models.svm._MAX_MATRIX_ROWS", len(X) if solver == "built_in" else 0)
     balance = {True: 1, False: WEIGHTS[~Y][0]}
     expected = svm.SVC(kernel=kernel, gamma=0.03, C=2, class_weight=balance, tol=tolerance).fit(X, Y)
     np.testing.assert_allclose(
@@ -165,26 +173,29 @@ def test_the_svm_equals_scikit_learn(kernel, solver, monkeypatch):
 @pytest.mark.parametrize("metric", get_args(Metric))
 def test_neighbours_equal_scikit_learn(metric):
     rng = np.random.default_rng(0)
-    points, queries, is_event = (
-        rng.normal(size=(300, 7)).astype("f4"),
-        rng.normal(size=(500, 7)).astype("f4"),
-        np.arange(300) % 2 == 0,
-    )
-    scorer = FAMILIES["knn"].fit(type(PROBLEM)(points, is_event, np.ones(300), 0), {"metric": metric, "neighbours": 11})
-    expected = (
-        neighbors.KNeighborsClassifier(11, metric=metric, p=3)
-        .fit(points.astype(float), is_event)
-        .predict_proba(queries.astype(float))
-    )
+    points = rng.normal(size=(300, 7)).astype("f4")
+    queries = rng.normal(size=(500, 7)).astype("f4")
+    is_event = np.arange(300) % 2 == 0
+    problem = Problem(points, is_event, weights=np.ones(300), seed=0)
+    scorer = FAMILIES["knn"].fit(problem, {"metric": metric, "neighbours": 11})
+    library = neighbors.KNeighborsClassifier(11, metric=metric, p=3).fit(points.astype(float), is_event)
+    expected = library.predict_proba(queries.astype(float))
     np.testing.assert_allclose(scorer.score(np.ascontiguousarray(queries.T)), expected[:, 1] - 0.5, atol=1e-12)
 
 
 @pytest.mark.parametrize("seed", range(40))
 def test_neighbours_equal_a_stable_sort_for_any_size_and_with_ties(seed):
-    rng, metric = np.random.default_rng(seed), get_args(Metric)[seed % 4]
-    size, width, count = rng.choice([1, 5, 63, 64, 65, 700]), rng.integers(1, 9), rng.choice([1, 11, 64, 130, 500])
-    points, queries = (rng.integers(0, 3 if seed % 3 else 999, (rows, width)) for rows in (size, rng.integers(1, 30)))
+    rng = np.random.default_rng(seed)
+    metric = get_args(Metric)[seed % 4]
+    power = seed % 4 + 1
+    point_count = rng.choice([1, 5, 63, 64, 65, 700])
+    width = rng.integers(1, 9)
+    neighbour_count = rng.choice([1, 11, 64, 130, 500])
+    query_count = rng.integers(1, 30)
+    level_count = 3 if seed % 3 else 999  # few levels give many ties
+    points = rng.integers(0, level_count, (point_count, width))
+    queries = rng.integers(0, level_count, (query_count, width))
     gaps = abs(queries[:, None] - points)
-    distances = gaps.max(axis=2) if metric == "chebyshev" else (gaps ** (seed % 4 + 1)).sum(axis=2)
-    found = PointIndex(points, metric).nearest(np.ascontiguousarray(queries.T, np.float32), count)
-    np.testing.assert_array_equal(found, np.argsort(distances, kind="stable")[:, :count])
+    distances = gaps.max(axis=2) if metric == "chebyshev" else (gaps**power).sum(axis=2)
+    nearest = PointIndex(points, metric).nearest(np.ascontiguousarray(queries.T, np.float32), neighbour_count)
+    np.testing.assert_array_equal(nearest, np.argsort(distances, kind="stable")[:, :neighbour_count])
