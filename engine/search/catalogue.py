@@ -21,11 +21,14 @@ _SHORT_LABELS = {"woe": "WoE", "xgboost": "XGBoost", "catboost": "CatBoost", "en
 
 
 def model_label(model: str) -> str:
+    """Return a model's full name, in the user's language."""
     return _(FAMILIES[model].label if model in FAMILIES else ENSEMBLE_LABEL)
 
 
 def run_label(name: str) -> str:
-    """Short, as in the papers: PSO-SGB."""
+    """Return a run's short name as the papers write it, such as PSO-SGB."""
     model, optimizer = split_run_name(name)
     short = _(_SHORT_LABELS.get(model, model.upper()))
-    return f"{_(OPTIMIZERS[optimizer].short_label)}-{short}" if optimizer in OPTIMIZERS else short
+    if optimizer not in OPTIMIZERS:
+        return short
+    return f"{_(OPTIMIZERS[optimizer].short_label)}-{short}"

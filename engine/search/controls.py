@@ -10,15 +10,16 @@ from engine.search.optimizer import Moves, Optimizer, SearchProblem
 
 def _random_moves(problem: SearchProblem) -> Moves:
     while True:
-        yield problem.scatter()
+        yield problem.random_points()
 
 
 def _grid_moves(problem: SearchProblem) -> Moves:
-    """Every value, or evenly fewer of them where the budget is too small."""
+    """Yield every combination of values, or evenly fewer of them where the budget is too small."""
     levels = list(problem.levels)
     while math.prod(levels) > problem.population * problem.generations:
         levels[int(np.argmax(levels))] -= 1
-    points = (np.indices(levels).reshape(len(levels), -1).T + 0.5) / levels
+    grid_indices = np.indices(levels).reshape(len(levels), -1).T
+    points = (grid_indices + 0.5) / levels
     if problem.settings.minutes or problem.settings.generations_reached:  # the clock may end it in its first corner
         points = problem.rng.permutation(points)
     for first in range(0, len(points), problem.population):

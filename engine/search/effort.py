@@ -18,62 +18,97 @@ from engine.study.settings import Study
 
 _TRIAL_ROWS = 3000
 _RACED_SHARE = 0.6  # of an SVM's fits are left, once hopeless candidates stop and the others share their kernels
-_ROUGH_COST = {"svm": 1, "rf": 4, "mlp": 3, "catboost": 3, "sgb": 4, "xgboost": 1, "gbm": 1}  # of a fit; others 0.2
+_NEW_DRAW_SHARE = 0.6  # of a search's candidates count as independent draws
+_FIT_COSTS = {"svm": 1, "rf": 4, "mlp": 3, "catboost": 3, "sgb": 4, "xgboost": 1, "gbm": 1}  # rough, and relative
+_OTHER_FIT_COST = 0.2
+_VALIDATION_FITS_PER_FOLD = 1.4
+
+
+def _distinct_fits(model: str, settings: TrainingSettings) -> int:
+    """Return how many fits would cover a model's whole search space."""
+    values = search_values(model, settings)
+    shared = FAMILIES[model].shared
+    if shared and shared.is_one_fit:
+        values.pop(shared.parameter, None)
+    return math.prod(map(len, values.values()))
 
 
 def fits_per_fold(settings: TrainingSettings) -> dict[str, float]:
-    """About how many candidates each run's search adds. Searches revisit candidates, and share them."""
-    fits, draws = {}, dict[str, float]()
+    """Return about how many fits each run's search adds to a fold. Searches revisit candidates, and share them."""
+    fits = {}
+    draws_by_model: dict[str, float] = {}
     for name in settings.all_runs:
         model, optimizer = split_run_name(name)
-        fits[name] = 0.0
-        if optimizer != "none":
-            shared, values = FAMILIES[model].shared, search_values(model, settings)
-            is_free = shared and shared.is_one_fit
-            size = math.prod(
-                len(own) for key, own in values.items() if not (is_free and shared and key == shared.parameter)
-            )
-            budget = Budget.of(name, settings)
-            before = draws.get(model, 0)
-            draws[model] = before + 0.6 * min(budget.evaluations, budget.generations * settings.population)
-            fits[name] += size * (math.exp(-before / size) - math.exp(-draws[model] / size))
+        if optimizer == "none":
+            fits[name] = 0.0
+            continue
+        space_size = _distinct_fits(model, settings)
+        budget = Budget.of(name, settings)
+        candidate_count = min(budget.evaluations, budget.generations * settings.population)
+        draws_before = draws_by_model.get(model, 0)
+        draws_by_model[model] = draws_before + _NEW_DRAW_SHARE * candidate_count
+        untried_share_before = math.exp(-draws_before / space_size)
+        untried_share_after = math.exp(-draws_by_model[model] / space_size)
+        fits[name] = space_size * (untried_share_before - untried_share_after)
     return fits
 
 
 def run_shares(settings: TrainingSettings) -> dict[str, tuple[float, float]]:
-    """Where each run starts and ends on the progress bar."""
-    costs = {
-        name: (fits + 1.4) * _ROUGH_COST.get(split_run_name(name)[0], 0.2)
-        for name, fits in fits_per_fold(settings).items()
-    }
+    """Return where each run starts and ends on the progress bar."""
+    costs = {}
+    for name, fits in fits_per_fold(settings).items():
+        model, _optimizer = split_run_name(name)
+        costs[name] = (fits + _VALIDATION_FITS_PER_FOLD) * _FIT_COSTS.get(model, _OTHER_FIT_COST)
     edges = np.cumsum([0, *costs.values()]) / sum(costs.values())
-    return {name: (edges[place], edges[place + 1]) for place, name in enumerate(costs)}
+    return {name: (edges[index], edges[index + 1]) for index, name in enumerate(costs)}
 
 
 def estimate_seconds(study: Study, samples: Samples, progress: Progress) -> float:
-    """From trial fits of each model on this computer. It can be off by a factor of two."""
-    settings, folds = study.training, samples.fold_masks()
-    rows = np.random.default_rng(0).permutation(np.flatnonzero(folds[0][0]))
-    trial = samples.training_rows(np.isin(np.arange(len(samples.rows)), rows[:_TRIAL_ROWS]))
-    fit_seconds, total = dict[str, float](), 60.0 * (settings.minutes or 0)
-    for name, fits in fits_per_fold(settings).items():
-        model = split_run_name(name)[0]
-        if model in FAMILIES and model not in fit_seconds:
+    """Estimate the time of training from trial fits of each model on this computer. It can be off by a factor of 2."""
+    settings = study.training
+    folds = samples.fold_masks()
+    is_training, _is_held_out = folds[0]
+    rows = np.random.default_rng(0).permutation(np.flatnonzero(is_training))
+    is_in_trial = np.isin(np.arange(len(samples.rows)), rows[:_TRIAL_ROWS])
+    trial_rows = samples.training_rows(is_in_trial)
+
+    fit_seconds: dict[str, float] = {}
+    total_seconds = 60.0 * (settings.minutes or 0)
+    for name, search_fits in fits_per_fold(settings).items():
+        model, _optimizer = split_run_name(name)
+        if model not in FAMILIES:  # the ensemble fits nothing itself
+            continue
+        if model not in fit_seconds:
             progress(len(fit_seconds) / len(settings.all_runs))
-            fitter, params = ModelFitter(model, study.features, study.seed), fixed_params(model, settings)
-            is_slow = bool(FAMILIES[model].row_limit)
-            growth = min(len(rows), settings.max_rows or math.inf if is_slow else math.inf) / len(trial.values)
-            fit_seconds[model] = _trial_seconds(fitter, params, trial) * growth ** (2 if is_slow else 0.8)
-        uses_all_rows = model not in FAMILIES or FAMILIES[model].row_limit
-        saving = _RACED_SHARE if uses_all_rows else min(SEARCH_ROWS / len(rows), 1) ** 0.8
-        count = len(folds) + 2 + (0 if settings.minutes else saving * fits * samples.fold_count)
-        total += count * fit_seconds.get(model, 0) / thread_count()
-    return total
+            fit_seconds[model] = _fit_seconds(model, study, trial_rows, len(rows))
+        fit_count: float = len(folds) + 2  # the folds, the test set and the random test set
+        if not settings.minutes:
+            fit_count += _search_fit_share(model, len(rows)) * search_fits * samples.fold_count
+        total_seconds += fit_count * fit_seconds[model] / thread_count()
+    return total_seconds
+
+
+def _fit_seconds(model: str, study: Study, trial_rows: TrainingRows, row_count: int) -> float:
+    """Estimate the time of one fit to `row_count` rows, from a fit to the trial rows."""
+    exponent = 0.8
+    if FAMILIES[model].row_limit:
+        row_count = min(row_count, study.training.max_rows or row_count)
+        exponent = 2
+    fitter = ModelFitter(model, study.features, study.seed)
+    seconds = _trial_seconds(fitter, fixed_params(model, study.training), trial_rows)
+    return seconds * (row_count / len(trial_rows.values)) ** exponent
+
+
+def _search_fit_share(model: str, row_count: int) -> float:
+    """Return what a fit within a search costs, as a share of a full fit."""
+    if FAMILIES[model].row_limit:
+        return _RACED_SHARE
+    return min(SEARCH_ROWS / row_count, 1) ** 0.8
 
 
 def _trial_seconds(fitter: ModelFitter, params: Params, rows: TrainingRows) -> float:
-    """The first fit also pays for imports and fresh memory, so the second one counts."""
-    problem = fitter.prepare(rows)[1]
+    """Time one fit. The first fit also pays for imports and fresh memory, so the second one counts."""
+    _pipeline, problem = fitter.prepare(rows)
     for _trial in range(2):
         started = time.perf_counter()
         FAMILIES[fitter.model].fit(problem, params)

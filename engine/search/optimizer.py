@@ -13,18 +13,23 @@ Moves = Generator[Array, Array, None]
 
 @dataclass(frozen=True)
 class SearchProblem:
+    """Tells an optimizer the shape of the search, its budget and its settings."""
+
     levels: tuple[int, ...]  # how many values each axis has
     population: int
     generations: int
     settings: TrainingSettings
     rng: np.random.Generator
 
-    def scatter(self) -> Array:
+    def random_points(self) -> Array:
+        """Draw one uniform point of the unit cube for each member of the population."""
         return self.rng.random((self.population, len(self.levels)))
 
 
 @dataclass(frozen=True)
 class Optimizer:
+    """Describes one search method: its names, and the generator of its moves."""
+
     label: str
     short_label: str
     summary: str
@@ -32,5 +37,5 @@ class Optimizer:
 
 
 def reflected(points: Array) -> Array:
-    """Back into the cube. Clipping would heap candidates on its faces."""
+    """Mirror points back into the unit cube. Clipping would heap candidates on its faces."""
     return np.asarray(1 - abs(points % 2 - 1))

@@ -7,17 +7,21 @@ from engine.search.optimizer import Moves, Optimizer, SearchProblem, reflected
 
 
 def _moves(problem: SearchProblem) -> Moves:
-    settings, points = problem.settings.pso, problem.scatter()
-    velocity, own_best, own_score = (problem.scatter() - points) / 2, points.copy(), np.full(len(points), -np.inf)
+    settings = problem.settings.pso
+    points = problem.random_points()
+    velocity = (problem.random_points() - points) / 2
+    personal_best = points.copy()
+    personal_best_score = np.full(len(points), -np.inf)
     while True:
         scores = yield points
-        better = scores > own_score
-        own_best[better], own_score[better] = points[better], scores[better]
-        velocity = (
-            settings.inertia * velocity
-            + settings.cognitive * problem.scatter() * (own_best - points)
-            + settings.social * problem.scatter() * (own_best[own_score.argmax()] - points)
-        ).clip(-settings.max_velocity, settings.max_velocity)
+        is_better = scores > personal_best_score
+        personal_best[is_better] = points[is_better]
+        personal_best_score[is_better] = scores[is_better]
+        swarm_best = personal_best[personal_best_score.argmax()]
+        cognitive_pull = settings.cognitive * problem.random_points() * (personal_best - points)
+        social_pull = settings.social * problem.random_points() * (swarm_best - points)
+        velocity = settings.inertia * velocity + cognitive_pull + social_pull
+        velocity = velocity.clip(-settings.max_velocity, settings.max_velocity)
         points = reflected(points + velocity)
 
 

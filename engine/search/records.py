@@ -13,13 +13,15 @@ from engine.study.method import RunName
 
 
 class Outcome(IntEnum):
+    """Tells how the scoring of a candidate ended."""
+
     FINISHED = 0
     HOPELESS = 1  # stopped after its first folds; its score is an estimate
     NOT_CONVERGED = 2
 
 
 class History(Record):
-    """Every candidate of a search, in turn."""
+    """Lists every candidate of a search, in the order in which they were tried."""
 
     generation: Ints  # from 1
     score: Floats  # NaN where it did not converge
@@ -34,26 +36,31 @@ class History(Record):
 
     @property
     def best_so_far(self) -> Array:
-        return np.asarray(np.fmax.accumulate(np.where(self.outcome == Outcome.FINISHED, self.score, np.nan)))
+        """Return the best finished score up to each candidate. It is NaN until one has finished."""
+        finished_scores = np.where(self.outcome == Outcome.FINISHED, self.score, np.nan)
+        return np.asarray(np.fmax.accumulate(finished_scores))
 
     @property
     def best_by_generation(self) -> Array:
-        return self.best_so_far[np.append(np.diff(self.generation) > 0, True)]
+        """Return the best finished score up to the end of each generation."""
+        ends_generation = np.append(np.diff(self.generation) > 0, True)
+        return self.best_so_far[ends_generation]
 
     @property
     def best(self) -> int:
-        """The first candidate that reached the best score."""
+        """Return the index of the first candidate that reached the best score."""
         return int(np.argmax(self.best_so_far == self.best_so_far[-1]))
 
     @property
     def best_place(self) -> tuple[int, int]:
-        """Its generation and its number within that, both from 1."""
+        """Return the best candidate's generation and its number within that, both from 1."""
         generation = int(self.generation[self.best])
-        return generation, int((self.generation[: self.best + 1] == generation).sum())
+        number = int((self.generation[: self.best + 1] == generation).sum())
+        return generation, number
 
 
 class TrainingRun(Record):
-    """One model, tuned by one optimizer or by none. All scores are on the index's scale."""
+    """Holds one model, tuned by one optimizer or by none. All its scores are on the index's scale."""
 
     name: RunName
     params: dict[str, Value]
@@ -72,11 +79,13 @@ class TrainingRun(Record):
 
     @property
     def unseen(self) -> Array:
-        """Each row's score from a fit that did not see it."""
+        """Return each row's score from a fit that did not see it."""
         return np.where(np.isnan(self.held_out[0]), self.fitted, self.held_out[0])
 
 
 class Training(Record):
+    """Holds all of a study's runs: those that finished, why the others failed, and which one won."""
+
     runs: tuple[TrainingRun, ...] = Field(min_length=1)
     failures: dict[RunName, str]
     winner: RunName
@@ -84,9 +93,10 @@ class Training(Record):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        require(
-            {self.winner, *(name for run in self.runs for name in run.members)} <= self.by_name.keys(), "no such run"
-        )
+        mentioned = {self.winner}
+        for run in self.runs:
+            mentioned.update(run.members)
+        require(mentioned <= self.by_name.keys(), "no such run")
         return self
 
     @property
@@ -95,7 +105,7 @@ class Training(Record):
 
 
 class RunNews(Record):
-    """Published while training goes on."""
+    """Tells the window how a run stands, while training goes on."""
 
     name: str
     fraction: float

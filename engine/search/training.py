@@ -4,179 +4,203 @@ import logging
 import time
 from dataclasses import replace
 
-import numpy as np
-
 from engine.core.cache import key_of, load, store
 from engine.core.errors import InputError
 from engine.core.i18n import _
 from engine.core.progress import Progress
-from engine.core.records import Notice, notice
 from engine.features.pipeline import kept_factors
 from engine.models.catalogue import FAMILIES, fixed_params, search_values
+from engine.models.family import Params
 from engine.models.fitted import ModelFitter
 from engine.samples.records import Samples
 from engine.search.catalogue import model_label, run_label
 from engine.search.effort import run_shares
 from engine.search.evaluator import Evaluator
+from engine.search.notices import collinearity_notices, failure_notices, flat_search_notices, skill_notices
 from engine.search.records import History, RunNews, Training, TrainingRun
 from engine.search.tuning import Budget, search
-from engine.search.validation import LEAST_ERROR, choose_winner, ensemble_of, fold_scores, validate
+from engine.search.validation import choose_winner, ensemble_of, validate
 from engine.study.method import BASELINE_RUN, TrainingSettings, split_run_name
 from engine.study.settings import Study
 
-POOR_AUC = 0.6
-
 
 def fitter_for(name: str, study: Study) -> ModelFitter:
-    return ModelFitter(split_run_name(name)[0], study.features, study.seed, study.training.max_rows)
+    """Return the fitter of the named run's model."""
+    model, _optimizer = split_run_name(name)
+    return ModelFitter(model, study.features, study.seed, study.training.max_rows)
 
 
 def ensemble_members(settings: TrainingSettings) -> list[str]:
+    """Return the names of the ensemble's members: those that the study lists, or else all its other runs."""
     return [name for name in dict.fromkeys(settings.members or settings.runs) if name != "ensemble"]
 
 
 def check_plan(study: Study, samples: Samples) -> None:
     """Refuse at once whatever would fail, or run for hours, later."""
-    settings, rows = study.training, int((~samples.is_test).sum())
+    settings = study.training
+    # These three raise on a name or a value that is not allowed.
     kept_factors(samples.columns, samples.rows.values[~samples.is_test], study.features)
-    for edited in (*settings.params, *settings.ranges):
-        fixed_params(edited, settings)
-        search_values(edited, settings)
+    for edited_model in (*settings.params, *settings.ranges):
+        fixed_params(edited_model, settings)
+        search_values(edited_model, settings)
+    row_count = int((~samples.is_test).sum())
     for name in settings.all_runs:
-        model = split_run_name(name)[0]
-        limit = FAMILIES[model].row_limit if model in FAMILIES else None
-        if limit and min(rows, settings.max_rows or rows) > limit:
-            others = [own for own in settings.runs if split_run_name(own)[0] != model]
-            others = [] if others == ["ensemble"] else others
-            raise InputError(
-                _("{model} would take hours on {rows} rows.").format(model=model_label(model), rows=rows),
-                _("Set the most rows for SVM and KNN (max_rows) to {limit} or fewer, or leave that model out.").format(
-                    limit=limit
-                ),
-                {
-                    _("Use {limit} rows").format(limit=limit): ("training.max_rows", limit),
-                    _("Leave that model out"): ("training", settings.with_runs(others or [BASELINE_RUN])),
-                },
-            )
+        model, _optimizer = split_run_name(name)
+        _check_row_limit(model, row_count, settings)
+    _check_ensemble(settings)
+
+
+def _check_row_limit(model: str, row_count: int, settings: TrainingSettings) -> None:
+    """Refuse a model that would train on more rows than it can bear, and offer two ways out."""
+    limit = FAMILIES[model].row_limit if model in FAMILIES else None
+    if not limit or min(row_count, settings.max_rows or row_count) <= limit:
+        return
+    other_runs = [name for name in settings.runs if split_run_name(name)[0] != model]
+    if other_runs in ([], ["ensemble"]):
+        other_runs = [BASELINE_RUN]
+    raise InputError(
+        _("{model} would take hours on {rows} rows.").format(model=model_label(model), rows=row_count),
+        _("Set the most rows for SVM and KNN (max_rows) to {limit} or fewer, or leave that model out.").format(
+            limit=limit
+        ),
+        {
+            _("Use {limit} rows").format(limit=limit): ("training.max_rows", limit),
+            _("Leave that model out"): ("training", settings.with_runs(other_runs)),
+        },
+    )
+
+
+def _check_ensemble(settings: TrainingSettings) -> None:
     members = ensemble_members(settings)
-    if "ensemble" in settings.runs and (not members or set(members) - set(settings.all_runs)):
+    unknown_members = set(members) - set(settings.all_runs)
+    if "ensemble" in settings.runs and (not members or unknown_members):
         raise InputError(
             _("The ensemble needs members, and each must be one of the runs."), _("Add runs, or change its members.")
         )
 
 
 def train(study: Study, samples: Samples, progress: Progress) -> Training:
+    """Train all of a study's runs, and choose the winner. A run that fails is reported, and the others go on."""
     check_plan(study, samples)
-    settings, runs, failures = study.training, dict[str, TrainingRun](), dict[str, str]()
+    settings = study.training
+    runs, failures = _train_runs(study, samples, progress)
+    if not runs:
+        raise InputError(_("No model could be trained."), " ".join(dict.fromkeys(failures.values())))
+    # The baseline is always shown, but it makes the map only if the study asks for it.
+    requested_runs = [run for name, run in runs.items() if name in settings.runs]
+    winner = choose_winner(requested_runs or list(runs.values()), samples, settings.objective)
+    notices = (
+        *failure_notices(failures),
+        *flat_search_notices(runs),
+        *skill_notices(runs, winner, samples),
+        *collinearity_notices(samples, study.features),
+    )
+    return Training(runs=tuple(runs.values()), failures=failures, winner=winner, notices=notices)
+
+
+def _train_runs(study: Study, samples: Samples, progress: Progress) -> tuple[dict[str, TrainingRun], dict[str, str]]:
+    """Return the runs that finished, and the cause of each failure, both by the run's name."""
+    runs: dict[str, TrainingRun] = {}
+    failures: dict[str, str] = {}
     evaluators: dict[str, Evaluator] = {}
-    for name, (start, end) in run_shares(settings).items():
+    for name, (start, end) in run_shares(study.training).items():
         try:
-            if name != "ensemble":
-                text = _("Training {model}").format(model=run_label(name))
-                runs[name] = _run(name, study, samples, evaluators, progress.part(start, end, text))
-            elif members := [runs[member] for member in ensemble_members(settings) if member in runs]:
-                runs[name] = ensemble_of(members, samples)
+            if name == "ensemble":
+                run = _ensemble_run(study.training, runs, samples)
             else:
-                raise InputError(_("All its members failed."), "")
-            progress.publish(RunNews(name=name, fraction=1, seconds=runs[name].seconds, finished=runs[name]))
+                text = _("Training {model}").format(model=run_label(name))
+                run = _single_run(name, study, samples, evaluators, progress.part(start, end, text))
+            runs[name] = run
+            progress.publish(RunNews(name=name, fraction=1, seconds=run.seconds, finished=run))
         except Exception as error:
             if not isinstance(error, InputError):
                 logging.getLogger(__name__).info("%s failed", name, exc_info=True)
             failures[name] = str(error).strip() or type(error).__name__
             progress.publish(RunNews(name=name, fraction=1, seconds=0, failure=failures[name]))
-    if not runs:
-        raise InputError(_("No model could be trained."), " ".join(dict.fromkeys(failures.values())))
-    # The baseline is always shown, but it makes the map only if the study asks for it.
-    entrants = [run for name, run in runs.items() if name in settings.runs] or list(runs.values())
-    winner = choose_winner(entrants, samples, settings.objective)
-    notices = [
-        notice("{model} failed: {cause}", model=run_label(name), cause=cause) for name, cause in failures.items()
-    ]
-    notices += [
-        notice("All candidates of {model} scored the same: its search had nothing to vary.", model=run_label(name))
-        for name, run in runs.items()
-        if run.history and len(run.history.score) > 1 and not np.ptp(run.history.score)
-    ]
-    notices += _skill_notices(runs, winner, samples)
-    values = samples.rows.values[~samples.is_test]
-    before, after = (
-        kept_factors(samples.columns, values, own) for own in (study.features.but(drop_collinear=False), study.features)
-    )
-    if dropped := [samples.columns[index].name for index in before if index not in after]:
-        notices.append(
-            notice(
-                "These factors repeat others, so the models leave them out and they show no effect: {names}.",
-                names=", ".join(dropped),
-            )
-        )
-    return Training(runs=tuple(runs.values()), failures=failures, winner=winner, notices=tuple(notices))
+    return runs, failures
 
 
-def _skill_notices(runs: dict[str, TrainingRun], winner: str, samples: Samples) -> list[Notice]:
-    score, notices = fold_scores(runs[winner], samples).mean(), []
-    if score < POOR_AUC:
-        notices.append(
-            notice(
-                "The best model is little better than chance (AUC {auc}). Do not rely on its map.", auc=f"{score:.2f}"
-            )
-        )
-    if BASELINE_RUN in runs and (baseline := fold_scores(runs[BASELINE_RUN], samples).mean()) > score + LEAST_ERROR:
-        notices.append(
-            notice(
-                "Plain logistic regression scores higher than {model}: AUC {baseline} against {auc}. You can choose "
-                "it as the model of the map.",
-                model=run_label(winner),
-                baseline=f"{baseline:.3f}",
-                auc=f"{score:.3f}",
-            )
-        )
-    return notices
+def _ensemble_run(settings: TrainingSettings, runs: dict[str, TrainingRun], samples: Samples) -> TrainingRun:
+    members = [runs[name] for name in ensemble_members(settings) if name in runs]
+    if not members:
+        raise InputError(_("All its members failed."), "")
+    return ensemble_of(members, samples)
 
 
-def _run(name: str, study: Study, samples: Samples, evaluators: dict[str, Evaluator], whole: Progress) -> TrainingRun:
-    (model, optimizer), settings, fitter = split_run_name(name), study.training, fitter_for(name, study)
-    params, values, started = fixed_params(model, settings), search_values(model, settings), time.monotonic()
-    how = (
-        [
-            values,
-            settings.objective,
-            settings.population,
-            getattr(settings, optimizer, None),
-            vars(Budget.of(name, settings)),
-        ]
-        if optimizer != "none"
-        else []
-    )
-    key = key_of("run", name, samples, vars(fitter), params, how)
-    if run := load(key, TrainingRun):
-        return run
-    history: History | None = None
+class _RunReporter:
+    """Passes one run's progress on, and publishes its time and its history with it."""
 
-    def report(fraction: float, _text: str) -> None:
-        whole(fraction)
-        whole.publish(RunNews(name=name, fraction=fraction, seconds=time.monotonic() - started, history=history))
+    def __init__(self, name: str, outer: Progress) -> None:
+        self._name = name
+        self._outer = outer
+        self._started = time.monotonic()
+        self._history: History | None = None
+        self.progress = replace(outer, report=self._report, start=0, end=1)
 
-    def remember(so_far: History) -> None:
-        nonlocal history
-        history = so_far
+    @property
+    def seconds(self) -> float:
+        return time.monotonic() - self._started
 
-    progress = replace(whole, report=report, start=0, end=1)
+    def set_history(self, history: History) -> None:
+        """Keep the search's history so far, for the next report."""
+        self._history = history
+
+    def _report(self, fraction: float, _text: str) -> None:
+        self._outer(fraction)
+        self._outer.publish(RunNews(name=self._name, fraction=fraction, seconds=self.seconds, history=self._history))
+
+
+def _search_key_parts(name: str, settings: TrainingSettings) -> list[object]:
+    """Return the settings that decide a run's search, for its key in the cache."""
+    model, optimizer = split_run_name(name)
+    if optimizer == "none":
+        return []
+    optimizer_settings = getattr(settings, optimizer, None)  # random search and grid search have none
+    budget = Budget.of(name, settings)
+    return [search_values(model, settings), settings.objective, settings.population, optimizer_settings, vars(budget)]
+
+
+def _single_run(
+    name: str, study: Study, samples: Samples, evaluators: dict[str, Evaluator], progress: Progress
+) -> TrainingRun:
+    """Tune and validate one model, or take its run from the cache. `evaluators` carries over from run to run."""
+    model, optimizer = split_run_name(name)
+    settings = study.training
+    fitter = fitter_for(name, study)
+    params = fixed_params(model, settings)
+    reporter = _RunReporter(name, progress)
+    key = key_of("run", name, samples, vars(fitter), params, _search_key_parts(name, settings))
+    if cached_run := load(key, TrainingRun):
+        return cached_run
+
+    history = None
+    validation_progress = reporter.progress
     if optimizer != "none":
         if model not in evaluators:
             evaluators.clear()  # each holds its folds; what it learned is on disk
-            evaluators[model] = Evaluator(samples, fitter, settings.objective, values)
-        params, history = search(name, settings, study.seed, evaluators[model], progress.part(0, 0.9), remember)
-        progress = progress.part(0.9, 1)
-    fitted_key = key_of("fitted", samples, vars(fitter), params)  # optimizers often agree on the best settings
-    if not (run := load(fitted_key, TrainingRun)):
-        store(fitted_key, run := validate(name, fitter, params, samples, progress))
-    run = run.but(name=name, history=history, seconds=time.monotonic() - started)
+            evaluators[model] = Evaluator(samples, fitter, settings.objective, search_values(model, settings))
+        search_progress = reporter.progress.part(0, 0.9)
+        params, history = search(name, settings, study.seed, evaluators[model], search_progress, reporter.set_history)
+        reporter.set_history(history)
+        validation_progress = reporter.progress.part(0.9, 1)
+    run = _validate_once(name, fitter, params, samples, validation_progress)
+    run = run.but(name=name, history=history, seconds=reporter.seconds)
     store(key, run)
     return run
 
 
+def _validate_once(name: str, fitter: ModelFitter, params: Params, samples: Samples, progress: Progress) -> TrainingRun:
+    """Validate the settings, or reuse the run of any name that did. Optimizers often agree on the best settings."""
+    key = key_of("fitted", samples, vars(fitter), params)
+    run = load(key, TrainingRun)
+    if run is None:
+        run = validate(name, fitter, params, samples, progress)
+        store(key, run)
+    return run
+
+
 def repeatable(study: Study, training: Training) -> Study:
-    """With a budget in minutes, the study notes the generations that each search reached, and so repeats exactly."""
+    """Return the study with the generations that each timed search reached, so that it repeats exactly."""
     if not study.training.minutes:
         return study
     reached = {run.name: int(run.history.generation[-1]) for run in training.runs if run.history}

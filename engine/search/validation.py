@@ -20,66 +20,94 @@ LEAST_ERROR = 0.01
 
 
 def _calibration(held_out: Array, samples: Samples) -> Calibration:
-    training = ~samples.is_test
-    return Calibration.fit(held_out[:, training].ravel(), np.tile(samples.is_event[training], len(held_out)))
+    """Fit the calibration to the raw held-out scores of all repeats."""
+    is_training = ~samples.is_test
+    raw = held_out[:, is_training].ravel()
+    is_event = np.tile(samples.is_event[is_training], len(held_out))
+    return Calibration.fit(raw, is_event)
 
 
 def validate(name: str, fitter: ModelFitter, params: Params, samples: Samples, progress: Progress) -> TrainingRun:
-    everything = np.ones(len(samples.rows), bool)
-    fits = [(~samples.is_test, everything), (~samples.is_random_test, samples.is_random_test), *samples.fold_masks()]
+    """Fit a model outside the test set, outside the random test set and to each fold, and return the calibrated run."""
+    all_rows = np.ones(len(samples.rows), bool)
+    fold_masks = samples.fold_masks()
+    # Each fit has the rows that it trains on, and the rows that it scores.
+    main_fit = (~samples.is_test, all_rows)
+    random_test_fit = (~samples.is_random_test, samples.is_random_test)
+    fits = [main_fit, random_test_fit, *fold_masks]
 
     def fit(masks: tuple[Array, Array]) -> tuple[SingleModel | None, Array]:
-        model = fitter.fit(samples.training_rows(masks[0]), params)
-        return model if masks[1] is everything else None, model.raw(samples.rows.values[masks[1]].T)
+        is_training, is_scored = masks
+        model = fitter.fit(samples.training_rows(is_training), params)
+        raw = model.raw(samples.rows.values[is_scored].T)
+        kept_model = model if masks is main_fit else None  # the others would only fill the memory
+        return kept_model, raw
 
     (model, fitted), (_model, random_test), *folds = in_parallel(fit, fits, progress)
-    held_out = np.full(samples.folds.shape, np.nan)
-    for number, ((_model, raw), (_train, rows)) in enumerate(zip(folds, fits[2:], strict=True)):
-        held_out[number // samples.fold_count, rows] = raw
     assert model
+    held_out = np.full(samples.folds.shape, np.nan)
+    for number, (_is_training, is_held_out) in enumerate(fold_masks):
+        _model, raw = folds[number]
+        repeat = number // samples.fold_count
+        held_out[repeat, is_held_out] = raw
     calibration = _calibration(held_out, samples)
     return TrainingRun(
-        name=name, params=params, model=model.but(calibration=calibration), fitted=calibration.index(fitted),
-        held_out=calibration.index(held_out), random_test=calibration.index(random_test),
-    )  # fmt: skip
+        name=name,
+        params=params,
+        model=model.but(calibration=calibration),
+        fitted=calibration.index(fitted),
+        held_out=calibration.index(held_out),
+        random_test=calibration.index(random_test),
+    )
 
 
 def ensemble_of(members: Sequence[TrainingRun], samples: Samples) -> TrainingRun:
-    raw = {
-        field: raw_of_mean([getattr(run, field) for run in members]) for field in ("fitted", "held_out", "random_test")
-    }
-    calibration = _calibration(raw["held_out"], samples)
+    """Return the run that averages the members. It needs no fit, since their scores are known."""
+    fitted = raw_of_mean([run.fitted for run in members])
+    held_out = raw_of_mean([run.held_out for run in members])
+    random_test = raw_of_mean([run.random_test for run in members])
+    calibration = _calibration(held_out, samples)
     return TrainingRun(
         name="ensemble",
         params={},
         members=tuple(run.name for run in members),
         model=Ensemble(members=[run.model for run in members], calibration=calibration),
-        **{field: calibration.index(scores) for field, scores in raw.items()},
+        fitted=calibration.index(fitted),
+        held_out=calibration.index(held_out),
+        random_test=calibration.index(random_test),
     )
 
 
 def fold_scores(run: TrainingRun, samples: Samples, objective: str = "auc", threshold: float = 0.5) -> Array:
-    return np.array(
-        [
-            objective_score(
-                objective, samples.is_event[rows], run.held_out[number // samples.fold_count, rows], threshold
-            )
-            for number, (_train, rows) in enumerate(samples.fold_masks())
-        ]
-    )
+    """Return the run's objective on the held-out rows of each fold of each repeat."""
+    scores = []
+    for number, (_is_training, is_held_out) in enumerate(samples.fold_masks()):
+        repeat = number // samples.fold_count
+        index = run.held_out[repeat, is_held_out]
+        scores.append(objective_score(objective, samples.is_event[is_held_out], index, threshold))
+    return np.array(scores)
 
 
 def paired_gap(one: Array, other: Array, fold_count: int) -> tuple[float, float]:
-    """The mean difference over the same folds, and its standard error. Repeats reuse the rows, so they do not count."""
-    return float((one - other).mean()), max(float((one - other).std(ddof=1) / np.sqrt(fold_count)), LEAST_ERROR)
+    """Return the mean difference of two runs' scores over the same folds, and its standard error.
+
+    Repeats reuse the rows, so they do not shrink the error.
+    """
+    differences = one - other
+    standard_error = float(differences.std(ddof=1) / np.sqrt(fold_count))
+    return float(differences.mean()), max(standard_error, LEAST_ERROR)
 
 
 def choose_winner(runs: Sequence[TrainingRun], samples: Samples, objective: str) -> str:
-    """The simplest model within one standard error of the best. The test set plays no part."""
-    scores = {run.name: fold_scores(run, samples, objective) for run in runs}
-    best = max(scores.values(), key=np.mean)
-    gaps = {name: paired_gap(best, own, samples.fold_count) for name, own in scores.items()}
+    """Return the name of the simplest run within one standard error of the best. The test set plays no part."""
+    scores_by_run = {run.name: fold_scores(run, samples, objective) for run in runs}
+    best_scores = max(scores_by_run.values(), key=np.mean)
     # No model that cannot be read is simpler to defend than another. Of those, the ensemble's map is the steadiest.
-    simplicity = [*READABLE_MODELS, "ensemble", *FAMILIES]
-    close = [name for name, (gap, error) in gaps.items() if gap <= error]
-    return min(close, key=lambda name: (simplicity.index(split_run_name(name)[0]), gaps[name][0]))
+    simplest_first = [*READABLE_MODELS, "ensemble", *FAMILIES]
+    rankings = {}
+    for name, scores in scores_by_run.items():
+        gap, error = paired_gap(best_scores, scores, samples.fold_count)
+        if gap <= error:
+            model, _optimizer = split_run_name(name)
+            rankings[name] = (simplest_first.index(model), gap)
+    return min(rankings, key=lambda name: rankings[name])

@@ -6,15 +6,25 @@ from engine.maps.classes import EVENT_SHARES
 from tests.makers import found_by, points_at, small_study
 
 
+def cumulative_area_shares(classes):
+    return classes.map.areas_km2.cumsum() / classes.map.areas_km2.sum()
+
+
 @pytest.fixture(scope="module")
 def world(tmp_path_factory):
-    """A study of 500 events on steep ground, and the cells of 20,000 more by the same rule."""
+    """Return a study of 500 events on steep ground, and the cells of 20,000 more by the same rule."""
     rng = np.random.default_rng(0)
     heights = gaussian_filter(rng.normal(size=(300, 300)), 7)
     heights = 1500 + heights / heights.std() * 130 + gaussian_filter(rng.normal(size=heights.shape), 1.5) * 15
     slope_deg = np.degrees(np.arctan(np.hypot(*np.gradient(heights, 30))))
     chance = 1 / (1 + np.exp((33 - slope_deg.ravel()) / 5))
-    known, unknown = (np.divmod(rng.choice(300**2, count, p=chance / chance.sum()), 300) for count in (500, 20_000))
+
+    def draw_events(count):
+        cells = rng.choice(300**2, count, p=chance / chance.sum())
+        return np.divmod(cells, 300)
+
+    known = draw_events(500)
+    unknown = draw_events(20_000)
     training = {"runs": ["lr", "sgb", "xgboost", "ensemble"]}
     folder = tmp_path_factory.mktemp("world")
     return small_study(folder, heights.astype("f4"), points_at(*known), terrain={}, training=training), unknown
@@ -35,11 +45,14 @@ def test_the_refitted_maps_classes_hold_their_stated_shares_of_new_events(world,
     [("knn", {"neighbours": 1}), ("knn", {"neighbours": 5}), ("sgb", {"trees": 20, "rate": 0.005, "depth": 1})],
 )
 def test_the_refit_moves_no_plateau_into_another_class(world, model, params):
-    study = world[0].but(training={"runs": model, "params": {model: params}})
-    tested, delivered = (found_by(study.set("map.refit", refit), "classes").classes for refit in (False, True))
-    below = [own.map.areas_km2.cumsum() / own.map.areas_km2.sum() for own in (tested, delivered)]
+    study, _new_events = world
+    study = study.but(training={"runs": model, "params": {model: params}})
+    tested = found_by(study.set("map.refit", False), "classes").classes
+    delivered = found_by(study.set("map.refit", True), "classes").classes
     surface = found_by(study, "surface").surface
-    assert abs(below[0] - below[1]).max() <= surface.histogram.max() / surface.histogram.sum() / 2 + 0.01
+    largest_plateau = surface.histogram.max() / surface.histogram.sum()
+    shifts = cumulative_area_shares(tested) - cumulative_area_shares(delivered)
+    assert abs(shifts).max() <= largest_plateau / 2 + 0.01
     if params == {"neighbours": 1}:
         assert np.flatnonzero(delivered.map.areas_km2).tolist() == [1, 5]
         assert "3 of the 5 classes" in str(delivered.notices[0])

@@ -35,14 +35,22 @@ def test_a_search_is_the_same_alone_or_after_others_and_on_any_threads(empty_cac
     together = train(study_of("grid-knn", "cs-knn", "pso-knn"), SAMPLES, SILENT).by_name["pso-knn"]
     empty_cache()
     monkeypatch.setenv("VERSANT_THREADS", "1")
-    np.testing.assert_equal(outcome(train(study_of("pso-knn"), SAMPLES, SILENT).by_name["pso-knn"]), outcome(together))
+    alone = train(study_of("pso-knn"), SAMPLES, SILENT).by_name["pso-knn"]
+    np.testing.assert_equal(outcome(alone), outcome(together))
     assert Outcome.HOPELESS in together.history.outcome
     assert together.history.best_so_far[-1] == pytest.approx(fold_scores(together, SAMPLES).mean())
 
 
 def test_a_cancelled_search_resumes_without_repeating_its_fits(empty_cache, monkeypatch):
-    fits, raw_scores, study = [], Evaluator._raw_scores, study_of("random-gam")
-    monkeypatch.setattr(Evaluator, "_raw_scores", lambda self, *task: fits.append(str(task)) or raw_scores(self, *task))
+    study = study_of("random-gam")
+    fits = []
+    raw_scores = Evaluator._raw_scores
+
+    def recorded_raw_scores(self, *task):
+        fits.append(str(task))
+        return raw_scores(self, *task)
+
+    monkeypatch.setattr(Evaluator, "_raw_scores", recorded_raw_scores)
 
     def cancel(_fraction, _text):
         if len(fits) > 15:
@@ -54,14 +62,21 @@ def test_a_cancelled_search_resumes_without_repeating_its_fits(empty_cache, monk
     resumed = train(study, SAMPLES, SILENT).runs[-1]
     assert len(fits) == len(set(fits))
     empty_cache()
-    np.testing.assert_equal(outcome(train(study, SAMPLES, SILENT).runs[-1]), outcome(resumed))
+    uninterrupted = train(study, SAMPLES, SILENT).runs[-1]
+    np.testing.assert_equal(outcome(uninterrupted), outcome(resumed))
 
 
-def test_budgets(empty_cache):
-    assert len(train(study_of("gsa-nb", evaluations=15), SAMPLES, SILENT).runs[-1].history.score) == 15
-    timed = train(study := study_of("gsa-gam", minutes=0.002), SAMPLES, SILENT)
+def test_a_budget_in_evaluations_is_spent_exactly():
+    run = train(study_of("gsa-nb", evaluations=15), SAMPLES, SILENT).runs[-1]
+    assert len(run.history.score) == 15
+
+
+def test_a_search_with_a_budget_in_minutes_can_be_repeated(empty_cache):
+    study = study_of("gsa-gam", minutes=0.002)
+    timed = train(study, SAMPLES, SILENT)
     empty_cache()
-    np.testing.assert_equal(outcome(train(repeatable(study, timed), SAMPLES, SILENT).runs[-1]), outcome(timed.runs[-1]))
+    repeated = train(repeatable(study, timed), SAMPLES, SILENT)
+    np.testing.assert_equal(outcome(repeated.runs[-1]), outcome(timed.runs[-1]))
 
 
 def test_a_fit_that_cannot_converge_is_recorded_as_such():
@@ -74,7 +89,8 @@ def test_one_failing_model_is_reported_and_the_rest_go_on(monkeypatch, empty_cac
     empty_cache()
     monkeypatch.setitem(FAMILIES, "nb", replace(FAMILIES["nb"], fit=lambda problem, params: 1 / 0))
     training = train(study_of("nb", "gam", "ensemble"), SAMPLES, SILENT)
-    assert (list(training.by_name), training.failures) == (["lr", "gam", "ensemble"], {"nb": "division by zero"})
+    assert list(training.by_name) == ["lr", "gam", "ensemble"]
+    assert training.failures == {"nb": "division by zero"}
     assert training.by_name["ensemble"].members == ("gam",)
 
 
@@ -82,7 +98,8 @@ def test_a_model_that_cannot_suit_the_data_says_so_first_and_offers_a_way():
     large = mixed_samples(40_000)
     with pytest.raises(InputError, match=r"SVM.*max_rows"):
         train(study_of("svm"), large, SILENT)
-    assert fold_scores(train(study_of("svm", max_rows=300), large, SILENT).runs[-1], large).mean() > 0.8
+    on_fewer_rows = train(study_of("svm", max_rows=300), large, SILENT).runs[-1]
+    assert fold_scores(on_fewer_rows, large).mean() > 0.8
     with pytest.raises(InputError, match=r"rf\.trees cannot be 0"):
         train(study_of("rf", params={"rf": {"trees": 0}}), SAMPLES, SILENT)
 
@@ -98,22 +115,28 @@ def test_the_test_set_changes_nothing_that_is_learned():
     values = SAMPLES.rows.values.copy()
     values[SAMPLES.is_test] = values[SAMPLES.is_test][::-1] * [9, 9, 9, 1, 1]
     study = study_of("pso-gam", "woe", "ensemble").set("features.pca", True)
-    one, other = (train(study, own, SILENT) for own in (SAMPLES, SAMPLES.but(rows=SAMPLES.rows.but(values=values))))
-    assert one.winner == other.winner
-    np.testing.assert_equal(
-        *([(run.params, run.held_out, run.fitted[~SAMPLES.is_test]) for run in own.runs] for own in (one, other))
-    )
+    original = train(study, SAMPLES, SILENT)
+    altered = train(study, SAMPLES.but(rows=SAMPLES.rows.but(values=values)), SILENT)
+
+    def learned(training):
+        return [(run.params, run.held_out, run.fitted[~SAMPLES.is_test]) for run in training.runs]
+
+    assert original.winner == altered.winner
+    np.testing.assert_equal(learned(original), learned(altered))
 
 
 def test_random_polygons_on_noise_score_as_chance_unless_split_by_cell(tmp_path):
-    honest, by_cell, params = [], [], {"metric": "manhattan", "neighbours": 5}
+    honest = []
+    by_cell = []
+    params = {"metric": "manhattan", "neighbours": 5}
     for seed in range(30):
-        rng, folder = np.random.default_rng(seed), tmp_path / str(seed)
+        rng = np.random.default_rng(seed)
+        folder = tmp_path / str(seed)
         folder.mkdir()
-        noise = [ndimage.gaussian_filter(rng.normal(size=(200, 200)), 5) for _factor in range(5)]
-        factors = [
-            {"name": f"noise {at}", "path": write_raster(folder / f"{at}.tif", own)} for at, own in enumerate(noise)
-        ]
+        factors = []
+        for number in range(5):
+            noise = ndimage.gaussian_filter(rng.normal(size=(200, 200)), 5)
+            factors.append({"name": f"noise {number}", "path": write_raster(folder / f"{number}.tif", noise)})
         events = shapely.buffer(points_at(*rng.uniform(5, 195, (2, 76))), 60)
         study = small_study(
             folder,
@@ -133,7 +156,8 @@ def test_random_polygons_on_noise_score_as_chance_unless_split_by_cell(tmp_path)
 
 
 def test_weights_of_evidence_on_noise_score_as_chance_unless_fitted_on_all_rows():
-    honest, leaky = [], []
+    honest = []
+    leaky = []
     columns = [Column(name=str(number), kind="categorical") for number in range(8)]
     for seed in range(30):
         samples = samples_of(
@@ -162,11 +186,17 @@ def test_ecuadors_published_logistic_regression(real_data, split, published):
 
 
 def test_a_grid_that_the_clock_ends_is_not_searched_from_one_corner(monkeypatch):
-    tried, scores = [], Evaluator.scores
-    monkeypatch.setattr(Evaluator, "scores", lambda self, some, *rest: tried.extend(some) or scores(self, some, *rest))
+    tried = []
+    scores = Evaluator.scores
+
+    def recorded_scores(self, candidates, *rest):
+        tried.extend(candidates)
+        return scores(self, candidates, *rest)
+
+    monkeypatch.setattr(Evaluator, "scores", recorded_scores)
     train(study_of("grid-knn", population=20, minutes=1e-9), SAMPLES, SILENT)
-    assert len({own["metric"] for own in tried}) == 4
-    assert np.ptp([own["neighbours"] for own in tried]) > 30
+    assert len({params["metric"] for params in tried}) == 4
+    assert np.ptp([params["neighbours"] for params in tried]) > 30
 
 
 @pytest.mark.parametrize("gamma", [2.0**-15, 2.0**-13, 2.0**-11])

@@ -1,0 +1,72 @@
+"""What the user should know about a finished training."""
+
+import numpy as np
+
+from engine.core.records import Notice, notice
+from engine.features.pipeline import kept_factors
+from engine.samples.records import Samples
+from engine.search.catalogue import run_label
+from engine.search.records import TrainingRun
+from engine.search.validation import LEAST_ERROR, fold_scores
+from engine.study.method import BASELINE_RUN, FeatureSettings
+
+POOR_AUC = 0.6
+
+
+def failure_notices(failures: dict[str, str]) -> list[Notice]:
+    """Return a notice for each run that failed, with its cause."""
+    return [notice("{model} failed: {cause}", model=run_label(name), cause=cause) for name, cause in failures.items()]
+
+
+def flat_search_notices(runs: dict[str, TrainingRun]) -> list[Notice]:
+    """Return a notice for each search in which all candidates scored the same."""
+    notices = []
+    for name, run in runs.items():
+        if run.history and len(run.history.score) > 1 and np.ptp(run.history.score) == 0:
+            label = run_label(name)
+            notices.append(
+                notice("All candidates of {model} scored the same: its search had nothing to vary.", model=label)
+            )
+    return notices
+
+
+def skill_notices(runs: dict[str, TrainingRun], winner: str, samples: Samples) -> list[Notice]:
+    """Return notices if the winner is little better than chance, or worse than the baseline."""
+    notices = []
+    winner_auc = fold_scores(runs[winner], samples).mean()
+    if winner_auc < POOR_AUC:
+        notices.append(
+            notice(
+                "The best model is little better than chance (AUC {auc}). Do not rely on its map.",
+                auc=f"{winner_auc:.2f}",
+            )
+        )
+    if BASELINE_RUN in runs:
+        baseline_auc = fold_scores(runs[BASELINE_RUN], samples).mean()
+        if baseline_auc > winner_auc + LEAST_ERROR:
+            notices.append(
+                notice(
+                    "Plain logistic regression scores higher than {model}: AUC {baseline} against {auc}. You can "
+                    "choose it as the model of the map.",
+                    model=run_label(winner),
+                    baseline=f"{baseline_auc:.3f}",
+                    auc=f"{winner_auc:.3f}",
+                )
+            )
+    return notices
+
+
+def collinearity_notices(samples: Samples, settings: FeatureSettings) -> list[Notice]:
+    """Return a notice that names the factors dropped as collinear, if there are any."""
+    values = samples.rows.values[~samples.is_test]
+    usable = kept_factors(samples.columns, values, settings.but(drop_collinear=False))
+    kept = kept_factors(samples.columns, values, settings)
+    dropped = [samples.columns[index].name for index in usable if index not in kept]
+    if not dropped:
+        return []
+    return [
+        notice(
+            "These factors repeat others, so the models leave them out and they show no effect: {names}.",
+            names=", ".join(dropped),
+        )
+    ]
