@@ -1,0 +1,138 @@
+"""Our explainers against the shap library's, on the same models and rows. Times are processor time, over all threads.
+
+An explainer of our own is worth keeping only where shap's takes over twice as long.
+"""
+
+import time
+import warnings
+from itertools import pairwise
+
+import numpy as np
+import shap
+
+from engine.evaluation.explanation import background_rows, explain
+from engine.evaluation.permutation_shap import permutation_shap, warm_up_shap
+from engine.evaluation.tree_shap import tree_shap
+from engine.models.catalogue import fixed_params
+from engine.models.fitted import Ensemble, ModelFitter, SingleModel
+from engine.models.gradient_boosting import booster_trees, library_booster
+from engine.study.method import FeatureSettings, TrainingSettings
+from tests.benchmarks.harness import Row, empty_cache
+from tests.benchmarks.inputs import WASATCH, planted_samples, seventeen_factors
+from tests.benchmarks.natives import BOOSTED, agreement
+
+ROWS = 500
+WORTH_KEEPING = 2
+
+
+def processor_time(function, rows):
+    """Return the result for `rows` and its seconds, after a call on one row that compiles whatever it needs."""
+    function(rows[:1])
+    start = time.process_time()
+    result = function(rows)
+    return result, time.process_time() - start
+
+
+def node_arrays(trees):
+    """Return our trees in the form that `shap.TreeExplainer` takes for a model that it does not know."""
+    described = []
+    for first, end in pairwise(trees.roots):
+        nodes = slice(first, end)
+        is_leaf = trees.low[nodes] < 0
+        low = np.where(is_leaf, -1, trees.low[nodes] - first)
+        described.append(
+            {
+                "children_left": low,
+                "children_right": np.where(is_leaf, -1, trees.high[nodes] - first),
+                "children_default": low,
+                "features": np.where(is_leaf, -1, trees.column[nodes]),
+                "thresholds": trees.threshold[nodes].astype(float),
+                "values": trees.value[nodes, None].copy(),
+                "node_sample_weight": trees.cover[nodes].copy(),
+            }
+        )
+    return {"trees": described, "base_offset": trees.base}
+
+
+def numpy_permutation_shap(model, rows, background):
+    """Return permutation SHAP values for all rows at once, from as many evaluations as shap makes, in plain NumPy."""
+    rng = np.random.default_rng(0)
+    count = rows.shape[1]
+    sums = np.zeros(rows.shape)
+    for start in background:
+        turns = rng.permuted(np.tile(np.arange(count), (len(rows), 1)), axis=1)  # when each factor changes
+        for turn in (turns, count - 1 - turns):
+            has_changed = turn.T[:, :, None] < np.arange(count + 1)
+            mixed = np.where(has_changed, rows.T[:, :, None], start[:, None, None])
+            steps = np.diff(model.raw(mixed.reshape(count, -1)).reshape(len(rows), -1))
+            sums += np.take_along_axis(steps, turn, axis=1)
+    return sums / (2 * len(background))
+
+
+def compare_trees(job, trees, explainer, inputs):
+    ours, seconds = processor_time(lambda rows: tree_shap(trees, np.ascontiguousarray(rows.T)).T, inputs)
+    theirs, shap_seconds = processor_time(lambda rows: explainer.shap_values(rows, check_additivity=False), inputs)
+    return Row(f"TreeSHAP of {len(inputs)} rows, {job}", seconds, shap_seconds, WORTH_KEEPING, agreement(ours, theirs))
+
+
+def compare_permutation(name, model, values, samples):
+    """The product's own call is the one that uses shap. The baseline is plain NumPy."""
+    background = background_rows(samples)
+    explanation, seconds = processor_time(lambda rows: explain(model, rows, samples), values)
+    plain, plain_seconds = processor_time(lambda rows: numpy_permutation_shap(model, rows, background), values)
+    _click, click_seconds = processor_time(lambda rows: explain(model, rows, samples), values[:1])
+    _parts, one_order_seconds = processor_time(lambda rows: permutation_shap(model.raw, rows, background, 1, 0), values)
+    difference = np.sqrt(np.mean((explanation.contributions - plain) ** 2) / np.mean(plain**2))
+    note = (
+        f"RMS difference {difference:.1%}; in a single order {one_order_seconds:.3g} s; one row {click_seconds:.2g} s"
+    )
+    return Row(f"shap's permutation SHAP of {len(values)} rows, {name}", seconds, plain_seconds, note=note)
+
+
+def additive_explainers(models, values, samples):
+    """Time the explainers that shap has for linear and additive models alone."""
+    background = background_rows(samples)
+    pipeline = models["lr"].pipeline
+    line = (models["lr"].scorer.pieces[:, 2], models["lr"].scorer.base)
+    linear = shap.LinearExplainer(line, pipeline.inputs(background.T).T)
+    additive = shap.AdditiveExplainer(lambda rows: models["gam"].raw(rows.T), shap.maskers.Independent(background))
+    for name, job, explain_rows in (
+        ("lr", "LinearExplainer", lambda rows: linear.shap_values(pipeline.inputs(rows.T).T)),
+        ("gam", "AdditiveExplainer", lambda rows: additive(rows, silent=True).values),
+    ):
+        contributions, seconds = processor_time(explain_rows, values)
+        note = agreement(contributions, explain(models[name], values, samples).contributions)
+        yield Row(f"shap's {job} of {len(values)} rows, {name}", seconds, note=note)
+
+
+def run():
+    warnings.filterwarnings("ignore", "LightGBM binary classifier")
+    with empty_cache():
+        samples = planted_samples(seventeen_factors(WASATCH / "dem_tricanyon.tif"), 5000)
+    training_rows = samples.training_rows(samples.group >= 0)
+    values = samples.rows.values[:ROWS]
+    models = {}
+    for name in ("lr", "gam", "svm", "rf"):
+        models[name] = ModelFitter(name, FeatureSettings(), 0).fit(
+            training_rows, fixed_params(name, TrainingSettings())
+        )
+    pipeline, problem = ModelFitter("sgb", FeatureSettings(), 0).prepare(training_rows)
+    booster = library_booster(problem, BOOSTED)
+    models["sgb"] = SingleModel(pipeline=pipeline, scorer=booster_trees(booster))
+    models["ensemble"] = Ensemble(members=[models["lr"], models["gam"], models["sgb"]])
+
+    inputs = problem.inputs[:ROWS]
+    yield compare_trees(
+        "sgb, against shap on LightGBM's model", models["sgb"].scorer, shap.TreeExplainer(booster), inputs
+    )
+    for name, count in (("sgb", ROWS), ("rf", 128)):
+        trees = models[name].scorer
+        explainer = shap.TreeExplainer(node_arrays(trees))
+        yield compare_trees(f"{name}, against shap on our node arrays", trees, explainer, inputs[:count])
+
+    start = time.process_time()
+    warm_up_shap()
+    yield Row("compile shap's kernels", time.process_time() - start)
+    for name in ("lr", "gam", "svm", "ensemble"):
+        yield compare_permutation(name, models[name], values, samples)
+    yield from additive_explainers(models, values, samples)
