@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from engine.reports.exhibit import short
 from PySide6.QtWidgets import QGridLayout, QWidget
 
 from engine.core.errors import InputError
 from engine.core.i18n import N_, _
 from engine.core.progress import Progress
+from engine.reports.items import short
 from engine.sources.describe import ROLES_OF_KIND, Description, add_to_study, describe, with_likely_dem
 from engine.sources.inputs import is_sidecar
 from engine.study.inputs import MAX_FACTORS, Source
