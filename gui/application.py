@@ -21,14 +21,16 @@ from gui.widgets.dialogs import ask
 from gui.window import MainWindow, load_engine
 
 _COLLECT_MS = 1000
+_PARTIAL_COLLECTIONS_PER_FULL = 20
 
 
 def log_path() -> Path:
+    """Returns the path of the log file."""
     return user_data_folder() / "versant.log"
 
 
 class ErrorReporter:
-    """An unexpected error is logged and shown once, and the project stays open."""
+    """An exception hook that logs an unexpected error and shows it once. The project stays open."""
 
     def __init__(self) -> None:
         log_path().parent.mkdir(parents=True, exist_ok=True)
@@ -36,15 +38,17 @@ class ErrorReporter:
         self.handler.setFormatter(
             logging.Formatter(f"%(asctime)s Versant {engine.__version__} {sys.platform}: %(message)s")
         )
-        self._log, self._seen = logging.getLogger("engine"), set[str]()
+        self._shown_summaries: set[str] = set()
+        self._log = logging.getLogger("engine")
         self._log.addHandler(self.handler)
         self._log.setLevel(logging.INFO)
 
     def __call__(self, kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
         self._log.error("Unexpected error", exc_info=(kind, error, trace))
         summary = f"{kind.__name__}: {error}"[:300]
-        if summary not in self._seen and threading.current_thread() is threading.main_thread():
-            self._seen.add(summary)
+        is_main_thread = threading.current_thread() is threading.main_thread()
+        if is_main_thread and summary not in self._shown_summaries:
+            self._shown_summaries.add(summary)
             text = _(
                 "Something went wrong in Versant itself. Your project is still open, and you can save "
                 "it.\n\n{error}\n\nTo help us mend it, send this file: {log}"
@@ -53,6 +57,7 @@ class ErrorReporter:
 
 
 def make_application() -> QApplication:
+    """Returns the Qt application, set up to stay responsive while jobs run."""
     application = QApplication(["versant"])
     application.setApplicationName("Versant")
     application.setDesktopFileName("versant")
@@ -60,13 +65,14 @@ def make_application() -> QApplication:
     # Qt objects must die on their own thread, so jobs are kept from collecting garbage.
     gc.disable()
     collector = QTimer(application, interval=_COLLECT_MS)
-    collector.timeout.connect(_collect)
+    collector.timeout.connect(_collect_garbage)
     collector.start()
     return application
 
 
-def _collect() -> None:
-    gc.collect(2 if gc.get_count()[2] >= 20 else 1)
+def _collect_garbage() -> None:
+    is_full_due = gc.get_count()[2] >= _PARTIAL_COLLECTIONS_PER_FULL
+    gc.collect(generation=2 if is_full_due else 1)
 
 
 def _warm_up(_progress: object) -> None:
@@ -79,10 +85,17 @@ def _warm_up(_progress: object) -> None:
 
 
 def run_window(arguments: list[str]) -> NoReturn:
+    """Shows the window with the files named in `arguments`, and ends the process when it closes."""
     application = make_application()
     sys.excepthook = ErrorReporter()
     window = MainWindow()
     window.show()
-    QTimer.singleShot(30, window, lambda: Job(window, _warm_up, poll_ms=200).done.connect(gc.freeze))
-    QTimer.singleShot(0, window, lambda: window.add_paths([Path(name).absolute() for name in arguments]))
+
+    def start_warm_up() -> None:
+        job = Job(window, _warm_up, poll_ms=200)
+        job.done.connect(gc.freeze)
+
+    paths = [Path(name).absolute() for name in arguments]
+    QTimer.singleShot(30, window, start_warm_up)
+    QTimer.singleShot(0, window, lambda: window.add_paths(paths))
     os._exit(application.exec())  # closing never waits for a detached fit

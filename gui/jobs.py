@@ -9,26 +9,31 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from typing import Any, Literal, TypeVar
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from engine.core.errors import InputError
 from engine.core.progress import Cancelled, Progress
 
-Work = Callable[[Progress], Any]
+Result = TypeVar("Result")
+Work = Callable[[Progress], Result]
+_MessageKind = Literal["news", "done", "failed", "bug"]
 
 
 class Job(QObject):
+    """Starts `work` on a thread of its own, and reports on it by signals on the main thread."""
+
     done = Signal(object)
     failed = Signal(object)  # an InputError; any other exception goes to the application's hook
     news = Signal(object)
     ended = Signal()  # after any of the above, or a cancel
-    moved = Signal()
+    moved = Signal()  # at each poll, for those who show the progress
 
-    def __init__(self, parent: QObject, work: Work, poll_ms: int = 15) -> None:
+    def __init__(self, parent: QObject, work: Work[object], poll_ms: int = 15) -> None:
         super().__init__(parent)
-        self._state = state = _State()
+        state = _ThreadState()
+        self._state = state
         self.started_at = time.monotonic()
         self._timer = QTimer(self, interval=poll_ms)
         self._timer.timeout.connect(self._deliver)
@@ -46,10 +51,14 @@ class Job(QObject):
 
     @property
     def seconds_left(self) -> float | None:
-        elapsed = time.monotonic() - self.started_at
-        return elapsed * (1 - self.fraction) / self.fraction if self.fraction > 0.03 and elapsed > 2 else None
+        """Estimates the time left from the pace so far, or returns None while it is too early to tell."""
+        elapsed_s = time.monotonic() - self.started_at
+        if self.fraction > 0.03 and elapsed_s > 2:
+            return elapsed_s * (1 - self.fraction) / self.fraction
+        return None
 
     def cancel(self) -> None:
+        """Ends the job at once. Its thread stops at its next report of progress."""
         self._state.cancelled.set()
         self._end()
 
@@ -61,36 +70,53 @@ class Job(QObject):
 
     def _deliver(self) -> None:
         self.moved.emit()
-        for _message in range(self._state.outbox.qsize()):
-            if not self._timer.isActive() or self._state.outbox.empty():  # a handler may cancel, or open a dialog
+        outbox = self._state.outbox
+        for _message in range(outbox.qsize()):
+            if not self._timer.isActive() or outbox.empty():  # a handler may cancel, or open a dialog
                 return
-            kind, value = self._state.outbox.get()
-            if kind == "bug":
+            kind, value = outbox.get()
+            if kind == "news":
+                self.news.emit(value)
+            elif kind == "done":
+                self.done.emit(value)
+                self._end()
+            elif kind == "failed":
+                self.failed.emit(value)
+                self._end()
+            else:
                 self._end()
                 raise value
-            getattr(self, kind).emit(value)
-            if kind != "news":
-                self._end()
 
 
-class _State:
+class _ThreadState:
     """The part of a job that its thread may touch."""
 
     def __init__(self) -> None:
-        self.fraction, self.text = 0.0, ""
-        self.cancelled, self.outbox = threading.Event(), queue.SimpleQueue[tuple[str, Any]]()
+        self.fraction = 0.0
+        self.text = ""
+        self.cancelled = threading.Event()
+        self.outbox: queue.SimpleQueue[tuple[_MessageKind, Any]] = queue.SimpleQueue()
 
-    def run(self, work: Work) -> None:
+    def run(self, work: Work[object]) -> None:
+        """Does the work, and puts its result or its error in the outbox."""
         with suppress(Cancelled):
             try:
-                self.outbox.put(("done", work(Progress(self._report, lambda news: self.outbox.put(("news", news))))))
+                result = work(Progress(self._report, self._publish))
+                self.outbox.put(("done", result))
+            except InputError as problem:
+                self.outbox.put(("failed", problem))
             except Exception as error:
-                self.outbox.put(("failed" if isinstance(error, InputError) else "bug", error))
+                self.outbox.put(("bug", error))
+
+    def _publish(self, news: object) -> None:
+        self.outbox.put(("news", news))
 
     def _report(self, fraction: float, text: str) -> None:
         if self.cancelled.is_set():
             raise Cancelled
-        self.fraction, self.text = max(self.fraction, fraction), text or self.text
+        self.fraction = max(self.fraction, fraction)
+        if text:
+            self.text = text
 
 
 class Latest(QObject):
@@ -101,23 +127,37 @@ class Latest(QObject):
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
-        self._next: Work | None = None
-        self._wanted = False
+        self._queued: Work[object] | None = None
+        self._is_result_wanted = False
         self.is_busy = False
 
-    def ask(self, work: Work) -> None:
-        self._next, self._wanted = work, False
+    def ask(self, work: Work[object]) -> None:
+        """Runs `work` as soon as it can, in place of all that was asked before."""
+        self._queued = work
+        self._is_result_wanted = False
         if not self.is_busy:
             self._start_next()
 
     def forget(self) -> None:
-        self._next, self._wanted = None, False
+        """Drops the queued work, and the result of the work that is running."""
+        self._queued = None
+        self._is_result_wanted = False
 
     def _start_next(self) -> None:
-        work, self._next = self._next, None
-        self.is_busy = self._wanted = work is not None
+        work = self._queued
+        self._queued = None
+        self.is_busy = work is not None
+        self._is_result_wanted = work is not None
         if work:
             job = Job(self, work, poll_ms=5)
-            job.done.connect(lambda result: self.done.emit(result) if self._wanted else None)
-            job.failed.connect(lambda error: self.failed.emit(error) if self._wanted else None)
+            job.done.connect(self._pass_on_result)
+            job.failed.connect(self._pass_on_problem)
             job.ended.connect(self._start_next)
+
+    def _pass_on_result(self, result: object) -> None:
+        if self._is_result_wanted:
+            self.done.emit(result)
+
+    def _pass_on_problem(self, problem: InputError) -> None:
+        if self._is_result_wanted:
+            self.failed.emit(problem)

@@ -8,41 +8,79 @@ from PySide6.QtGui import QColor, QIcon, QPalette, QPixmap
 from PySide6.QtWidgets import QApplication
 
 _LIGHT = {
-    "window": "#f4f5f7", "base": "#ffffff", "text": "#1f2933", "muted": "#5f6b78", "line": "#d3d8de",
-    "accent": "#1f6f8b", "on_accent": "#ffffff", "tint": "#e6f1f5", "good": "#22703f", "warning": "#8f5a00",
-    "warning_tint": "#fdf6e3", "bad": "#b3261e", "bad_tint": "#fdecea",
-}  # fmt: skip
+    "window": "#f4f5f7",
+    "base": "#ffffff",
+    "text": "#1f2933",
+    "muted": "#5f6b78",
+    "line": "#d3d8de",
+    "accent": "#1f6f8b",
+    "on_accent": "#ffffff",
+    "tint": "#e6f1f5",
+    "good": "#22703f",
+    "warning": "#8f5a00",
+    "warning_tint": "#fdf6e3",
+    "bad": "#b3261e",
+    "bad_tint": "#fdecea",
+}
 _DARK = {
-    "window": "#23272d", "base": "#2e333a", "text": "#e6e9ed", "muted": "#a3adb8", "line": "#49515b",
-    "accent": "#62b8d6", "on_accent": "#10222a", "tint": "#2a3f49", "good": "#7bd198", "warning": "#f0bd5c",
-    "warning_tint": "#3a3524", "bad": "#ff9a91", "bad_tint": "#47282a",
-}  # fmt: skip
-_ROLES = {
-    "Window": "window", "Base": "base", "AlternateBase": "window", "ToolTipBase": "base", "WindowText": "text",
-    "Text": "text", "ButtonText": "text", "ToolTipText": "text", "PlaceholderText": "muted", "Highlight": "accent",
-    "HighlightedText": "on_accent", "Link": "accent", "Accent": "accent",
-}  # fmt: skip
+    "window": "#23272d",
+    "base": "#2e333a",
+    "text": "#e6e9ed",
+    "muted": "#a3adb8",
+    "line": "#49515b",
+    "accent": "#62b8d6",
+    "on_accent": "#10222a",
+    "tint": "#2a3f49",
+    "good": "#7bd198",
+    "warning": "#f0bd5c",
+    "warning_tint": "#3a3524",
+    "bad": "#ff9a91",
+    "bad_tint": "#47282a",
+}
+_COLOUR_OF_ROLE = {
+    "Window": "window",
+    "Base": "base",
+    "AlternateBase": "window",
+    "ToolTipBase": "base",
+    "WindowText": "text",
+    "Text": "text",
+    "ButtonText": "text",
+    "ToolTipText": "text",
+    "PlaceholderText": "muted",
+    "Highlight": "accent",
+    "HighlightedText": "on_accent",
+    "Link": "accent",
+    "Accent": "accent",
+}
+_DISABLED_TEXT = "#8a949e"
 
-colours = dict(_LIGHT)
+colours = dict(_LIGHT)  # those of the theme in use
 
 
 def apply_theme(application: QApplication, name: str) -> None:
-    """`name` is light, dark or system."""
-    is_dark = name == "dark" or (name == "system" and application.styleHints().colorScheme() == Qt.ColorScheme.Dark)
+    """Styles the application and updates `colours`. `name` is light, dark or system."""
+    is_dark = name == "dark"
+    if name == "system":
+        is_dark = application.styleHints().colorScheme() == Qt.ColorScheme.Dark
     colours.update(_DARK if is_dark else _LIGHT)
-    palette = QPalette(QColor(colours["base"]), QColor(colours["window"]))
-    for role, colour in _ROLES.items():
-        palette.setColor(getattr(QPalette.ColorRole, role), QColor(colours[colour]))
-        if colour == "text":
-            palette.setColor(QPalette.ColorGroup.Disabled, getattr(QPalette.ColorRole, role), QColor("#8a949e"))
     application.setStyle("Fusion")
-    application.setPalette(palette)
-    application.setStyleSheet(
-        Template((files("resources") / "styles" / "window.qss").read_text("utf-8")).substitute(colours)
-    )
+    application.setPalette(_palette())
+    style_sheet = (files("resources") / "styles" / "window.qss").read_text("utf-8")
+    application.setStyleSheet(Template(style_sheet).substitute(colours))
+
+
+def _palette() -> QPalette:
+    palette = QPalette(QColor(colours["base"]), QColor(colours["window"]))
+    for role_name, colour_name in _COLOUR_OF_ROLE.items():
+        role = getattr(QPalette.ColorRole, role_name)
+        palette.setColor(role, QColor(colours[colour_name]))
+        if colour_name == "text":
+            palette.setColor(QPalette.ColorGroup.Disabled, role, QColor(_DISABLED_TEXT))
+    return palette
 
 
 def app_icon() -> QIcon:
+    """Returns Versant's icon."""
     pixmap = QPixmap()
     pixmap.loadFromData((files("resources") / "icons" / "versant.png").read_bytes())
     return QIcon(pixmap)
