@@ -22,7 +22,7 @@ from PySide6.QtWidgets import (
     QToolButton,
     QVBoxLayout,
     QWidget,
-)  # fmt: skip
+)
 
 from engine.core.i18n import _
 
@@ -31,20 +31,22 @@ Part = QWidget | QLayout | None  # None is a stretch
 
 
 def set_role(widget: QWidget, role: str) -> None:
-    """The style sheet knows the roles."""
+    """Gives a widget one of the roles that the style sheet knows."""
     if widget.property("role") != role:
         widget.setProperty("role", role)
         widget.style().polish(widget)
 
 
 def set_help(widget: QWidget | QListWidgetItem | QTableWidgetItem, text: str) -> None:
+    """Sets a tooltip, which shows as plain text."""
     widget.setToolTip(f"<p>{html.escape(text)}</p>" if text else "")
 
 
 def label(text: str = "", role: str = "", wrap: bool = True) -> QLabel:
-    made = QLabel(text, textFormat=Qt.TextFormat.PlainText, wordWrap=wrap)
-    made.setProperty("role", role)
-    return made
+    """Returns a label of plain text."""
+    widget = QLabel(text, textFormat=Qt.TextFormat.PlainText, wordWrap=wrap)
+    widget.setProperty("role", role)
+    return widget
 
 
 class Fault(QLabel):
@@ -56,16 +58,18 @@ class Fault(QLabel):
         self.hide()
 
     def say(self, text: str) -> None:
+        """Shows the text, or hides the line if the text is empty."""
         self.setText(text)
         self.setVisible(bool(text))
 
 
 def button(text: str, on_click: Callable[[], object], role: str = "") -> QPushButton:
-    made = QPushButton(text.replace("&", "&&"))
-    made.setProperty("role", role)
-    made.setAutoDefault(False)
-    made.clicked.connect(lambda: on_click())
-    return made
+    """Returns a button that calls `on_click` with no arguments."""
+    widget = QPushButton(text.replace("&", "&&"))
+    widget.setProperty("role", role)
+    widget.setAutoDefault(False)
+    widget.clicked.connect(lambda: on_click())
+    return widget
 
 
 def _filled(box: Box, parts: tuple[Part, ...], grows: Part, margin: int, spacing: int) -> Box:
@@ -82,21 +86,25 @@ def _filled(box: Box, parts: tuple[Part, ...], grows: Part, margin: int, spacing
 
 
 def row(*parts: Part, grows: Part = None, margin: int = 0, spacing: int = 6) -> QHBoxLayout:
+    """Lays out parts from left to right. The part `grows`, and each None, takes up spare room."""
     return _filled(QHBoxLayout(), parts, grows, margin, spacing)
 
 
 def column(*parts: Part, grows: Part = None, margin: int = 0, spacing: int = 6) -> QVBoxLayout:
+    """Lays out parts from top to bottom. The part `grows`, and each None, takes up spare room."""
     return _filled(QVBoxLayout(), parts, grows, margin, spacing)
 
 
 def panel(layout: QLayout, role: str = "") -> QFrame:
-    made = QFrame()
-    made.setProperty("role", role)
-    made.setLayout(layout)
-    return made
+    """Returns a widget that holds a layout."""
+    frame = QFrame()
+    frame.setProperty("role", role)
+    frame.setLayout(layout)
+    return frame
 
 
 def scrolled(layout: QLayout) -> QScrollArea:
+    """Returns a scroll area that holds a layout."""
     area = QScrollArea(widgetResizable=True)
     area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
     area.setWidget(panel(layout))
@@ -104,14 +112,15 @@ def scrolled(layout: QLayout) -> QScrollArea:
 
 
 def percent_slider(value: int) -> QSlider:
-    made = QSlider(Qt.Orientation.Horizontal)
-    made.setRange(0, 100)
-    made.setValue(value)
-    return made
+    """Returns a horizontal slider from 0 to 100."""
+    slider = QSlider(Qt.Orientation.Horizontal)
+    slider.setRange(0, 100)
+    slider.setValue(value)
+    return slider
 
 
 def keep_narrow(widget: QWidget, least_letters: int, most_letters: int) -> None:
-    """For a side panel beside a view that grows: as wide as it may be, but giving way on a small screen."""
+    """Sizes a side panel beside a view that grows: as wide as it may be, but giving way on a small screen."""
     letter_px = widget.fontMetrics().averageCharWidth()
     widget.setMinimumWidth(least_letters * letter_px)
     widget.setMaximumWidth(most_letters * letter_px)
@@ -119,13 +128,12 @@ def keep_narrow(widget: QWidget, least_letters: int, most_letters: int) -> None:
 
 
 def duration_text(seconds: float) -> str:
+    """Returns a duration in seconds, minutes or hours, whichever reads best."""
     if seconds < 90:
         return _("{count} s").format(count=max(round(seconds), 1))
-    return (
-        _("{count} min").format(count=round(seconds / 60))
-        if seconds < 5400
-        else _("{count} h").format(count=round(seconds / 3600, 1))
-    )
+    if seconds < 90 * 60:
+        return _("{count} min").format(count=round(seconds / 60))
+    return _("{count} h").format(count=round(seconds / 3600, 1))
 
 
 class Card(QPushButton):
@@ -135,7 +143,8 @@ class Card(QPushButton):
         super().__init__()
         self.setProperty("role", "card")
         self.setAccessibleName(title)
-        self.heading, self.note = label(title, "heading", wrap=False), label(text, "muted", wrap)
+        self.heading = label(title, "heading", wrap=False)
+        self.note = label(text, "muted", wrap)
         self._box = column(self.heading, self.note, None, margin=10 if wrap else 6, spacing=2 if wrap else 0)
         self.setLayout(self._box)
         policy = QSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Minimum)
@@ -150,7 +159,7 @@ class Card(QPushButton):
 
 
 class Choice(QComboBox):
-    """Holds values rather than positions, and is not turned by a wheel that only scrolls past."""
+    """A combo box that holds values rather than positions, and is not turned by a wheel that only scrolls past."""
 
     def __init__(self, on_pick: Callable[[Any], object]) -> None:
         super().__init__()
@@ -162,9 +171,11 @@ class Choice(QComboBox):
 
     @property
     def value(self) -> Any:
+        """Returns the chosen value, or None if nothing is on offer."""
         return list(self._options)[self.currentIndex()] if self._options else None
 
     def offer(self, options: dict[Any, str], value: Any) -> None:
+        """Lists the options, each a value and its text, and chooses `value`, or else the first."""
         if list(options.items()) != list(self._options.items()):
             self._options = options
             self.clear()
@@ -189,11 +200,11 @@ class Collapsible(QWidget):
         self.heading.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self._body = panel(column(*parts))
         self.setLayout(column(self.heading, self._body, spacing=2))
-        self.heading.toggled.connect(self._open)
+        self.heading.toggled.connect(self._set_open)
         self.heading.setChecked(is_open)
-        self._open(is_open)
+        self._set_open(is_open)
 
-    def _open(self, is_open: bool) -> None:
+    def _set_open(self, is_open: bool) -> None:
         self.heading.setArrowType(Qt.ArrowType.DownArrow if is_open else Qt.ArrowType.RightArrow)
         self._body.setVisible(is_open)
 
@@ -203,7 +214,8 @@ class OnEvent(QObject):
 
     def __init__(self, widget: QWidget, kind: QEvent.Type, call: Callable[[], object]) -> None:
         super().__init__(widget)
-        self._kind, self._call = kind, call
+        self._kind = kind
+        self._call = call
         widget.installEventFilter(self)
 
     def eventFilter(self, _watched: QObject, event: QEvent) -> bool:

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Container, Sequence
 from itertools import pairwise
-from typing import Any
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
 from PySide6.QtGui import QKeyEvent, QKeySequence
@@ -14,17 +13,29 @@ from gui.widgets.basics import set_help
 
 Index = QModelIndex | QPersistentModelIndex
 _ROOT = QModelIndex()
+_LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
+_RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+_EM_SPACE = "\u2003"
+_MAX_VISIBLE_ROWS = 10
+
+
+def _sort_key(value: str | float | None) -> tuple[float, str]:
+    """Orders text regardless of case, and puts gaps below all numbers."""
+    if isinstance(value, str):
+        return 0, value.casefold()
+    if value is None or math.isnan(value):
+        return -math.inf, ""
+    return value, ""
 
 
 class _Model(QAbstractTableModel):
     def __init__(self, table: Table) -> None:
         super().__init__()
-        self.table, self._rows = table, list(table.rows)
-        right = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
-        left = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
-        self._alignments = [right if table.is_numeric(column) else left for column in range(len(table.header))]
+        self.table = table
+        self._rows = list(table.rows)
+        self._alignments = [_RIGHT if table.is_numeric(column) else _LEFT for column in range(len(table.header))]
         # Text would otherwise butt against the numbers to its left.
-        self._indents = ["\u2003" * (pair == (right, left)) for pair in pairwise([left, *self._alignments])]
+        self._indents = [_EM_SPACE if pair == (_RIGHT, _LEFT) else "" for pair in pairwise([_LEFT, *self._alignments])]
 
     def rowCount(self, parent: Index = _ROOT) -> int:
         return len(self._rows)
@@ -32,13 +43,13 @@ class _Model(QAbstractTableModel):
     def columnCount(self, parent: Index = _ROOT) -> int:
         return len(self.table.header)
 
-    def data(self, index: Index, role: int = 0) -> Any:
+    def data(self, index: Index, role: int = 0) -> str | Qt.AlignmentFlag | None:
         if role == Qt.ItemDataRole.DisplayRole:
             column = index.column()
             return self._indents[column] + self.table.text(self._rows[index.row()][column], column)
         return self._alignments[index.column()] if role == Qt.ItemDataRole.TextAlignmentRole else None
 
-    def headerData(self, section: int, orientation: Qt.Orientation, role: int = 0) -> Any:
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = 0) -> str | Qt.AlignmentFlag | None:
         if orientation != Qt.Orientation.Horizontal:
             return None
         if role == Qt.ItemDataRole.DisplayRole:
@@ -46,17 +57,9 @@ class _Model(QAbstractTableModel):
         return self._alignments[section] if role == Qt.ItemDataRole.TextAlignmentRole else None
 
     def sort(self, column: int, order: Qt.SortOrder = Qt.SortOrder.AscendingOrder) -> None:
-        def key(row: Sequence[Any]) -> tuple[float, str]:
-            value = row[column]
-            return (
-                (0, value.casefold())
-                if isinstance(value, str)
-                else (-math.inf if value is None or math.isnan(value) else value, "")
-            )
-
         if column >= 0:
             self.beginResetModel()
-            self._rows.sort(key=key, reverse=order == Qt.SortOrder.DescendingOrder)
+            self._rows.sort(key=lambda row: _sort_key(row[column]), reverse=order == Qt.SortOrder.DescendingOrder)
             self.endResetModel()
 
 
@@ -74,6 +77,7 @@ class TableView(QTableView):
         self.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
 
     def show_table(self, table: Table) -> None:
+        """Shows a table in its own order, with columns as wide as their contents."""
         model = _Model(table)
         self.setModel(model)
         self._model = model
@@ -84,9 +88,11 @@ class TableView(QTableView):
             self.setColumnWidth(column, self.columnWidth(column) + 8)
 
     def natural_height(self) -> int:
+        """Returns the height in pixels at which every row shows."""
         return self.horizontalHeader().sizeHint().height() + self.verticalHeader().length() + 20
 
     def copy(self) -> None:
+        """Puts the whole table on the clipboard, parted by tabs."""
         QApplication.clipboard().setText(self._model.table.as_csv("\t"))
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
@@ -105,7 +111,7 @@ class EditableTable(QTableWidget):
         super().__init__(0, len(header))
         self._fixed_columns = fixed_columns
         self.setHorizontalHeaderLabels(list(header))
-        self.horizontalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
+        self.horizontalHeader().setDefaultAlignment(_LEFT)
         self.verticalHeader().hide()
         self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 8)
         self.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
@@ -115,25 +121,31 @@ class EditableTable(QTableWidget):
         self.itemChanged.connect(lambda item: on_edit(item.row(), item.column(), item.text().strip()))
 
     def show_rows(self, rows: Sequence[Sequence[str]]) -> None:
+        """Fills the table and fits its height, without calling `on_edit`."""
         self.blockSignals(True)
         self.setRowCount(len(rows))
         for row, texts in enumerate(rows):
             for column, text in enumerate(texts):
-                if (item := self.item(row, column)) is None:
-                    self.setItem(row, column, item := QTableWidgetItem())
-                    if column in self._fixed_columns:
-                        item.setFlags(Qt.ItemFlag.ItemIsEnabled)
+                item = self.cell(row, column)
                 item.setText(text)
                 set_help(item, text if len(text) > 40 else "")
         self.blockSignals(False)
-        self.setFixedHeight(
-            self.horizontalHeader().sizeHint().height()
-            + min(len(rows), 10) * self.verticalHeader().defaultSectionSize()
-            + 4
-        )
+        header_px = self.horizontalHeader().sizeHint().height()
+        rows_px = min(len(rows), _MAX_VISIBLE_ROWS) * self.verticalHeader().defaultSectionSize()
+        self.setFixedHeight(header_px + rows_px + 4)
+
+    def cell(self, row: int, column: int) -> QTableWidgetItem:
+        """Returns a cell's item, which it makes if there is none yet."""
+        item = self.item(row, column)
+        if item is None:
+            item = QTableWidgetItem()
+            self.setItem(row, column, item)
+            if column in self._fixed_columns:
+                item.setFlags(Qt.ItemFlag.ItemIsEnabled)
+        return item
 
     def show_ticks(self, ticks: Sequence[bool]) -> None:
-        """A check box in each row's first cell."""
+        """Shows a check box in each row's first cell, without calling `on_edit`."""
         self.blockSignals(True)
         for row, is_ticked in enumerate(ticks):
             if item := self.item(row, 0):

@@ -1,15 +1,14 @@
 """A list of topics beside the chosen one's figure and table."""
 
-from dataclasses import replace
-from typing import Any
+from collections.abc import Sequence
 
 from PySide6.QtCore import QEvent, Qt, QTimer
 from PySide6.QtGui import QImage, QPixmap
-from PySide6.QtWidgets import QLabel, QListWidget, QSizePolicy, QWidget
+from PySide6.QtWidgets import QLabel, QLayout, QListWidget, QSizePolicy, QWidget
 
 from engine.core.errors import InputError
 from engine.core.i18n import _
-from engine.core.records import fields_of
+from engine.core.records import Array, fields_of
 from engine.reports.items import ReportContext, ReportItem, Topic, render, save_figure
 from engine.search.catalogue import run_label
 from gui.jobs import Latest
@@ -18,136 +17,183 @@ from gui.widgets.basics import Choice, OnEvent, button, column, keep_narrow, lab
 from gui.widgets.dialogs import choose_target, wait_for
 from gui.widgets.tables import TableView
 
-_DPI, _LEAST_SIZE_IN = 104, (5.5, 2.0)
+_DPI = 104
+_MIN_WIDTH_IN = 5.5
+_MIN_HEIGHT_IN = 2.0
+_RESIZE_PAUSE_MS = 60
+_NO_TOPIC = Topic("", lambda _context: None, ())
 
 
 class TopicBrowser(QWidget):
+    """Makes and shows the chosen topic in the background. Without `with_list`, the caller may place `list` itself."""
+
     def __init__(self, session: Session, topics: dict[str, Topic], with_list: bool = True) -> None:
         super().__init__()
-        self._session, self._topics, self._keys = session, topics, list[str]()
-        self._shown: Any = None
+        self._session = session
+        self._topics = topics
+        self._listed_keys: Sequence[str] = []
+        self._shown_state: tuple[object, ...] | None = None
         self.item: ReportItem | None = None
         self._item_topic: Topic | None = None
         self.list = QListWidget()
         self.list.currentRowChanged.connect(self.refresh)
-        self.run, self._factor = Choice(lambda _name: self.refresh()), Choice(lambda _index: self.refresh())
-        self._place, self._threshold = percent_slider(0), percent_slider(50)
-        self._place.setInvertedAppearance(True)
-        self._place.valueChanged.connect(self.refresh)
+        self._controls = self._build_controls()
+        body = self._build_body()
+        if with_list:
+            layout = row(self.list, body, grows=body, spacing=10)
+            self.setLayout(layout)
+            keep_narrow(self.list, 16, 29)
+            layout.setStretch(0, 1)
+        else:
+            self.setLayout(body)
+        self._build_workers()
+        OnEvent(self._picture, QEvent.Type.Resize, self._paint_timer.start)
+        OnEvent(self, QEvent.Type.Show, self.refresh)
+
+    def _build_controls(self) -> dict[str, QWidget]:
+        """Returns a control for each thing that a topic can vary by."""
+        self._run = Choice(lambda _name: self.refresh())
+        self._run.setMinimumContentsLength(16)
+        self._use_button = button(_("Use for the map"), self._use_for_map)
+        self._factor = Choice(lambda _index: self.refresh())
+        self._factor.setMinimumContentsLength(20)
+        self._sample_rank = percent_slider(0)
+        self._sample_rank.setInvertedAppearance(True)
+        self._sample_rank.valueChanged.connect(self.refresh)
+        self._threshold = percent_slider(50)
         self._threshold.setTracking(False)
-        self._threshold.valueChanged.connect(lambda percent: session.edit("evaluation.threshold", percent / 100))
-        self._use = button(_("Use for the map"), self._use_for_map)
-        self._controls = {
-            "run": panel(row(label(_("Model"), wrap=False), self.run, self._use)),
+        self._threshold.valueChanged.connect(self._set_threshold)
+        controls: dict[str, QWidget] = {
+            "run": panel(row(label(_("Model"), wrap=False), self._run, self._use_button)),
             "factor": panel(row(label(_("Factor"), wrap=False), self._factor)),
-            "place": panel(row(label(_("Sample, by its index"), wrap=False), self._place)),
+            "place": panel(row(label(_("Sample, by its index"), wrap=False), self._sample_rank)),
             "threshold": panel(row(label(_("Threshold"), wrap=False), self._threshold)),
         }
-        for control in self._controls.values():
+        for control in controls.values():
             control.hide()  # all four at once would force the window wide
-        self.run.setMinimumContentsLength(16)
-        self._factor.setMinimumContentsLength(20)
-        self.caption, self._picture, self._table = label(), QLabel(alignment=Qt.AlignmentFlag.AlignCenter), TableView()
+        return controls
+
+    def _build_body(self) -> QLayout:
+        self.caption = label()
         self.caption.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self._picture = QLabel(alignment=Qt.AlignmentFlag.AlignCenter)
         self._picture.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
+        self._table = TableView()
         self._save_figure = button(_("Save figure…"), self._export_figure)
         self._table_buttons = panel(
             row(button(_("Copy table"), self._table.copy), button(_("Save table…"), self._export_table))
         )
-        body = column(
-            row(*self._controls.values(), None, spacing=14), self.caption, self._picture, self._table,
-            row(None, self._save_figure, self._table_buttons), grows=self._picture,
-        )  # fmt: skip
-        self.setLayout(row(self.list, body, grows=body, spacing=10) if with_list else body)
-        if with_list:
-            keep_narrow(self.list, 16, 29)
-            self.layout().setStretch(0, 1)  # type: ignore[union-attr]
-        self._maker, self._painter, self._resized = (
-            Latest(self),
-            Latest(self),
-            QTimer(self, singleShot=True, interval=60),
-        )
+        controls = row(*self._controls.values(), None, spacing=14)
+        buttons = row(None, self._save_figure, self._table_buttons)
+        return column(controls, self.caption, self._picture, self._table, buttons, grows=self._picture)
+
+    def _build_workers(self) -> None:
+        self._maker = Latest(self)
         self._maker.done.connect(self._show)
         self._maker.failed.connect(self._fail)
+        self._painter = Latest(self)
         self._painter.done.connect(self._show_picture)
         self._painter.failed.connect(self._fail)
-        self._resized.timeout.connect(self._paint)
-        OnEvent(self._picture, QEvent.Type.Resize, self._resized.start)
-        OnEvent(self, QEvent.Type.Show, self.refresh)
+        self._paint_timer = QTimer(self, singleShot=True, interval=_RESIZE_PAUSE_MS)
+        self._paint_timer.timeout.connect(self._paint)
 
     @property
     def is_busy(self) -> bool:
-        return self._maker.is_busy or self._painter.is_busy or self._resized.isActive()
+        return self._maker.is_busy or self._painter.is_busy or self._paint_timer.isActive()
 
     def choose(self, key: str) -> None:
-        self.list.setCurrentRow(self._keys.index(key))
+        """Turns to a listed topic."""
+        self.list.setCurrentRow(self._listed_keys.index(key))
 
     def refresh(self) -> None:
+        """Asks for the steps that the chosen topic lacks, and remakes it if anything that it shows has changed."""
         if not self.isVisible():
             return
-        session, topic = self._session, self._list_topics()
-        context = self._context(topic)
+        session = self._session
+        self._list_topics()
+        topic = self._chosen_topic()
+        self._refresh_controls(topic)
+        context = self._context()
         if lacking := session.lacks(topic.needs):
             session.want(lacking)
-        state = (
-            topic,
-            session.study,
-            context.run_name,
-            context.factor,
-            context.place,
-            [*map(id, fields_of(session.results).values())],
-            bool(lacking and session.job),
-        )
-        if state == self._shown:
+        results = session.results
+        result_ids = [id(result) for result in fields_of(results).values()]
+        is_waiting = bool(lacking and session.job)
+        state = (topic, session.study, context.run_name, context.factor, context.place, result_ids, is_waiting)
+        if state == self._shown_state:
             return
-        self._shown = state
-        if lacking or not (session.results.area or session.results.samples):
-            self._maker.forget()
-            if not (session.job and self.item and topic is self._item_topic):
-                self._show(ReportItem(_("Working…") if session.job else _("Nothing to show yet.")))
+        self._shown_state = state
+        if lacking or not (results.area or results.samples):
+            self._show_placeholder(topic)
         else:
-            self._item_topic = topic
-            self._maker.ask(
-                lambda _progress: topic.make(context) or ReportItem(_("This does not apply to this study."))
-            )
+            self._make_item(topic, context)
 
-    def _list_topics(self) -> Topic:
+    def _show_placeholder(self, topic: Topic) -> None:
+        self._maker.forget()
+        job = self._session.job
+        keeps_last_item = job and self.item and topic is self._item_topic
+        if not keeps_last_item:
+            self._show(ReportItem(_("Working…") if job else _("Nothing to show yet.")))
+
+    def _make_item(self, topic: Topic, context: ReportContext) -> None:
+        self._item_topic = topic
+        self._maker.ask(lambda _progress: topic.make(context) or ReportItem(_("This does not apply to this study.")))
+
+    def _list_topics(self) -> None:
+        """Lists the topics whose steps are all in the plan, and stays on the chosen one if it can."""
         keys = [key for key, topic in self._topics.items() if set(topic.needs) <= self._session.plan.steps.keys()]
-        if keys != self._keys:
-            current, self._keys = self._keys[self.list.currentRow()] if self._keys else "", keys
-            self.list.blockSignals(True)
-            self.list.clear()
-            self.list.addItems([_(self._topics[key].title) for key in keys])
-            self.list.setCurrentRow(keys.index(current) if current in keys else 0)
-            self.list.blockSignals(False)
-        return self._topics[keys[self.list.currentRow()]] if keys else Topic("", lambda context: None, ())
+        if keys == self._listed_keys:
+            return
+        current = self._listed_keys[self.list.currentRow()] if self._listed_keys else ""
+        self._listed_keys = keys
+        self.list.blockSignals(True)
+        self.list.clear()
+        self.list.addItems([_(self._topics[key].title) for key in keys])
+        self.list.setCurrentRow(keys.index(current) if current in keys else 0)
+        self.list.blockSignals(False)
 
-    def _context(self, topic: Topic) -> ReportContext:
-        found, context = self._session.results, ReportContext(self._session.study, self._session.results)
-        if found.training:
-            marks = {context.run.name: _("{model} (for the map)")}
-            names = {
-                run.name: marks.get(run.name, "{model}").format(model=run_label(run.name))
-                for run in found.training.runs
-            }
-            self.run.offer(names, self.run.value if self.run.value in names else context.run.name)
-            self._use.setEnabled(self.run.value != context.run.name and not context.study.map.model_from)
-        if found.samples:
+    def _chosen_topic(self) -> Topic:
+        if not self._listed_keys:
+            return _NO_TOPIC
+        return self._topics[self._listed_keys[self.list.currentRow()]]
+
+    def _refresh_controls(self, topic: Topic) -> None:
+        study = self._session.study
+        results = self._session.results
+        context = ReportContext(study, results)
+        if results.training:
+            self._offer_runs([run.name for run in results.training.runs], map_run=context.run.name)
+        if results.samples:
             self._factor.offer(dict(enumerate(context.factor_labels)), self._factor.value)
         self._threshold.blockSignals(True)
-        self._threshold.setValue(round(100 * context.study.evaluation.threshold))
+        self._threshold.setValue(round(100 * study.evaluation.threshold))
         self._threshold.blockSignals(False)
         for name, control in self._controls.items():
-            control.setVisible(
-                name in topic.varies_by and bool(found.samples) and (name == "factor" or bool(found.training))
-            )
-        return replace(
-            context, run_name=self.run.value or "", factor=self._factor.value or 0, place=self._place.value()
+            has_results = bool(results.samples) and (name == "factor" or bool(results.training))
+            control.setVisible(name in topic.varies_by and has_results)
+
+    def _offer_runs(self, names: Sequence[str], map_run: str) -> None:
+        labels = {name: run_label(name) for name in names}
+        labels[map_run] = _("{model} (for the map)").format(model=run_label(map_run))
+        self._run.offer(labels, self._run.value if self._run.value in labels else map_run)
+        self._use_button.setEnabled(self._run.value != map_run and not self._session.study.map.model_from)
+
+    def _context(self) -> ReportContext:
+        return ReportContext(
+            self._session.study,
+            self._session.results,
+            run_name=self._run.value or "",
+            factor=self._factor.value or 0,
+            place=self._sample_rank.value(),
         )
+
+    def _set_threshold(self, percent: int) -> None:
+        self._session.edit("evaluation.threshold", percent / 100)
 
     def _use_for_map(self) -> None:
         training = self._session.results.training
-        self._session.edit("map.model", None if training and self.run.value == training.winner else self.run.value)
+        is_winner = training is not None and self._run.value == training.winner
+        self._session.edit("map.model", None if is_winner else self._run.value)
 
     def _show(self, item: ReportItem) -> None:
         self.item = item
@@ -158,38 +204,52 @@ class TopicBrowser(QWidget):
         self._table_buttons.setVisible(bool(item.table))
         if item.table:
             self._table.show_table(item.table)
-            most_px = round(self.height() * (0.5 if item.height_in < 3 else 0.3))  # a low figure needs less room
-            self._table.setMaximumHeight(min(self._table.natural_height(), most_px) if item.draw else 2**16)
-        self._resized.start(0)
+            self._table.setMaximumHeight(self._max_table_height_px(item))
+        self._paint_timer.start(0)
+
+    def _max_table_height_px(self, item: ReportItem) -> int:
+        if not item.draw:
+            return 2**16
+        share = 0.5 if item.height_in < 3 else 0.3  # a low figure needs less room
+        return min(self._table.natural_height(), round(self.height() * share))
 
     def _fail(self, problem: InputError) -> None:
         self._show(ReportItem(str(problem)))
 
     def _paint(self) -> None:
-        self._resized.setInterval(60)
-        if not (self.item and (draw := self.item.draw)):
+        self._paint_timer.setInterval(_RESIZE_PAUSE_MS)
+        draw = self.item.draw if self.item else None
+        if not draw:
             self._painter.forget()
             self._picture.clear()
             return
-        width, height = max(self._picture.width(), 1), max(self._picture.height(), 1)
-        dpi = min(_DPI, width / _LEAST_SIZE_IN[0], height / _LEAST_SIZE_IN[1])  # in a small window it shrinks whole
-        size_in, ratio = (width / dpi, height / dpi), self.devicePixelRatio()
-        self._painter.ask(lambda _progress: render(draw, size_in, max(dpi * ratio, 30)))
+        width_px = max(self._picture.width(), 1)
+        height_px = max(self._picture.height(), 1)
+        dpi = min(_DPI, width_px / _MIN_WIDTH_IN, height_px / _MIN_HEIGHT_IN)  # in a small window it shrinks whole
+        size_in = (width_px / dpi, height_px / dpi)
+        device_dpi = max(dpi * self.devicePixelRatio(), 30)
+        self._painter.ask(lambda _progress: render(draw, size_in, device_dpi))
 
-    def _show_picture(self, pixels: Any) -> None:
-        pixmap = QPixmap.fromImage(QImage(pixels.data, pixels.shape[1], pixels.shape[0], QImage.Format.Format_RGBA8888))
-        pixmap.setDevicePixelRatio(max(self.devicePixelRatio(), pixmap.height() / max(self._picture.height(), 1)))
+    def _show_picture(self, pixels: Array) -> None:
+        height_px, width_px = pixels.shape[:2]
+        pixmap = QPixmap.fromImage(QImage(pixels.data, width_px, height_px, QImage.Format.Format_RGBA8888))
+        ratio_to_fit = pixmap.height() / max(self._picture.height(), 1)
+        pixmap.setDevicePixelRatio(max(self.devicePixelRatio(), ratio_to_fit))
         self._picture.setPixmap(pixmap)
 
     def _title(self) -> str:
         return _(self._item_topic.title) if self._item_topic else ""
 
     def _export_figure(self) -> None:
-        draw = self.item and self.item.draw
-        if draw and (path := choose_target(self, _("Save figure…"), self._title(), ".png", ".svg", ".pdf")):
+        if not (self.item and self.item.draw):
+            return
+        draw = self.item.draw
+        if path := choose_target(self, _("Save figure…"), self._title(), ".png", ".svg", ".pdf"):
             wait_for(self, _("Writing {file}").format(file=path.name), lambda _progress: save_figure(draw, path))
 
     def _export_table(self) -> None:
-        table = self.item and self.item.table
-        if table and (path := choose_target(self, _("Save table…"), self._title(), ".csv")):
+        if not (self.item and self.item.table):
+            return
+        table = self.item.table
+        if path := choose_target(self, _("Save table…"), self._title(), ".csv"):
             wait_for(self, _("Writing {file}").format(file=path.name), lambda _progress: table.save_csv(path))

@@ -1,7 +1,5 @@
 """Numbers and lists as they are typed in a field, and as they are shown there."""
 
-from typing import Any
-
 from pydantic import ValidationError
 
 from engine.core.errors import InputError
@@ -10,8 +8,11 @@ from engine.sources.values import marks_that_fit, reads_either_way, to_number
 from engine.study.file import explain
 
 
-def typed_value(text: str, is_whole: bool = False) -> Any:
-    """A number if it is one, with a decimal comma or point; otherwise the text."""
+def typed_value(text: str, is_whole: bool = False) -> int | float | str:
+    """Returns the number in the text, with a decimal comma or point, or else the text itself.
+
+    Raises an `InputError` if a mark could part either thousands or decimals.
+    """
     text = text.strip()
     if not marks_that_fit(text):
         return text
@@ -27,8 +28,8 @@ def typed_value(text: str, is_whole: bool = False) -> Any:
     return int(number) if number.is_integer() else number
 
 
-def typed_list(text: str, is_whole: bool = False) -> list[Any]:
-    """Items are parted by semicolons, or by a comma and a space."""
+def typed_list(text: str, is_whole: bool = False) -> list[int | float | str]:
+    """Returns the values in the text, which are parted by semicolons, or by a comma and a space."""
     items = [item.strip() for item in text.replace(", ", ";").split(";") if item.strip()]
     for item in items:
         # 10,100 may be two values as well as one, unless other values stand beside it.
@@ -42,11 +43,17 @@ def typed_list(text: str, is_whole: bool = False) -> list[Any]:
     return [typed_value(item, is_whole) for item in items]
 
 
-def shown(value: Any) -> str:
+def shown(value: object) -> str:
+    """Returns a value as text that `typed_value` or `typed_list` reads back."""
     if isinstance(value, tuple | list):
         return "; ".join(map(shown, value))
-    return "" if value is None else f"{value:.10g}" if isinstance(value, float) else str(value)
+    if value is None:
+        return ""
+    if isinstance(value, float):
+        return f"{value:.10g}"
+    return str(value)
 
 
 def refusal_text(error: InputError | ValidationError) -> str:
+    """Returns what to tell the user about a value that was refused."""
     return str(error) if isinstance(error, InputError) else explain(error, with_keys=False)
