@@ -12,7 +12,7 @@ from engine.sources.crs import parse_crs
 from engine.study.settings import with_crs
 from gui.session import Session
 from gui.widgets.basics import button, column, label, panel, row
-from gui.widgets.dialogs import Dialog, ask, choose_files, choose_folder, wait_for
+from gui.widgets.dialogs import Dialog, ask, choose_file, choose_folder, wait_for
 
 
 class _CrsDialog(Dialog):
@@ -35,76 +35,109 @@ class Ways(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
-        self._ways: list[tuple[str, object]] = []
-        self.buttons = [button("", partial(self._take, at)) for at in range(2)]
+        self._edits: list[tuple[str, object]] = []  # for each button, a setting and its value
+        self.buttons = [button("", partial(self._apply_edit, index)) for index in range(2)]
         self.setLayout(row(*self.buttons))
         self.offer(None)
 
-    def _take(self, place: int) -> None:
-        self._session.edit(*self._ways[place])
+    def _apply_edit(self, index: int) -> None:
+        key, value = self._edits[index]
+        self._session.edit(key, value)
 
     def offer(self, problem: InputError | None) -> None:
+        """Shows the problem's edits, or hides if there are none."""
         ways = problem.ways if problem else {}
-        self._ways = list(ways.values())
-        for made, text in zip_longest(self.buttons, ways):
-            made.setText(text or "")
-            made.setVisible(bool(text))
+        self._edits = list(ways.values())
+        for edit_button, text in zip_longest(self.buttons, ways):
+            edit_button.setText(text or "")
+            edit_button.setVisible(bool(text))
         self.setVisible(bool(ways))
 
 
 class Banners(QWidget):
+    """A line for the session's problem and one for the tab's warnings. Each shows only when it has something to say."""
+
     def __init__(self, session: Session) -> None:
         super().__init__()
-        self._session, self._notices = session, list[str]()
-        self.problem, self._notice = label(), label(wrap=False)
-        self._notice.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        self.set_crs, self.relink = button(_("Set the CRS…"), self._set_crs), button(_("Find it…"), self._relink)
-        self.ways = Ways(session)
-        self._again = button(_("Try again"), session.try_again)
-        self._read_all = button("", lambda: ask(self, "\n\n".join(self._notices)), "link")
-        self._problem_box = panel(
-            row(self.problem, self.set_crs, self.relink, self.ways, self._again, grows=self.problem, margin=6), "error"
-        )
-        self._notice_box = panel(row(self._notice, self._read_all, grows=self._notice, margin=2), "notice")
+        self._session = session
+        self._notices: list[str] = []
+        self._problem_box = self._build_problem_box()
+        self._notice_box = self._build_notice_box()
         self.setLayout(column(self._problem_box, self._notice_box, spacing=4))
 
+    def _build_problem_box(self) -> QWidget:
+        self.problem = label()
+        self.set_crs = button(_("Set the CRS…"), self._set_crs)
+        self.relink = button(_("Find it…"), self._relink)
+        self.ways = Ways(self._session)
+        self._try_again = button(_("Try again"), self._session.try_again)
+        line = row(self.problem, self.set_crs, self.relink, self.ways, self._try_again, grows=self.problem, margin=6)
+        return panel(line, "error")
+
+    def _build_notice_box(self) -> QWidget:
+        self._first_notice = label(wrap=False)
+        self._first_notice.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self._read_all = button("", lambda: ask(self, "\n\n".join(self._notices)), "link")
+        return panel(row(self._first_notice, self._read_all, grows=self._first_notice, margin=2), "notice")
+
     def refresh(self, notices: list[str], is_stopped: bool) -> None:
-        problem, missing = self._session.problem, self._session.project.missing
-        text = str(problem) if problem else _("This step was stopped.") if is_stopped else ""
-        if missing:
-            text = _("{file} is no longer where it was. The results are kept.").format(file=missing[0]) + (
-                f" (+{len(missing) - 1})" if missing[1:] else ""
-            )
+        """Shows the session's problem and the notices. `is_stopped` says that the tab's work ended unfinished."""
+        problem_text = self._problem_text(is_stopped)
+        self._show_problem(problem_text)
+        self._show_notices(notices)
+        self.setVisible(bool(problem_text or notices))
+
+    def _problem_text(self, is_stopped: bool) -> str:
+        if missing := self._session.project.missing:
+            text = _("{file} is no longer where it was. The results are kept.").format(file=missing[0])
+            if len(missing) > 1:
+                text += f" (+{len(missing) - 1})"
+            return text
+        if self._session.problem:
+            return str(self._session.problem)
+        return _("This step was stopped.") if is_stopped else ""
+
+    def _show_problem(self, text: str) -> None:
+        problem = self._session.problem
+        is_file_missing = bool(self._session.project.missing)
         self.problem.setText(text)
-        self.relink.setVisible(bool(missing))
-        self.set_crs.setVisible(isinstance(problem, MissingCrsError) and not missing)
-        self.ways.offer(None if missing else problem)
-        self._again.setVisible(not missing and self.ways.isHidden())
+        self.relink.setVisible(is_file_missing)
+        self.set_crs.setVisible(isinstance(problem, MissingCrsError) and not is_file_missing)
+        self.ways.offer(None if is_file_missing else problem)
+        self._try_again.setVisible(not is_file_missing and self.ways.isHidden())
         self._problem_box.setVisible(bool(text))
+
+    def _show_notices(self, notices: list[str]) -> None:
         self._notices = notices
-        self._notice.setText(" ⚠  " + "".join(notices[:1]))
+        first = notices[0] if notices else ""
+        self._first_notice.setText(f" ⚠  {first}")
         self._read_all.setText(_("All warnings ({count})").format(count=len(notices)))
         self._notice_box.setVisible(bool(notices))
-        self.setVisible(bool(text or notices))
 
     def _set_crs(self) -> None:
-        problem, area = self._session.problem, self._session.results.area
-        if isinstance(problem, MissingCrsError):
-            dialog = _CrsDialog(self, problem.file, problem.likely or (area.grid.crs if area else ""))
-            if dialog.confirmed():
-                self._session.change(with_crs(self._session.study, problem.file, dialog.line.text().strip()))
+        problem = self._session.problem
+        if not isinstance(problem, MissingCrsError):
+            return
+        area = self._session.results.area
+        grid_crs = area.grid.crs if area else ""
+        dialog = _CrsDialog(self, problem.file, problem.likely or grid_crs)
+        if dialog.confirmed():
+            crs = dialog.line.text().strip()
+            self._session.change(with_crs(self._session.study, problem.file, crs))
 
     def _relink(self) -> None:
         project = self._session.project
-        lost: Path = project.missing[0]
-        is_folder = lost.suffix.lower() in ("", ".gdb")
-        found = (
-            choose_folder(self, lost.name)
-            if is_folder
-            else next(iter(choose_files(self, lost.name, f"*{lost.suffix} (*{lost.suffix})")), None)
-        )
-        if found and (
-            relinked := wait_for(self, _("Looking at the files"), lambda _progress: project.relinked(lost, found))
-        ):
+        old_path = project.missing[0]
+        new_path = self._choose_new_path(old_path)
+        if not new_path:
+            return
+        relinked = wait_for(self, _("Looking at the files"), lambda _progress: project.relinked(old_path, new_path))
+        if relinked:
             self._session.adopt_inputs(relinked)
             self._session.change(relinked.study)
+
+    def _choose_new_path(self, old_path: Path) -> Path | None:
+        is_folder = old_path.suffix.lower() in ("", ".gdb")
+        if is_folder:
+            return choose_folder(self, old_path.name)
+        return choose_file(self, old_path.name, f"*{old_path.suffix} (*{old_path.suffix})")

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QEvent, QLibraryInfo, QSize, Qt, QTimer, QTranslator
 from PySide6.QtGui import QAction, QActionGroup, QCloseEvent, QDragEnterEvent, QDropEvent
@@ -17,24 +17,29 @@ from gui import preferences, theme
 from gui.autosave import AutosaveFile
 from gui.manual import PAGES, Manual
 from gui.welcome import Welcome
-from gui.widgets.dialogs import ask, choose_files, wait_for
+from gui.widgets.dialogs import ask, choose_file, wait_for
 
 if TYPE_CHECKING:  # these load the engine, which takes seconds, so they are imported behind the first window
     from gui.document import Document
     from gui.workspace import Workspace
 
+_DATA_TAB_INDEX = 0
+_MAP_TAB_INDEX = 5
 
-_one_loader = threading.Lock()
+_import_lock = threading.Lock()
 
 
 def load_engine(_progress: object = None) -> bool:
-    with _one_loader:  # two threads that import the same packages can find them half made
+    """Imports the slow modules. It returns True, which tells a caller of `wait_for` that it was not cancelled."""
+    with _import_lock:  # two threads that import the same packages can find them half made
         for name in ("gui.document", "gui.workspace", "sklearn.linear_model"):
             importlib.import_module(name)
     return True
 
 
 class MainWindow(QMainWindow):
+    """Shows the welcome page, or the workspace of the open document."""
+
     def __init__(self) -> None:
         super().__init__()
         self.document: Document | None = None
@@ -44,139 +49,179 @@ class MainWindow(QMainWindow):
         self.setAcceptDrops(True)
         self.setWindowIcon(theme.app_icon())
         self.resize(self.screen().availableSize().boundedTo(QSize(1500, 950)))
-        self._dress()
+        self._apply_preferences()
 
-    def _dress(self) -> None:
+    def _apply_preferences(self) -> None:
         """Builds everything that depends on the language or the theme."""
-        application: Any = QApplication.instance()
+        application = QApplication.instance()
+        assert isinstance(application, QApplication)
         set_language(preferences.chosen_language())
         application.removeTranslator(self._translator)
-        if self._translator.load(f"qtbase_{language()}", QLibraryInfo.path(QLibraryInfo.LibraryPath.TranslationsPath)):
+        translations = QLibraryInfo.path(QLibraryInfo.LibraryPath.TranslationsPath)
+        if self._translator.load(f"qtbase_{language()}", translations):
             application.installTranslator(self._translator)
         theme.apply_theme(application, preferences.recall("theme", "system"))
         self._build_menus()
-        self._show(self.workspace.place if self.workspace else 0)
+        self._build_page(self.workspace.place if self.workspace else _DATA_TAB_INDEX)
 
     def _build_menus(self) -> None:
         self.menuBar().clear()
         self.actions_by_name: dict[str, QAction] = {}
-        file, edit, view, help_menu = (
-            self.menuBar().addMenu(title) for title in (_("&File"), _("&Edit"), _("&View"), _("&Help"))
-        )
+        self._build_file_menu()
+        self._build_edit_menu()
+        self._build_view_menu()
+        self._build_help_menu()
 
-        def add(menu: QMenu, name: str, text: str, call: Callable[[], object], shortcut: str = "") -> None:
-            action = self.actions_by_name[name] = menu.addAction(text)
-            action.setShortcut(shortcut)
-            action.triggered.connect(lambda: call())
+    def _build_file_menu(self) -> None:
+        menu = self.menuBar().addMenu(_("&File"))
+        add = partial(self._add_action, menu)
+        add("new", _("New project"), self.new, "Ctrl+N")
+        add("open", _("Open…"), self.choose_and_open, "Ctrl+O")
+        add("practice", _("Practice study"), partial(self.open, None))
+        menu.addSeparator()
+        add("save", _("Save"), self._save, "Ctrl+S")
+        add("save as", _("Save as…"), partial(self._save, choose=True), "Ctrl+Shift+S")
+        add("pack", _("Pack for another laptop…"), lambda: self._current_document().pack())
+        add("study file", _("Save the study file…"), lambda: self._current_document().save_study_file())
+        add("export", _("Export…"), self._export, "Ctrl+E")
+        menu.addSeparator()
+        add("close", _("Close the project"), self._close_project, "Ctrl+W")
+        add("quit", _("Quit"), self.close, "Ctrl+Q")
 
-        def document() -> Any:  # its actions are disabled while there is none
-            return self.document
+    def _build_edit_menu(self) -> None:
+        menu = self.menuBar().addMenu(_("&Edit"))
+        self._add_action(menu, "undo", _("Undo"), lambda: self._current_document().session.undo(), "Ctrl+Z")
+        self._add_action(menu, "redo", _("Redo"), lambda: self._current_document().session.redo(), "Ctrl+Y")
 
-        add(file, "new", _("New project"), self.new, "Ctrl+N")
-        add(file, "open", _("Open…"), self.choose_and_open, "Ctrl+O")
-        add(file, "practice", _("Practice study"), partial(self.open, None))
-        file.addSeparator()
-        add(file, "save", _("Save"), lambda: self._end_edit() and document().save(), "Ctrl+S")
-        add(file, "save as", _("Save as…"), lambda: self._end_edit() and document().save(choose=True), "Ctrl+Shift+S")
-        add(file, "pack", _("Pack for another laptop…"), lambda: document().pack())
-        add(file, "study file", _("Save the study file…"), lambda: document().save_study_file())
-        add(file, "export", _("Export…"), lambda: self.workspace.export() if self.workspace else None, "Ctrl+E")
-        file.addSeparator()
-        add(file, "close", _("Close the project"), lambda: self._use(None) if self._may_close() else None, "Ctrl+W")
-        add(file, "quit", _("Quit"), self.close, "Ctrl+Q")
-        add(edit, "undo", _("Undo"), lambda: document().session.undo(), "Ctrl+Z")
-        add(edit, "redo", _("Redo"), lambda: document().session.redo(), "Ctrl+Y")
-        self._add_choices(view.addMenu(_("Language")), "language", LANGUAGES, language())
+    def _build_view_menu(self) -> None:
+        menu = self.menuBar().addMenu(_("&View"))
+        self._add_choices(menu.addMenu(_("Language")), "language", LANGUAGES, language())
         themes = {"system": _("As the system"), "light": _("Light"), "dark": _("Dark")}
-        self._add_choices(view.addMenu(_("Theme")), "theme", themes, preferences.recall("theme", "system"))
-        add(help_menu, "manual", _("Manual"), self.show_manual, "F1")
-        about = _(
-            "Versant {version} works offline and never opens a connection. Its translations were made by a language "
-            "model."
-        )
-        add(help_menu, "about", _("About Versant"), lambda: ask(self, about.format(version=engine.__version__)))
+        self._add_choices(menu.addMenu(_("Theme")), "theme", themes, preferences.recall("theme", "system"))
+
+    def _build_help_menu(self) -> None:
+        menu = self.menuBar().addMenu(_("&Help"))
+        self._add_action(menu, "manual", _("Manual"), self.show_manual, "F1")
+        self._add_action(menu, "about", _("About Versant"), self._show_about)
+
+    def _add_action(self, menu: QMenu, name: str, text: str, call: Callable[[], object], shortcut: str = "") -> None:
+        action = menu.addAction(text)
+        action.setShortcut(shortcut)
+        action.triggered.connect(lambda: call())
+        self.actions_by_name[name] = action
 
     def _add_choices(self, menu: QMenu, name: str, options: dict[str, str], current: str) -> None:
+        """Fills a menu with the values that the preference `name` can take."""
         group = QActionGroup(menu)
         for value, text in options.items():
-            action = self.actions_by_name[f"{name} {value}"] = group.addAction(menu.addAction(text))
+            action = group.addAction(menu.addAction(text))
             action.setCheckable(True)
             action.setChecked(value == current)
-            action.triggered.connect(partial(self._prefer, name, value), Qt.ConnectionType.QueuedConnection)
+            action.triggered.connect(partial(self._set_preference, name, value), Qt.ConnectionType.QueuedConnection)
+            self.actions_by_name[f"{name} {value}"] = action
 
-    def _prefer(self, name: str, value: str, _checked: bool = False) -> None:
+    def _set_preference(self, name: str, value: str, _checked: bool = False) -> None:
         preferences.remember(name, value)
         self.manual = None
-        self._dress()
+        self._apply_preferences()
 
     def new(self) -> None:
+        """Starts an empty project, once the open one may be closed."""
         if self._may_close() and wait_for(self, _("Starting"), load_engine):
             from engine.project.project import Project
             from gui.document import Document
 
-            self._use(Document(self, Project(), None))
+            self._set_document(Document(self, Project(), None))
 
     def choose_and_open(self) -> None:
-        for path in choose_files(self, _("Open…"), "Versant (*.versant *.toml)"):
+        """Asks for a project or a study file, and opens it."""
+        if path := choose_file(self, _("Open…"), "Versant (*.versant *.toml)"):
             self.open(path)
 
     def open(self, path: Path | None) -> None:
+        """Opens a project or a study file. None for the path opens the practice study."""
         if self._may_close() and wait_for(self, _("Starting"), load_engine):
             from gui.document import Document
 
             if document := Document.open(self, path):
-                self._use(document)
+                self._set_document(document)
 
     def show_manual(self) -> None:
-        self.manual = self.manual or Manual(self)
+        """Opens the manual at the present tab's heading."""
+        if not self.manual:
+            self.manual = Manual(self)
         self.manual.turn_to(PAGES[0], self.workspace.tab.name if self.workspace else "")
 
-    def _end_edit(self) -> bool:
-        """A value that is still being typed counts."""
+    def _show_about(self) -> None:
+        text = _(
+            "Versant {version} works offline and never opens a connection. Its translations were made by a language "
+            "model."
+        )
+        ask(self, text.format(version=engine.__version__))
+
+    def _current_document(self) -> "Document":
+        """Returns the document, for the actions that are disabled while there is none."""
+        assert self.document
+        return self.document
+
+    def _save(self, choose: bool = False) -> None:
+        self._end_edit()
+        self._current_document().save(choose=choose)
+
+    def _export(self) -> None:
+        if self.workspace:
+            self.workspace.export()
+
+    def _close_project(self) -> None:
+        if self._may_close():
+            self._set_document(None)
+
+    def _end_edit(self) -> None:
+        """Makes a value count that is still being typed."""
         if focused := self.focusWidget():
             focused.clearFocus()
-        return True
 
     def _may_close(self) -> bool:
-        return self._end_edit() and (self.document is None or self.document.may_close())
+        self._end_edit()
+        return self.document is None or self.document.may_close()
 
-    def _use(self, document: "Document | None") -> None:
+    def _set_document(self, document: "Document | None") -> None:
         if self.document:
             self.document.close()
         self.document = document
         if document:
-            document.session.changed.connect(self._show_state)
-        self._show(5 if document and document.session.plan.results.zoning else 0)
+            document.session.changed.connect(self._refresh_title_and_actions)
+        has_map = bool(document and document.session.plan.results.zoning)
+        self._build_page(_MAP_TAB_INDEX if has_map else _DATA_TAB_INDEX)
 
-    def _show(self, place: int) -> None:
+    def _build_page(self, tab_index: int) -> None:
         if self.document:
             from gui.workspace import Workspace
 
-            self.workspace = Workspace(self.document.session, place)
+            self.workspace = Workspace(self.document.session, tab_index)
         else:
             self.workspace = None
         starts = {name: self.actions_by_name[name].trigger for name in ("new", "open", "practice")}
         self.setCentralWidget(self.workspace or Welcome(starts, self.open, self._discard_autosave))
-        self._show_state()
+        self._refresh_title_and_actions()
 
     def _discard_autosave(self, path: Path) -> None:
         AutosaveFile(path).discard()
-        self._show(0)
+        self._build_page(_DATA_TAB_INDEX)
 
-    def _show_state(self) -> None:
+    def _refresh_title_and_actions(self) -> None:
         session = self.document.session if self.document else None
         self.setWindowTitle(f"{self.document.name}[*] – Versant" if self.document else "Versant")
         self.setWindowModified(bool(session and session.is_modified))
-        enabled = dict.fromkeys(("save", "save as", "pack", "study file", "close"), session) | {
-            "export": session and not session.would_train(["training"]) and not session.job,
-            "undo": session and session.can_undo,
-            "redo": session and session.can_redo,
-        }
-        for name, is_enabled in enabled.items():
-            self.actions_by_name[name].setEnabled(bool(is_enabled))
+        actions = self.actions_by_name
+        for name in ("save", "save as", "pack", "study file", "close"):
+            actions[name].setEnabled(session is not None)
+        actions["export"].setEnabled(session is not None and not session.would_train(["training"]) and not session.job)
+        actions["undo"].setEnabled(session is not None and session.can_undo)
+        actions["redo"].setEnabled(session is not None and session.can_redo)
 
     def add_paths(self, paths: list[Path]) -> None:
-        """What is dropped on the window, or named when it starts."""
+        """Takes what is dropped on the window, or named when it starts: one project to open, or inputs to add."""
         if len(paths) == 1 and paths[0].suffix.lower() in (".versant", ".toml"):
             self.open(paths[0])
         elif paths:
@@ -185,7 +230,7 @@ class MainWindow(QMainWindow):
             if self.workspace:
                 from gui.tabs.adding import add_files
 
-                self.workspace.go(0)
+                self.workspace.go(_DATA_TAB_INDEX)
                 add_files(self, self.workspace.session, paths)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
@@ -203,6 +248,6 @@ class MainWindow(QMainWindow):
 
     def closeEvent(self, event: QCloseEvent) -> None:
         if self._may_close():
-            self._use(None)
+            self._set_document(None)
         else:
             event.ignore()

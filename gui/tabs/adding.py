@@ -1,5 +1,6 @@
 """Adds files to the study, once the user has confirmed what each one is."""
 
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtWidgets import QGridLayout, QWidget
@@ -8,9 +9,10 @@ from engine.core.errors import InputError
 from engine.core.i18n import N_, _
 from engine.core.progress import Progress
 from engine.reports.items import short
-from engine.sources.describe import ROLES_OF_KIND, Description, add_to_study, describe, with_likely_dem
+from engine.sources.describe import ROLES_OF_KIND, Description, Role, add_to_study, describe, with_likely_dem
 from engine.sources.inputs import is_sidecar
 from engine.study.inputs import MAX_FACTORS, Source
+from engine.study.settings import Study
 from gui.session import Session
 from gui.widgets.basics import Choice, column, label, scrolled
 from gui.widgets.dialogs import Dialog, wait_for
@@ -26,92 +28,111 @@ _ROLE_LABELS = {
     "table": N_("Table of samples"),
 }
 _SINGLE_ROLES = ("inventory", "boundary", "districts", "table")
+_FACTOR_ROLES = ("continuous", "categorical", "distance")
+_ROLES_WITH_COLUMN = ("continuous", "categorical", "districts", "table")
+_MAX_SHOWN_PROBLEMS = 10
 
 
-class _Line:
-    def __init__(self, found: Description) -> None:
-        self.found, self.column = found, Choice(lambda _name: None)
+class _FileRow:
+    """The choices for one layer of a file: its role in the study, and the column to read."""
+
+    def __init__(self, description: Description) -> None:
+        self.description = description
+        self.column = Choice(lambda _name: None)
         self.role = Choice(lambda _role: self._offer_columns())
-        self.role.offer(
-            {role: _(_ROLE_LABELS[role]) for role in ROLES_OF_KIND[found.kind]} | {None: _("Leave out")}, found.role
-        )
+        roles: dict[Role | None, str] = {role: _(_ROLE_LABELS[role]) for role in ROLES_OF_KIND[description.kind]}
+        roles[None] = _("Leave out")
+        self.role.offer(roles, description.role)
         self._offer_columns()
 
     def _offer_columns(self) -> None:
-        role, found = self.role.value, self.found
-        names = {name: name for name in found.columns}
+        role = self.role.value
+        description = self.description
         if role == "inventory":
-            self.column.offer(
-                {None: _("every row is an event")} | {name: _("label: {name}").format(name=name) for name in names},
-                found.inventory_label if found.kind == "table" else None,
-            )
+            labels: dict[str | None, str] = {None: _("every row is an event")}
+            for name in description.columns:
+                labels[name] = _("label: {name}").format(name=name)
+            self.column.offer(labels, description.inventory_label if description.kind == "table" else None)
+        elif role in _ROLES_WITH_COLUMN:
+            likeliest = description.label if role == "table" else description.field
+            self.column.offer({name: name for name in description.columns}, likeliest)
         else:
-            takes_column = role in ("continuous", "categorical", "districts", "table")
-            self.column.offer(names if takes_column else {}, found.label if role == "table" else found.field)
+            self.column.offer({}, None)
         self.column.setEnabled(self.column.count() > 0)
 
 
 class AddDialog(Dialog):
-    def __init__(self, parent: QWidget, session: Session, found: list[Description], problems: list[InputError]) -> None:
-        self._session, self.lines, grid = session, [_Line(own) for own in found], QGridLayout()
-        for place, title in enumerate((_("File"), _("Use as"), _("Field")) if found else ()):
-            grid.addWidget(label(title, "heading"), 0, place)
-            grid.setColumnStretch(place, 1)
-        for place, line in enumerate(self.lines, 1):
-            name = " › ".join(filter(None, (line.found.source.path.name, line.found.source.layer)))
-            for at, widget in enumerate((label(short(name, 40), wrap=False), line.role, line.column)):
-                grid.addWidget(widget, place, at)
-        body = scrolled(column(grid, *(label(str(problem), "error") for problem in problems[:10]), None))
-        body.setMinimumHeight(min(50 + 32 * len(found) + 40 * len(problems), 340))
-        super().__init__(
-            parent,
-            _("Add files"),
-            label(
-                _(
-                    "Check what each file is for. A new inventory, boundary or file of districts replaces the present "
-                    "one."
-                )
-                if found
-                else ""
-            ),
-            body,
-            width=680,
+    """Asks what each file is for, and lists those that could not be read."""
+
+    def __init__(
+        self, parent: QWidget, session: Session, descriptions: list[Description], problems: list[InputError]
+    ) -> None:
+        self._session = session
+        self.rows = [_FileRow(description) for description in descriptions]
+        problem_labels = [label(str(problem), "error") for problem in problems[:_MAX_SHOWN_PROBLEMS]]
+        body = scrolled(column(self._build_grid(), *problem_labels, None))
+        body.setMinimumHeight(min(50 + 32 * len(descriptions) + 40 * len(problems), 340))
+        advice = _(
+            "Check what each file is for. A new inventory, boundary or file of districts replaces the present one."
         )
+        super().__init__(parent, _("Add files"), label(advice if descriptions else ""), body, width=680)
+
+    def _build_grid(self) -> QGridLayout:
+        grid = QGridLayout()
+        if not self.rows:
+            return grid
+        for column_index, title in enumerate((_("File"), _("Use as"), _("Field"))):
+            grid.addWidget(label(title, "heading"), 0, column_index)
+            grid.setColumnStretch(column_index, 1)
+        for row_index, row in enumerate(self.rows, 1):
+            source = row.description.source
+            name = " › ".join(filter(None, (source.path.name, source.layer)))
+            grid.addWidget(label(short(name, 40), wrap=False), row_index, 0)
+            grid.addWidget(row.role, row_index, 1)
+            grid.addWidget(row.column, row_index, 2)
+        return grid
 
     def check(self) -> str:
-        roles = [line.role.value for line in self.lines]
+        """Returns why the study cannot take the files in these roles, or an empty string if it can."""
+        roles = [row.role.value for row in self.rows]
         for role in _SINGLE_ROLES:
             if roles.count(role) > 1:
                 return _("Only one file can be used as: {role}.").format(role=_(_ROLE_LABELS[role]))
-        if (
-            len(self._session.study.factors) + sum(role in ("continuous", "categorical", "distance") for role in roles)
-            > MAX_FACTORS
-        ):
+        new_factor_count = sum(role in _FACTOR_ROLES for role in roles)
+        if len(self._session.study.factors) + new_factor_count > MAX_FACTORS:
             return _("A study needs from 1 to {limit}.").format(limit=MAX_FACTORS)
         return ""
 
     def add(self) -> None:
+        """Puts the files in the study, as one edit."""
         study = self._session.study
-        for line in self.lines:
-            if line.role.value:
-                study = add_to_study(study, line.found, line.role.value, line.column.value)
+        for row in self.rows:
+            if row.role.value:
+                study = add_to_study(study, row.description, row.role.value, row.column.value)
         self._session.change(study)
 
 
+def _describe_files(study: Study, paths: list[Path], progress: Progress) -> tuple[list[Description], list[InputError]]:
+    descriptions = []
+    problems = []
+    for index, path in enumerate(paths):
+        progress(index / len(paths))
+        try:
+            descriptions += describe(Source(path=path))
+        except InputError as problem:
+            problems.append(problem)
+    return with_likely_dem(study, descriptions), problems
+
+
 def add_files(parent: QWidget, session: Session, paths: list[Path]) -> None:
-    wanted = [path for path in paths if not is_sidecar(path)] or paths
-
-    def look(progress: Progress) -> tuple[list[Description], list[InputError]]:
-        found, problems = [], []
-        for done, path in enumerate(wanted):
-            progress(done / len(wanted))
-            try:
-                found += describe(Source(path=path))
-            except InputError as problem:
-                problems.append(problem)
-        return with_likely_dem(session.study, found), problems
-
-    if paths and (seen := wait_for(parent, _("Looking at the files"), look)):
-        dialog = AddDialog(parent, session, *seen)
-        if dialog.confirmed():
-            dialog.add()
+    """Reads the files, asks what each is for, and adds them. Sidecar files are skipped, unless there is no other."""
+    if not paths:
+        return
+    main_files = [path for path in paths if not is_sidecar(path)]
+    outcome = wait_for(parent, _("Looking at the files"), partial(_describe_files, session.study, main_files or paths))
+    if not outcome:
+        return
+    descriptions, problems = outcome
+    dialog = AddDialog(parent, session, descriptions, problems)
+    if dialog.confirmed():
+        dialog.add()

@@ -10,7 +10,7 @@ from gui.session import Session
 from gui.tabs.adding import add_files
 from gui.tabs.tab import Tab, pages
 from gui.widgets.basics import Collapsible, Part, button, label, row
-from gui.widgets.dialogs import choose_files, choose_folder
+from gui.widgets.dialogs import choose_file, choose_folder
 from gui.widgets.files import FileSlot, ItemList, choose_inputs, edit_source
 from gui.widgets.forms import WORD_LABELS, SectionDialog, StudyForm
 from gui.widgets.map_viewer import MapViewer
@@ -18,15 +18,18 @@ from gui.widgets.topic_browser import TopicBrowser
 
 
 class _DemSlot(FileSlot):
+    """The elevation model, which may be many tiles, and whose options are fields of the area."""
+
     def paths(self) -> Sequence[Path]:
         return self._session.study.area.dem
 
     def choose(self) -> None:
-        self._session.edit("area.dem", choose_inputs(self, self._title, many=True))
+        self._session.edit("area.dem", choose_inputs(self, self._title))
 
     def edit(self) -> None:
         names = ("height_unit", "nodata", "band", "dem_crs")
-        if area := SectionDialog(self, self._title, AreaSettings, dict(self._session.study.area), names).edited():
+        dialog = SectionDialog(self, self._title, AreaSettings, dict(self._session.study.area), names)
+        if area := dialog.edited():
             self._session.edit("area", area)
 
     def remove(self) -> None:
@@ -35,12 +38,16 @@ class _DemSlot(FileSlot):
 
 
 class _ModelSlot(FileSlot):
+    """Another project, whose model makes the map."""
+
     def choose(self) -> None:
-        for path in choose_files(self, self._title, "Versant (*.versant)"):
+        if path := choose_file(self, self._title, "Versant (*.versant)"):
             self._session.edit(self._key, path)
 
 
 class _StableSlot(FileSlot):
+    """The known stable sites, which can be given only with an inventory."""
+
     def paths(self) -> Sequence[Path]:
         return super().paths() if self._session.study.inventory else []
 
@@ -49,79 +56,84 @@ class _StableSlot(FileSlot):
         self.setEnabled(bool(self._session.study.inventory))
 
 
+def _factor_text(factor: FactorSettings) -> str:
+    kind = _(WORD_LABELS[factor.kind]).lower()
+    return f"{factor.name}  ·  {kind}"
+
+
 class DataTab(Tab):
-    name, title = "Data", N_("Data")
+    """Takes the study's files, and shows them on a map and in a check of the data."""
+
+    name = "Data"
+    title = N_("Data")
     purpose = N_("Add an elevation model, an inventory of past events and any other layers. You can drop files here.")
     steps = ("area", "inventory", "factors")
     notices_of = steps
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self.viewer, self.browser = (
-            MapViewer(session, "inventory", "dropped", "boundary"),
-            TopicBrowser(session, DATA_TOPICS),
+        self.viewer = MapViewer(session, "inventory", "dropped", "boundary")
+        self.browser = TopicBrowser(session, DATA_TOPICS)
+        self._pages = pages({_("Map"): self.viewer, _("Data check"): self.browser})
+        self._more_section = self._build_more_section()
+        files_button = button(_("Add files…"), self._add_files, "primary")
+        folder_button = button(_("Add a folder…"), self._add_folder)
+        settings: list[Part] = [
+            StudyForm(session, "", "name hazard"),
+            row(files_button, folder_button, None),
+            self._build_area_section(),
+            self._build_factors_section(),
+            Collapsible(_("Grid"), StudyForm(session, "area", "cell_size_m crs")),
+            self._more_section,
+        ]
+        self.arrange(settings, self._pages)
+
+    def _build_area_section(self) -> Collapsible:
+        return Collapsible(
+            _("Area and events"),
+            _DemSlot(self.session, "area.dem", Source, _("Elevation model")),
+            FileSlot(self.session, "inventory", InventorySettings, _("Inventory")),
+            FileSlot(self.session, "area.boundary", Source, _("Boundary"), _("The map stops at this outline.")),
+            is_open=True,
         )
-        self._table = FileSlot(
+
+    def _build_factors_section(self) -> Collapsible:
+        self._no_factors = label(
+            _("Geology, land cover, faults, roads, rain… Slope and the like are made for you in the next step."),
+            "muted",
+        )
+        factors = ItemList(self.session, "factors", _factor_text, self._edit_factor, adders={})
+        return Collapsible(_("Your layers"), self._no_factors, factors, is_open=True)
+
+    def _build_more_section(self) -> Collapsible:
+        session = self.session
+        surveyed = FileSlot(
+            session,
+            "area.surveyed",
+            Source,
+            _("Surveyed area"),
+            _("Where events were looked for. Non-events come from here."),
+        )
+        stable_sites = _StableSlot(
+            session, "inventory.non_events", Source, _("Known stable sites"), _("Used in place of random non-events.")
+        )
+        table = FileSlot(
             session,
             "table",
             TableSettings,
             _("Table of samples"),
             _("A ready table, in place of layers and an inventory."),
         )
-        self._more = Collapsible(
-            _("More"),
-            FileSlot(
-                session,
-                "area.surveyed",
-                Source,
-                _("Surveyed area"),
-                _("Where events were looked for. Non-events come from here."),
-            ),
-            _StableSlot(
-                session,
-                "inventory.non_events",
-                Source,
-                _("Known stable sites"),
-                _("Used in place of random non-events."),
-            ),
-            self._table,
-            _ModelSlot(
-                session,
-                "map.model_from",
-                None,
-                _("Model of another project"),
-                _("Applied here with its own class breaks."),
-            ),
+        model = _ModelSlot(
+            session, "map.model_from", None, _("Model of another project"), _("Applied here with its own class breaks.")
         )
-        factors = ItemList(
-            session, "factors", lambda own: f"{own.name}  ·  {_(WORD_LABELS[own.kind]).lower()}",
-            lambda own: edit_source(self, FactorSettings, dict(own)), {},
-        )  # fmt: skip
-        self._no_factors = label(
-            _("Geology, land cover, faults, roads, rain… Slope and the like are made for you in the next step."),
-            "muted",
-        )
-        self._pages = pages({_("Map"): self.viewer, _("Data check"): self.browser})
-        settings: list[Part] = [
-            StudyForm(session, "", "name hazard"),
-            row(
-                button(_("Add files…"), self._add_files, "primary"), button(_("Add a folder…"), self._add_folder), None
-            ),
-            Collapsible(
-                _("Area and events"),
-                _DemSlot(session, "area.dem", Source, _("Elevation model")),
-                FileSlot(session, "inventory", InventorySettings, _("Inventory")),
-                FileSlot(session, "area.boundary", Source, _("Boundary"), _("The map stops at this outline.")),
-                is_open=True,
-            ),
-            Collapsible(_("Your layers"), self._no_factors, factors, is_open=True),
-            Collapsible(_("Grid"), StudyForm(session, "area", "cell_size_m crs")),
-            self._more,
-        ]
-        self.arrange(settings, self._pages)
+        return Collapsible(_("More"), surveyed, stable_sites, table, model)
+
+    def _edit_factor(self, factor: FactorSettings) -> FactorSettings | None:
+        return edit_source(self, FactorSettings, dict(factor))
 
     def _add_files(self) -> None:
-        add_files(self, self.session, choose_inputs(self, _("Add files"), many=True))
+        add_files(self, self.session, choose_inputs(self, _("Add files")))
 
     def _add_folder(self) -> None:
         if folder := choose_folder(self, _("A folder of tiles, an Esri grid or a geodatabase")):
@@ -129,13 +141,19 @@ class DataTab(Tab):
 
     @classmethod
     def wanted(cls, session: Session) -> tuple[str, ...]:
+        """Returns the steps that the files given so far allow."""
         study = session.study
-        return ("samples",) if study.table else cls.steps if study.area.dem or study.factors else ()
+        if study.table:
+            return ("samples",)
+        if study.area.dem or study.factors:
+            return cls.steps
+        return ()
 
     def refresh(self) -> None:
+        """Shows the study's files. A table of samples has no map."""
         study = self.session.study
         self._no_factors.setVisible(not study.factors)
         self._pages.setTabVisible(0, not study.table)
         if study.table or study.map.model_from:
-            self._more.heading.setChecked(True)
+            self._more_section.heading.setChecked(True)
         super().refresh()

@@ -14,39 +14,45 @@ from gui.widgets.topic_browser import TopicBrowser
 
 
 class EvaluationTab(Tab):
-    name, title = "Evaluation", N_("Evaluation")
+    """Shows the scores, the explanations and the checks against later events."""
+
+    name = "Evaluation"
+    title = N_("Evaluation")
     purpose = N_("See how good each model is, why it says what it says, and where not to trust it.")
     steps = ("scores", "area_scores", "importance", "explanation")
     notices_of = ("training", "surface", "check")
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        topics = {
-            key: topic for key, topic in (SCORE_TOPICS | EXPLANATION_TOPICS | TRUST_TOPICS).items() if key != "searches"
-        }
+        topics = SCORE_TOPICS | EXPLANATION_TOPICS | TRUST_TOPICS
+        del topics["searches"]  # the Training tab shows it
         self.browser = TopicBrowser(session, topics, with_list=False)
-        self._order = StudyForm(session, "check", "official_order")
-        self._check = Collapsible(
-            _("Check against new events"),
-            FileSlot(session, "check.events", InventorySettings, _("Later inventory")),
-            FileSlot(
-                session, "check.official_map", LayerSource, _("Official map"), _("A raster or polygons with classes.")
-            ),
-            self._order,
-            FileSlot(
-                session,
-                "check.earlier_edition",
-                LayerSource,
-                _("Earlier edition"),
-                _("A raster of classes, numbered from 1."),
-            ),
-        )
+        self._check_section = self._build_check_section()
         settings = Collapsible(_("Settings"), StudyForm(session, "evaluation", "threshold sloping_deg explained_rows"))
-        self.arrange([self.browser.list, self._check, settings], self.browser)
+        self.arrange([self.browser.list, self._check_section, settings], self.browser)
+
+    def _build_check_section(self) -> Collapsible:
+        session = self.session
+        events = FileSlot(session, "check.events", InventorySettings, _("Later inventory"))
+        official_map = FileSlot(
+            session, "check.official_map", LayerSource, _("Official map"), _("A raster or polygons with classes.")
+        )
+        self._official_order = StudyForm(session, "check", "official_order")
+        earlier_edition = FileSlot(
+            session,
+            "check.earlier_edition",
+            LayerSource,
+            _("Earlier edition"),
+            _("A raster of classes, numbered from 1."),
+        )
+        return Collapsible(_("Check against new events"), events, official_map, self._official_order, earlier_edition)
 
     def refresh(self) -> None:
-        self._check.setVisible(not self.session.study.table)
-        self._order.setVisible(bool(self.session.study.check.official_map))
+        """Shows the checks that apply, and makes the list of topics as tall as its rows."""
+        study = self.session.study
+        self._check_section.setVisible(not study.table)
+        self._official_order.setVisible(bool(study.check.official_map))
         super().refresh()
         topics = self.browser.list
-        topics.setFixedHeight(topics.count() * max(topics.sizeHintForRow(0), 0) + 6)
+        row_px = max(topics.sizeHintForRow(0), 0)
+        topics.setFixedHeight(topics.count() * row_px + 6)

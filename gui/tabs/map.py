@@ -9,27 +9,30 @@ from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QColorDialog
 
 from engine.core.i18n import N_, _
-from engine.maps.legend import LegendEntry, class_legend
 from engine.reports.map_topics import MAP_TOPICS
 from engine.search.catalogue import run_label
 from engine.study.inputs import LayerSource, Source
-from engine.study.products import DistrictSettings
+from engine.study.products import Correction, DistrictSettings, ScenarioSettings
 from engine.workflow.outputs import MAP_STEPS
 from gui.session import Session
-from gui.tabs.map_dialogs import edit_correction, edit_scenario, import_corrections, new_scenario
+from gui.tabs.map_dialogs import edit_correction, edit_scenario, import_corrections, legend_entries, new_scenario
 from gui.tabs.tab import Tab, pages
-from gui.widgets.basics import Collapsible, button, label, row
-from gui.widgets.files import FileSlot, ItemList, choose_inputs, edit_source
+from gui.widgets.basics import Collapsible, Part, button, label, row
+from gui.widgets.files import FileSlot, ItemList, choose_input, edit_source
 from gui.widgets.forms import StudyForm
 from gui.widgets.map_viewer import MapViewer
 from gui.widgets.tables import EditableTable
 from gui.widgets.topic_browser import TopicBrowser
 
-_LEGEND_FIELDS = ("colours", "names", "actions")
+_LEGEND_FIELDS = ("colours", "names", "actions")  # by column of the legend's table
+_COLOUR_COLUMN = 0
 
 
 class MapTab(Tab):
-    name, title = "Map", N_("Map")
+    """Shows the zoning map beside the settings that shape it."""
+
+    name = "Map"
+    title = N_("Map")
     purpose = N_(
         "This is the map for signature. Click it to see why a place rates as it does, correct it, and export it."
     )
@@ -38,132 +41,165 @@ class MapTab(Tab):
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self.viewer = MapViewer(
-            session,
-            "zoning",
-            "districts",
-            "corrections",
-            "surveyed",
-            *["applicability"] * bool(session.study.map.model_from),
-        )
+        self.viewer = self._build_viewer()
         self.browser = TopicBrowser(session, MAP_TOPICS)
-        self.viewer.canvas.drawn.connect(self._drawn, Qt.ConnectionType.QueuedConnection)
-        self._classes = StudyForm(session, "classes", "method count shares breaks")
+        self._pages = pages({_("Map"): self.viewer, _("Tables and figures"): self.browser})
+        model_form = StudyForm(session, "map", "model refit", {"model": self._model_choices})
+        self._model_section = Collapsible(_("Model"), model_form)
+        self._classes_section = self._build_classes_section()
+        self._trust_button = button(_("Add the trust layers"), self._add_trust)
+        settings: list[Part] = [
+            self._model_section,
+            self._classes_section,
+            self._build_legend_section(),
+            self._build_reach_section(),
+            self._build_zoning_section(),
+            self._build_scenarios_section(),
+            self._build_exposure_section(),
+            self._build_overlays_section(),
+            row(self._trust_button, None),
+        ]
+        self.arrange(settings, self._pages)
+
+    def _build_viewer(self) -> MapViewer:
+        first_shown = ["zoning", "districts", "corrections", "surveyed"]
+        if self.session.study.map.model_from:
+            first_shown.append("applicability")
+        viewer = MapViewer(self.session, *first_shown)
+        viewer.canvas.drawn.connect(self._add_drawn_correction, Qt.ConnectionType.QueuedConnection)
+        return viewer
+
+    def _build_classes_section(self) -> Collapsible:
+        self._classes_form = StudyForm(self.session, "classes", "method count shares breaks")
+        self._freeze_button = button(_("Freeze these breaks"), self._freeze_breaks)
+        return Collapsible(_("Classes"), self._classes_form, row(self._freeze_button, None), is_open=True)
+
+    def _build_legend_section(self) -> Collapsible:
         self._legend = EditableTable([_("Colour"), _("Name"), _("Action")], self._edit_legend)
         self._legend.cellActivated.connect(self._pick_colour)
         self._legend.cellClicked.connect(self._pick_colour)
-        self._freeze = button(_("Freeze these breaks"), self._freeze_breaks)
-        self._hint = label(
+        return Collapsible(_("Legend"), self._legend)
+
+    def _build_reach_section(self) -> Collapsible:
+        return Collapsible(
+            _("Reach"),
+            StudyForm(self.session, "reach", "enabled angle_deg fit source_classes"),
+            label(_("An empirical screening of the ground below the source slopes."), "muted"),
+        )
+
+    def _build_zoning_section(self) -> Collapsible:
+        self.corrections: ItemList[Correction] = ItemList(
+            self.session,
+            "zoning.corrections",
+            text_of=lambda correction: f"{correction.reason} ({correction.author}, {correction.date})",
+            edit=lambda correction: edit_correction(self, self.session, dict(correction)),
+            adders={_("Draw"): self._start_drawing, _("Import…"): self._import_corrections},
+        )
+        self._drawing_hint = label(
             _("Click the corners on the map. End with a double click or Enter; give up with Esc."), "stale"
         )
-        self._hint.hide()
-        self._trust = button(_("Add the trust layers"), self._add_trust)
-        self.corrections: ItemList = ItemList(
-            session, "zoning.corrections", lambda own: f"{own.reason} ({own.author}, {own.date})",
-            lambda own: edit_correction(self, session, dict(own)),
-            {_("Draw"): self._draw, _("Import…"): lambda: self.corrections.add(*import_corrections(self, session))},
-        )  # fmt: skip
-        scenarios: ItemList = ItemList(
-            session, "scenarios", lambda own: own.name, partial(edit_scenario, self, session),
-            {_("Add…"): lambda: scenarios.add(new_scenario(self, session))},
-        )  # fmt: skip
-        self._overlays = ItemList(
-            session,
-            "overlays",
-            lambda own: own.path.name,
-            lambda own: edit_source(self, Source, dict(own)),
-            {_("Add…"): self._add_overlay},
+        self._drawing_hint.hide()
+        form = StudyForm(self.session, "zoning", "min_area_ha")
+        return Collapsible(_("Zoning and corrections"), form, self.corrections, self._drawing_hint)
+
+    def _build_scenarios_section(self) -> Collapsible:
+        self._scenarios: ItemList[ScenarioSettings] = ItemList(
+            self.session,
+            "scenarios",
+            text_of=lambda scenario: scenario.name,
+            edit=partial(edit_scenario, self, self.session),
+            adders={_("Add…"): self._add_scenario},
         )
-        self._own_model = [
-            Collapsible(_("Model"), StudyForm(session, "map", "model refit", {"model": self._models})),
-            Collapsible(_("Classes"), self._classes, row(self._freeze, None), is_open=True),
-        ]
-        self._pages = pages({_("Map"): self.viewer, _("Tables and figures"): self.browser})
-        self.folds = [
-            *self._own_model,
-            Collapsible(_("Legend"), self._legend),
-            Collapsible(
-                _("Reach"),
-                StudyForm(session, "reach", "enabled angle_deg fit source_classes"),
-                label(_("An empirical screening of the ground below the source slopes."), "muted"),
-            ),
-            Collapsible(
-                _("Zoning and corrections"), StudyForm(session, "zoning", "min_area_ha"), self.corrections, self._hint
-            ),
-            Collapsible(_("Scenarios"), scenarios),
-            Collapsible(
-                _("Districts and exposure"),
-                FileSlot(session, "districts", DistrictSettings, _("Districts")),
-                FileSlot(session, "exposure.buildings", Source, _("Buildings")),
-                FileSlot(session, "exposure.roads", Source, _("Roads")),
-                FileSlot(session, "exposure.population", LayerSource, _("Population")),
-            ),
-            Collapsible(_("Your own layers"), self._overlays),
-        ]
-        self.arrange([*self.folds, row(self._trust, None)], self._pages)
+        return Collapsible(_("Scenarios"), self._scenarios)
+
+    def _build_exposure_section(self) -> Collapsible:
+        return Collapsible(
+            _("Districts and exposure"),
+            FileSlot(self.session, "districts", DistrictSettings, _("Districts")),
+            FileSlot(self.session, "exposure.buildings", Source, _("Buildings")),
+            FileSlot(self.session, "exposure.roads", Source, _("Roads")),
+            FileSlot(self.session, "exposure.population", LayerSource, _("Population")),
+        )
+
+    def _build_overlays_section(self) -> Collapsible:
+        self._overlays: ItemList[Source] = ItemList(
+            self.session,
+            "overlays",
+            text_of=lambda source: source.path.name,
+            edit=lambda source: edit_source(self, Source, dict(source)),
+            adders={_("Add…"): self._add_overlay},
+        )
+        return Collapsible(_("Your own layers"), self._overlays)
 
     @classmethod
     def wanted(cls, session: Session) -> tuple[str, ...]:
-        return super().wanted(session) + ("trust",) * bool(session.study.map.model_from)
+        """Returns the steps that it can make now. A model from another project always comes with the trust layers."""
+        steps = super().wanted(session)
+        if session.study.map.model_from:
+            return (*steps, "trust")
+        return steps
 
     @classmethod
     def obstacle(cls, session: Session) -> str:
-        return (
-            _("A table of samples has no map. You can still export its report.")
-            if session.study.table
-            else super().obstacle(session)
-        )
+        """Returns why there can be no map, or an empty string if there can."""
+        if session.study.table:
+            return _("A table of samples has no map. You can still export its report.")
+        return super().obstacle(session)
 
-    def _models(self) -> dict[str | None, str]:
+    def _model_choices(self) -> dict[str | None, str]:
         training = self.session.results.training
         if not training:
             return {}
-        return {None: _("the winner: {model}").format(model=run_label(training.winner))} | {
-            name: run_label(name) for name in training.by_name
-        }
+        choices: dict[str | None, str] = {None: _("the winner: {model}").format(model=run_label(training.winner))}
+        for name in training.by_name:
+            choices[name] = run_label(name)
+        return choices
 
-    def _entries(self) -> list[LegendEntry]:
-        study, classes = self.session.study, self.session.results.classes
-        return class_legend(study.legend, classes.count if classes else study.classes.count)
-
-    def _edit_legend(self, place: int, column: int, text: str) -> None:
-        field = _LEGEND_FIELDS[column]
-        entries = self._entries()
-        values = (
-            [entry.colour for entry in entries]
-            if column == 0
-            else list(getattr(self.session.study.legend, field) or [""] * len(entries))
-        )
-        values[-1 - place] = text
+    def _edit_legend(self, row_index: int, column_index: int, text: str) -> None:
+        field = _LEGEND_FIELDS[column_index]
+        entries = legend_entries(self.session)
+        if column_index == _COLOUR_COLUMN:
+            values = [entry.colour for entry in entries]
+        else:
+            values = list(getattr(self.session.study.legend, field) or [""] * len(entries))
+        values[-1 - row_index] = text  # the table has the highest class at the top
         try:
             self.session.edit(f"legend.{field}", values)
         except ValidationError:
             self.refresh()
 
-    def _pick_colour(self, place: int, column: int) -> None:
-        if (
-            column == 0
-            and (colour := QColorDialog.getColor(QColor(self._entries()[-1 - place].colour), self)).isValid()
-        ):
-            self._edit_legend(place, 0, colour.name())
+    def _pick_colour(self, row_index: int, column_index: int) -> None:
+        if column_index != _COLOUR_COLUMN:
+            return
+        entry = legend_entries(self.session)[-1 - row_index]
+        colour = QColorDialog.getColor(QColor(entry.colour), self)
+        if colour.isValid():
+            self._edit_legend(row_index, _COLOUR_COLUMN, colour.name())
 
     def _freeze_breaks(self) -> None:
         if classes := self.session.results.classes:
             self.session.edit("classes", self.session.study.classes.but(method="manual", breaks=classes.breaks))
 
-    def _draw(self) -> None:
+    def _start_drawing(self) -> None:
         self._pages.setCurrentIndex(0)
-        self._hint.show()
+        self._drawing_hint.show()
         self.viewer.canvas.start_drawing()
 
-    def _drawn(self, corners: list[tuple[float, float]] | None) -> None:
-        self._hint.hide()
-        if corners and (grid := self.viewer.canvas.grid):
-            outline = {"wkt": shapely.to_wkt(shapely.Polygon(corners), 2), "crs": grid.crs}
+    def _add_drawn_correction(self, corners: list[tuple[float, float]] | None) -> None:
+        self._drawing_hint.hide()
+        grid = self.viewer.canvas.grid
+        if corners and grid:
+            outline = {"wkt": shapely.to_wkt(shapely.Polygon(corners), rounding_precision=2), "crs": grid.crs}
             self.corrections.add(edit_correction(self, self.session, outline))
 
+    def _import_corrections(self) -> None:
+        self.corrections.add(*import_corrections(self, self.session))
+
+    def _add_scenario(self) -> None:
+        self._scenarios.add(new_scenario(self, self.session))
+
     def _add_overlay(self) -> None:
-        for path in choose_inputs(self, _("Your own layers")):
+        if path := choose_input(self, _("Your own layers")):
             self.viewer.visible.add(f"own {path}")
             self._overlays.add(edit_source(self, Source, {"path": path}))
 
@@ -172,18 +208,25 @@ class MapTab(Tab):
         self.session.run([*self.steps, "trust"])
 
     def refresh(self) -> None:
-        session, method = self.session, self.session.study.classes.method
-        self._classes.show_rows(count=method != "manual", shares=method == "event_share", breaks=method == "manual")
-        self._freeze.setVisible(method != "manual")
-        self._freeze.setEnabled(bool(session.results.classes))
-        self._trust.setVisible(bool(session.results.zoning and not session.results.trust))
-        for fold in self._own_model:
-            fold.setVisible(not session.study.map.model_from)
-        entries = self._entries()[::-1]
+        """Shows the settings that apply. A model from another project brings its own classes."""
+        study = self.session.study
+        results = self.session.results
+        method = study.classes.method
+        is_manual = method == "manual"
+        self._classes_form.show_rows(count=not is_manual, shares=method == "event_share", breaks=is_manual)
+        self._freeze_button.setVisible(not is_manual)
+        self._freeze_button.setEnabled(bool(results.classes))
+        self._trust_button.setVisible(bool(results.zoning and not results.trust))
+        self._model_section.setVisible(not study.map.model_from)
+        self._classes_section.setVisible(not study.map.model_from)
+        self._refresh_legend()
+        self.setEnabled(not study.table)
+        super().refresh()
+
+    def _refresh_legend(self) -> None:
+        entries = legend_entries(self.session)[::-1]
         self._legend.show_rows([("", entry.name, entry.action) for entry in entries])
         self._legend.blockSignals(True)
-        for place, entry in enumerate(entries):
-            self._legend.item(place, 0).setBackground(QColor(entry.colour))  # type: ignore[union-attr]
+        for row_index, entry in enumerate(entries):
+            self._legend.cell(row_index, _COLOUR_COLUMN).setBackground(QColor(entry.colour))
         self._legend.blockSignals(False)
-        self.setEnabled(not session.study.table)
-        super().refresh()

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QCheckBox, QWidget
 
 from engine.core.errors import InputError
 from engine.core.i18n import _
-from engine.maps.legend import class_legend
+from engine.maps.legend import LegendEntry, class_legend
 from engine.sources.crs import crs_text
 from engine.sources.describe import free_name, zone_names
 from engine.sources.vectors import read_polygons
@@ -20,104 +20,135 @@ from engine.workflow.outputs import PRODUCTS
 from gui.session import Session
 from gui.widgets.basics import column, label, row
 from gui.widgets.dialogs import Dialog, ask, choose_folder, wait_for
-from gui.widgets.files import choose_inputs, edit_source
-from gui.widgets.forms import SectionDialog, StudyForm
+from gui.widgets.files import choose_input, edit_source
+from gui.widgets.forms import Options, SectionDialog, StudyForm
 from gui.widgets.tables import EditableTable
 from gui.widgets.typed import shown, typed_value
 
+# A folder that holds any of these holds an earlier export.
+_EXPORTED_NAMES = (
+    "zoning.tif",
+    "report.pdf",
+    "map_sheet.pdf",
+    "zones.gpkg",
+    "tables.xlsx",
+    "zoning.kmz",
+    "samples.csv",
+    "factors",
+)
+
+
+def legend_entries(session: Session) -> list[LegendEntry]:
+    """Returns the legend of the map's classes, the lowest first. Until there is a map, the settings give the count."""
+    classes = session.results.classes
+    count = classes.count if classes else session.study.classes.count
+    return class_legend(session.study.legend, count)
+
 
 def new_scenario(parent: QWidget, session: Session) -> ScenarioSettings | None:
-    for path in choose_inputs(parent, _("Trigger")):
-        if trigger := edit_source(parent, LayerSource, {"path": path}):
-            name = free_name(trigger, [own.name for own in session.study.scenarios])
-            return edit_scenario(parent, session, ScenarioSettings(name=name, trigger=trigger))
-    return None
+    """Asks for a trigger layer and its scenario. Returns None if the user cancels."""
+    path = choose_input(parent, _("Trigger"))
+    if not path:
+        return None
+    trigger = edit_source(parent, LayerSource, {"path": path})
+    if not trigger:
+        return None
+    name = free_name(trigger, [scenario.name for scenario in session.study.scenarios])
+    return edit_scenario(parent, session, ScenarioSettings(name=name, trigger=trigger))
 
 
 def edit_scenario(parent: QWidget, session: Session, scenario: ScenarioSettings) -> ScenarioSettings | None:
-    zones = wait_for(parent, _("Looking at the files"), lambda _progress: zone_names(scenario.trigger)) or list(
-        scenario.ratings
-    )
-    ratings: dict[str, Any] = dict(scenario.ratings)
+    """Returns the scenario as the user changes it, or None if the user cancels."""
+    zones = wait_for(parent, _("Looking at the files"), lambda _progress: zone_names(scenario.trigger))
+    if not zones:
+        zones = list(scenario.ratings)
+    ratings: dict[str, object] = dict(scenario.ratings)
+    table = _ratings_table(zones, ratings) if zones else None
+    values = dict(scenario) | {"ratings": ratings}
+    names = ("name", "weight", "form", "low", "high", "group", "own_breaks")
+    return SectionDialog(parent, _("Scenario"), ScenarioSettings, values, names, extra=table).edited()
 
-    def rate(place: int, _column: int, text: str) -> None:
-        ratings.pop(zones[place], None)
+
+def _ratings_table(zones: list[str], ratings: dict[str, object]) -> EditableTable:
+    """Returns a table that edits `ratings` in place."""
+
+    def rate(row_index: int, _column_index: int, text: str) -> None:
+        zone = zones[row_index]
+        ratings.pop(zone, None)
         if text:
-            ratings[zones[place]] = text  # if it cannot be read, OK says so
+            ratings[zone] = text  # if it cannot be read, OK says so
             with suppress(InputError):
-                ratings[zones[place]] = typed_value(text)
+                ratings[zone] = typed_value(text)
 
     table = EditableTable([_("Zone"), _("Rating, from 0 to 1")], rate)
     table.show_rows([(zone, shown(ratings.get(zone))) for zone in zones])
-    names = ("name", "weight", "form", "low", "high", "group", "own_breaks")
-    dialog = SectionDialog(
-        parent,
-        _("Scenario"),
-        ScenarioSettings,
-        dict(scenario) | {"ratings": ratings},
-        names,
-        extra=table if zones else None,
-    )
-    return dialog.edited()
+    return table
 
 
 def edit_correction(parent: QWidget, session: Session, values: dict[str, Any]) -> Correction | None:
-    study, classes = session.study, session.results.classes
-    entries = class_legend(study.legend, classes.count if classes else study.classes.count)
-    usual = {
+    """Asks for the class and the reason of the outline in `values`. Returns None if the user cancels."""
+    entries = legend_entries(session)
+    defaults = {
         "to_class": len(entries),
         "reason": "",
-        "author": study.report.author,
+        "author": session.study.report.author,
         "date": datetime.date.today().isoformat(),
     }
-    options = {"to_class": lambda: {entry.code: entry.name for entry in entries[::-1]}}
-    return SectionDialog(
-        parent, _("Correction"), Correction, usual | values | {"of_classes": len(entries)}, usual, options
-    ).edited()
+    draft = defaults | values | {"of_classes": len(entries)}
+    options: Options = {"to_class": lambda: {entry.code: entry.name for entry in reversed(entries)}}
+    return SectionDialog(parent, _("Correction"), Correction, draft, names=list(defaults), options=options).edited()
 
 
 def import_corrections(parent: QWidget, session: Session) -> list[Correction]:
-    """All polygons of a file, under one reason."""
-    for path in choose_inputs(parent, _("Corrections")):
-        source = edit_source(parent, Source, {"path": path})
-        if shapes := source and wait_for(parent, _("Looking at the files"), lambda _progress: read_polygons(source)):  # noqa: B023
-            outlines = shapely.to_wkt(shapes.geometry[shapely.get_dimensions(shapes.geometry) == 2], 8)
-            if first := edit_correction(parent, session, {"wkt": outlines[0], "crs": crs_text(shapes.crs)}):
-                return [first.but(wkt=outline) for outline in outlines]
-    return []
+    """Asks for a file, and returns all its polygons as corrections under one reason."""
+    path = choose_input(parent, _("Corrections"))
+    if not path:
+        return []
+    source = edit_source(parent, Source, {"path": path})
+    if not source:
+        return []
+    shapes = wait_for(parent, _("Looking at the files"), lambda _progress: read_polygons(source))
+    if not shapes:
+        return []
+    polygons = shapes.geometry[shapely.get_dimensions(shapes.geometry) == 2]
+    outlines = shapely.to_wkt(polygons, rounding_precision=8)
+    first = edit_correction(parent, session, {"wkt": outlines[0], "crs": crs_text(shapes.crs)})
+    if not first:
+        return []
+    return [first.but(wkt=outline) for outline in outlines]
 
 
 def choose_export(parent: QWidget, session: Session) -> tuple[list[str], Path] | None:
-    """The products, and the folder for them."""
-    boxes = {
-        name: QCheckBox(_(product.label))
-        for name, product in PRODUCTS.items()
-        if not (session.study.table and (product.needs_map or name == "factors"))
-    }
-    for name, box in boxes.items():
-        box.setChecked(name not in ("factors", "samples"))
+    """Asks for the products and the folder for them. Returns None if the user cancels or ticks nothing."""
+    products = _choose_products(parent, session)
+    if not products:
+        return None
+    folder = choose_folder(parent, _("Export"))
+    if not folder or not _may_export_to(parent, folder):
+        return None
+    return products, folder
+
+
+def _choose_products(parent: QWidget, session: Session) -> list[str]:
+    boxes = {}
+    for name, product in PRODUCTS.items():
+        needs_grid = product.needs_map or name == "factors"
+        if needs_grid and session.study.table:
+            continue
+        boxes[name] = QCheckBox(_(product.label))
+        boxes[name].setChecked(name not in ("factors", "samples"))
     details = StudyForm(session, "report", "author organisation edition status date paper sources")
     details.show_rows(paper=not session.study.table)
     left = column(label(_("What do you want to hand over?"), "heading"), *boxes.values(), None)
     right = column(label(_("On the sheet and the report"), "heading"), details, None)
     dialog = Dialog(parent, _("Export"), row(left, right, grows=right, spacing=24), width=740)
-    if not dialog.confirmed() or not (chosen := [name for name, box in boxes.items() if box.isChecked()]):
-        return None
-    folder = choose_folder(parent, _("Export"))
-    if folder and any(
-        (folder / name).exists()
-        for name in (
-            "zoning.tif",
-            "report.pdf",
-            "map_sheet.pdf",
-            "zones.gpkg",
-            "tables.xlsx",
-            "zoning.kmz",
-            "samples.csv",
-            "factors",
-        )
-    ):
-        question = _("{folder} holds an earlier export. Replace its files?").format(folder=folder)
-        if ask(parent, question, _("Replace"), _("Cancel")):
-            return None
-    return (chosen, folder) if folder else None
+    if not dialog.confirmed():
+        return []
+    return [name for name, box in boxes.items() if box.isChecked()]
+
+
+def _may_export_to(parent: QWidget, folder: Path) -> bool:
+    if not any((folder / name).exists() for name in _EXPORTED_NAMES):
+        return True
+    question = _("{folder} holds an earlier export. Replace its files?").format(folder=folder)
+    return ask(parent, question, _("Replace"), _("Cancel")) == 0

@@ -1,10 +1,10 @@
 """Step 3: which models run, and how they are tuned."""
 
 from functools import partial
-from typing import Any, get_args
+from typing import get_args
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QCheckBox, QGridLayout
+from PySide6.QtWidgets import QCheckBox, QGridLayout, QLabel, QLayout
 
 from engine.core.errors import InputError
 from engine.core.i18n import N_, _
@@ -51,99 +51,116 @@ _PRESETS = {
 
 
 class OptimizerTab(Tab):
-    name, title = "Optimizer", N_("Optimizer")
+    """Offers the presets and the details of the method, and estimates how long training will take."""
+
+    name = "Optimizer"
+    title = N_("Optimizer")
     purpose = N_("Choose a method. If in doubt, keep the recommended one and press Next.")
     steps = ("samples",)
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self.presets = {name: Card(_(title), _(text)) for name, (title, text) in _PRESETS.items()}
-        for name, card in self.presets.items():
-            card.setCheckable(True)
-            card.clicked.connect(partial(self._choose_preset, name))
-        self._runs, self.estimate = label(), label()
-        self._estimator, self._estimated = Latest(self), None
-        self._estimator.done.connect(self._show_estimate)
-        self._estimator.failed.connect(self._show_problem)
-        self.ranges, self.budget, self.ways = RangesEditor(session), BudgetForm(session), Ways(session)
-        self._members = EditableTable([_("Members of the ensemble")], self._tick_member)
-        tuning = [
-            column(
-                label(_(OPTIMIZERS[name].label), "heading"),
-                label(_(OPTIMIZERS[name].summary), "muted"),
-                StudyForm(
-                    session,
-                    f"training.{name}",
-                    " ".join(type(session.study.get(f"training.{name}")).model_fields),
-                    explains=True,
-                ),
-            )
-            for name in ("pso", "gsa", "cs")
-        ]
-        self.folds = [
-            Collapsible(_("Models and optimizers"), row(self._matrix(), column(self._members, None), None, spacing=30)),
-            Collapsible(_("Objective and budget"), self.budget),
-            Collapsible(_("Settings and ranges of the models"), self.ranges),
-            Collapsible(_("Settings of the optimizers"), column(*tuning, spacing=14)),
-        ]
+        self.presets = {name: self._build_preset_card(name) for name in _PRESETS}
+        self._runs_summary = label()
+        self._build_estimate()
         body = column(
             row(*self.presets.values(), spacing=10),
-            self._runs,
+            self._runs_summary,
             self.estimate,
             row(self.ways, None),
-            *self.folds,
+            *self._build_sections(),
             None,
             spacing=8,
         )
         body.setContentsMargins(0, 0, 4, 0)
         self.setLayout(column(scrolled(body)))
 
-    def _matrix(self) -> QGridLayout:
-        grid, self.boxes = QGridLayout(), dict[str, QCheckBox]()
+    def _build_preset_card(self, name: str) -> Card:
+        title, text = _PRESETS[name]
+        card = Card(_(title), _(text))
+        card.setCheckable(True)
+        card.clicked.connect(partial(self._choose_preset, name))
+        return card
+
+    def _build_estimate(self) -> None:
+        self.estimate = label()
+        self.ways = Ways(self.session)
+        self._estimated_state: tuple[str, bool, bool] | None = None
+        self._estimator = Latest(self)
+        self._estimator.done.connect(self._show_estimate)
+        self._estimator.failed.connect(self._show_problem)
+
+    def _build_sections(self) -> list[Collapsible]:
+        self.ranges = RangesEditor(self.session)
+        self.budget = BudgetForm(self.session)
+        self._members = EditableTable([_("Members of the ensemble")], self._tick_member)
+        runs = row(self._build_run_matrix(), column(self._members, None), None, spacing=30)
+        optimizer_forms = [self._build_optimizer_form(name) for name in ("pso", "gsa", "cs")]
+        return [
+            Collapsible(_("Models and optimizers"), runs),
+            Collapsible(_("Objective and budget"), self.budget),
+            Collapsible(_("Settings and ranges of the models"), self.ranges),
+            Collapsible(_("Settings of the optimizers"), column(*optimizer_forms, spacing=14)),
+        ]
+
+    def _build_optimizer_form(self, name: str) -> QLayout:
+        optimizer = OPTIMIZERS[name]
+        section = f"training.{name}"
+        fields = type(self.session.study.get(section)).model_fields
+        form = StudyForm(self.session, section, " ".join(fields), explains=True)
+        return column(label(_(optimizer.label), "heading"), label(_(optimizer.summary), "muted"), form)
+
+    def _build_run_matrix(self) -> QGridLayout:
+        """Returns a grid of check boxes, with a row for each model and a column for each optimizer."""
+        self._run_boxes: dict[str, QCheckBox] = {}
+        grid = QGridLayout()
         grid.setHorizontalSpacing(22)
         grid.setVerticalSpacing(3)
-        for place, optimizer in enumerate(("none", *OPTIMIZERS), 1):
-            known = OPTIMIZERS.get(optimizer)
-            grid.addWidget(
-                heading := label(_(known.short_label) if known else _("Fixed"), "heading", wrap=False), 0, place
-            )
-            set_help(heading, f"{_(known.label)}. {_(known.summary)}" if known else _("Without an optimizer"))
-            for line, model in enumerate(get_args(ModelName), 1):
-                if not known:
-                    grid.addWidget(name := label(model_label(model), wrap=False), line, 0)
-                    set_help(name, _(FAMILIES[model].summary) if model in FAMILIES else _("The mean of other runs."))
-                if not known or model not in UNTUNED_MODELS:
-                    box = self.boxes[run_name(model, optimizer)] = QCheckBox()
-                    box.setAccessibleName(run_label(run_name(model, optimizer)))
-                    box.clicked.connect(self._tick_runs)
-                    grid.addWidget(box, line, place, Qt.AlignmentFlag.AlignCenter)
+        models = get_args(ModelName)
+        for row_index, model in enumerate(models, 1):
+            grid.addWidget(_model_heading(model), row_index, 0)
+        for column_index, optimizer in enumerate(("none", *OPTIMIZERS), 1):
+            grid.addWidget(_optimizer_heading(optimizer), 0, column_index)
+            for row_index, model in enumerate(models, 1):
+                if optimizer == "none" or model not in UNTUNED_MODELS:
+                    box = self._build_run_box(run_name(model, optimizer))
+                    grid.addWidget(box, row_index, column_index, Qt.AlignmentFlag.AlignCenter)
         return grid
 
-    def _choose_preset(self, name: Any) -> None:
+    def _build_run_box(self, name: str) -> QCheckBox:
+        box = QCheckBox()
+        box.setAccessibleName(run_label(name))
+        box.clicked.connect(self._tick_runs)
+        self._run_boxes[name] = box
+        return box
+
+    def _choose_preset(self, name: str) -> None:
         self.session.change(with_preset(self.session.study, name))
         self.refresh()
 
     def _tick_runs(self) -> None:
-        training, ticked = self.session.study.training, [name for name, box in self.boxes.items() if box.isChecked()]
-        runs = [name for name in dict.fromkeys((*training.runs, *ticked)) if name in ticked]
+        training = self.session.study.training
+        ticked = [name for name, box in self._run_boxes.items() if box.isChecked()]
+        kept = [name for name in training.runs if name in ticked]
+        runs = list(dict.fromkeys(kept + ticked))  # the study's order stays, and new runs come last
         self.session.edit("training", training.with_runs(runs))
 
-    def _candidates(self) -> list[str]:
+    def _possible_members(self) -> list[str]:
         return [name for name in self.session.study.training.all_runs if name != "ensemble"]
 
-    def _tick_member(self, place: int, _column: int, _text: str) -> None:
-        members = set(ensemble_members(self.session.study.training)) ^ {self._candidates()[place]}
+    def _tick_member(self, row_index: int, _column_index: int, _text: str) -> None:
+        possible = self._possible_members()
+        members = set(ensemble_members(self.session.study.training)) ^ {possible[row_index]}
         if members:  # none would mean all
-            self.session.edit("training.members", [name for name in self._candidates() if name in members])
+            self.session.edit("training.members", [name for name in possible if name in members])
         self.refresh()
 
     def _show_estimate(self, seconds: float) -> None:
         set_role(self.estimate, "heading")
-        text = (
-            _("Training will take up to about {time} on this computer.")
-            if self.session.study.training.minutes
-            else _("Training will take about {time} on this computer.")
-        )
+        if self.session.study.training.minutes:
+            text = _("Training will take up to about {time} on this computer.")
+        else:
+            text = _("Training will take about {time} on this computer.")
         self.estimate.setText(text.format(time=duration_text(seconds)))
 
     def _show_problem(self, problem: InputError) -> None:
@@ -152,32 +169,63 @@ class OptimizerTab(Tab):
         self.ways.offer(problem)
 
     def refresh(self) -> None:
-        study, samples = self.session.study, self.session.results.samples
-        training, preset = study.training, preset_of(study)
+        """Shows the study's method, and estimates the time anew if the training has changed."""
+        self._refresh_runs()
+        self._refresh_members()
+        self.ranges.refresh()
+        self._refresh_estimate()
+        super().refresh()
+
+    def _refresh_runs(self) -> None:
+        training = self.session.study.training
+        preset = preset_of(self.session.study)
         for name, card in self.presets.items():
             card.setChecked(name == preset)
-        for name, box in self.boxes.items():
+        for name, box in self._run_boxes.items():
             box.setChecked(name in training.runs)
-        self._runs.setText(
-            ("" if preset else _("You have changed the method.") + " ")
-            + _("Runs: {names}. Logistic regression always runs, as the baseline.").format(
-                names=", ".join(map(run_label, training.all_runs))
-            )
-        )
-        self._members.show_rows([[run_label(name)] for name in self._candidates()])
-        self._members.show_ticks([name in ensemble_members(training) for name in self._candidates()])
+        names = ", ".join(map(run_label, training.all_runs))
+        text = _("Runs: {names}. Logistic regression always runs, as the baseline.").format(names=names)
+        if not preset:
+            text = _("You have changed the method.") + " " + text
+        self._runs_summary.setText(text)
+
+    def _refresh_members(self) -> None:
+        training = self.session.study.training
+        possible = self._possible_members()
+        self._members.show_rows([[run_label(name)] for name in possible])
+        self._members.show_ticks([name in ensemble_members(training) for name in possible])
         self._members.setVisible("ensemble" in training.runs)
-        self.ranges.refresh()
-        state: Any = self.session.plan.keys["training"], bool(samples), self.session.would_train(["training"])
-        if state != self._estimated:
-            self._estimated = state
-            self._estimator.forget()
-            self.ways.offer(None)
-            set_role(self.estimate, "muted")
-            self.estimate.setText(_("Estimating the time…") if state[2] else _("These runs are trained."))
-            if samples and state[2]:
-                self._estimator.ask(partial(_estimate, study, samples))
-        super().refresh()
+
+    def _refresh_estimate(self) -> None:
+        session = self.session
+        samples = session.results.samples
+        needs_training = session.would_train(["training"])
+        state = (session.plan.keys["training"], bool(samples), needs_training)
+        if state == self._estimated_state:
+            return
+        self._estimated_state = state
+        self._estimator.forget()
+        self.ways.offer(None)
+        set_role(self.estimate, "muted")
+        self.estimate.setText(_("Estimating the time…") if needs_training else _("These runs are trained."))
+        if samples and needs_training:
+            self._estimator.ask(partial(_estimate, session.study, samples))
+
+
+def _model_heading(model: str) -> QLabel:
+    heading = label(model_label(model), wrap=False)
+    set_help(heading, _(FAMILIES[model].summary) if model in FAMILIES else _("The mean of other runs."))
+    return heading
+
+
+def _optimizer_heading(name: str) -> QLabel:
+    if optimizer := OPTIMIZERS.get(name):
+        heading = label(_(optimizer.short_label), "heading", wrap=False)
+        set_help(heading, f"{_(optimizer.label)}. {_(optimizer.summary)}")
+    else:
+        heading = label(_("Fixed"), "heading", wrap=False)
+        set_help(heading, _("Without an optimizer"))
+    return heading
 
 
 def _estimate(study: Study, samples: Samples, progress: Progress) -> float:

@@ -1,7 +1,5 @@
 """Step 2: factors, samples, splits and transforms."""
 
-from typing import Any
-
 from pydantic import ValidationError
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox
@@ -11,6 +9,7 @@ from engine.core.i18n import N_, _
 from engine.factors.records import Column
 from engine.factors.terrain import TERRAIN, factor_label
 from engine.reports.data_topics import SCREENING_TOPICS
+from engine.study.method import FeatureSettings
 from gui.session import Session
 from gui.tabs.tab import Tab, pages
 from gui.widgets.basics import Collapsible, Fault
@@ -20,91 +19,135 @@ from gui.widgets.tables import EditableTable
 from gui.widgets.topic_browser import TopicBrowser
 from gui.widgets.typed import refusal_text, shown, typed_list
 
+_USE_COLUMN = 0
+_BINS_COLUMN = 1
+_GROUP_COLUMN = 2
+
+
+def _with_use(features: FeatureSettings, name: str, is_used: bool) -> FeatureSettings:
+    excluded = [other for other in features.exclude if other != name]
+    if not is_used:
+        excluded.append(name)
+    return features.but(exclude=excluded)
+
+
+def _with_bin_edges(features: FeatureSettings, name: str, text: str) -> FeatureSettings:
+    bins = features.manual_bins | {name: typed_list(text)}
+    return features.but(manual_bins={factor: edges for factor, edges in bins.items() if edges})
+
+
+def _with_group(features: FeatureSettings, name: str, new_group: str) -> FeatureSettings:
+    """Moves a factor to a group, or out of all if `new_group` is empty. A group that is left empty goes."""
+    groups = {}
+    for group, members in features.groups.items():
+        groups[group] = [other for other in members if other != name]
+    groups.setdefault(new_group, []).append(name)
+    return features.but(groups={group: members for group, members in groups.items() if group and members})
+
 
 class PreprocessingTab(Tab):
-    name, title = "Preprocessing", N_("Preprocessing")
+    """Holds the settings that turn the files into samples, beside the screening of the factors."""
+
+    name = "Preprocessing"
+    title = N_("Preprocessing")
     purpose = N_("Versant derives the terrain, draws samples and splits them. The defaults suit most studies.")
     steps = ("factors", "samples")
     notices_of = ("samples",)
-    _columns: tuple[Column, ...] = ()
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self.browser, self.viewer = TopicBrowser(session, SCREENING_TOPICS), MapViewer(session, "samples", "surveyed")
+        self._factors: tuple[Column, ...] = ()  # of the last samples, so that they stay listed while new ones are drawn
+        self.browser = TopicBrowser(session, SCREENING_TOPICS)
+        self.viewer = MapViewer(session, "samples", "surveyed")
+        self._pages = pages({_("Factors"): self.browser, _("Map"): self.viewer})
+        self._samples_section = self._build_samples_section()
+        self._terrain_section = self._build_terrain_section()
+        sections = [
+            self._samples_section,
+            self._build_split_section(),
+            self._build_features_section(),
+            self._terrain_section,
+        ]
+        self.arrange(sections, self._pages)
+
+    def _build_samples_section(self) -> Collapsible:
+        names = "cells max_cells ratio buffer_m min_slope_deg max_slope_deg strata"
+        return Collapsible(_("Samples"), StudyForm(self.session, "sampling", names, {"strata": self._factor_labels}))
+
+    def _build_split_section(self) -> Collapsible:
+        names = "split test_from test_share folds repeats random_test_share"
+        self._split_form = StudyForm(self.session, "validation", names)
+        return Collapsible(_("Split"), self._split_form, StudyForm(self.session, "", "seed"))
+
+    def _build_features_section(self) -> Collapsible:
+        names = "correlation_limit vif_limit drop_collinear scaling pca pca_variance binning bins encoding"
+        self._features_form = StudyForm(self.session, "features", names)
+        self._factor_table = EditableTable([_("Use"), _("Bin edges"), _("Group")], self._edit_factor)
+        self._fault = Fault()
+        return Collapsible(_("Screening and transforms"), self._features_form, self._factor_table, self._fault)
+
+    def _build_terrain_section(self) -> Collapsible:
         self.terrain_boxes = {name: QCheckBox(_(factor.label)) for name, factor in TERRAIN.items()}
         for box in self.terrain_boxes.values():
             box.clicked.connect(self._tick_terrain)
-        self._terrain = StudyForm(session, "terrain", "tpi_radius_m drainage_km2 wind_from_deg wind_distance_m")
-        self._split = StudyForm(session, "validation", "split test_from test_share folds repeats random_test_share")
-        self._features = StudyForm(
-            session,
-            "features",
-            "correlation_limit vif_limit drop_collinear scaling pca pca_variance binning bins encoding",
-        )
-        self._per_factor = EditableTable([_("Use"), _("Bin edges"), _("Group")], self._edit_factor)
-        self._fault = Fault()
-        strata = {"strata": lambda: {column.name: factor_label(column) for column in self._columns}}
-        self._map_folds = [
-            Collapsible(_("Terrain factors"), *self.terrain_boxes.values(), self._terrain, is_open=True),
-            Collapsible(
-                _("Samples"),
-                StudyForm(
-                    session, "sampling", "cells max_cells ratio buffer_m min_slope_deg max_slope_deg strata", strata
-                ),
-            ),
-        ]
-        self._pages = pages({_("Factors"): self.browser, _("Map"): self.viewer})
-        folds = [
-            Collapsible(_("Split"), self._split, StudyForm(session, "", "seed")),
-            Collapsible(_("Screening and transforms"), self._features, self._per_factor, self._fault),
-        ]
-        self.arrange([self._map_folds[1], *folds, self._map_folds[0]], self._pages)
+        names = "tpi_radius_m drainage_km2 wind_from_deg wind_distance_m"
+        self._terrain_form = StudyForm(self.session, "terrain", names)
+        return Collapsible(_("Terrain factors"), *self.terrain_boxes.values(), self._terrain_form, is_open=True)
+
+    def _factor_labels(self) -> dict[str, str]:
+        return {factor.name: factor_label(factor) for factor in self._factors}
 
     def _tick_terrain(self) -> None:
         self.session.edit("terrain.derive", [name for name, box in self.terrain_boxes.items() if box.isChecked()])
 
-    def _edit_factor(self, place: int, column: int, text: str) -> None:
+    def _edit_factor(self, row: int, column: int, text: str) -> None:
+        features = self.session.study.features
+        name = self._factors[row].name
         try:
-            self.session.edit("features", self.session.study.features.but(**self._factor_change(place, column, text)))
+            if column == _USE_COLUMN:
+                is_used = self._factor_table.cell(row, column).checkState() == Qt.CheckState.Checked
+                changed = _with_use(features, name, is_used)
+            elif column == _BINS_COLUMN:
+                changed = _with_bin_edges(features, name, text)
+            else:
+                changed = _with_group(features, name, text)
+            self.session.edit("features", changed)
         except (InputError, ValidationError) as error:
             self._fault.say(refusal_text(error))
 
-    def _factor_change(self, place: int, column: int, text: str) -> dict[str, Any]:
-        features, name = self.session.study.features, self._columns[place].name
-        if column == 0:
-            is_used = self._per_factor.item(place, 0).checkState() == Qt.CheckState.Checked  # type: ignore[union-attr]
-            return {"exclude": [other for other in features.exclude if other != name] + [name] * (not is_used)}
-        if column == 1:
-            bins = features.manual_bins | {name: typed_list(text)}
-            return {"manual_bins": {key: edges for key, edges in bins.items() if edges}}
-        groups = {group: [other for other in names if other != name] for group, names in features.groups.items()}
-        groups[text] = [*groups.get(text, []), name]
-        return {"groups": {group: names for group, names in groups.items() if group and names}}
-
     def refresh(self) -> None:
-        study, samples = self.session.study, self.session.results.samples
-        derived, features = study.terrain.names(study.hazard), study.features
+        """Shows the settings that apply to the study, and hides the rest."""
+        study = self.session.study
+        self._samples_section.setVisible(not study.table)
+        self._pages.setTabVisible(1, not study.table)
+        is_split_by_time = study.validation.split == "time"
+        self._split_form.show_rows(test_from=is_split_by_time, test_share=not is_split_by_time)
+        self._features_form.show_rows(pca_variance=study.features.pca)
+        self._refresh_terrain()
+        self._refresh_factor_table()
+        super().refresh()
+
+    def _refresh_terrain(self) -> None:
+        study = self.session.study
+        derived = study.terrain.names(study.hazard)
         for name, box in self.terrain_boxes.items():
             box.setChecked(name in derived)
-        for fold in self._map_folds:
-            fold.setVisible(not study.table)
-        self._map_folds[0].setEnabled(bool(study.area.dem))
-        self._pages.setTabVisible(1, not study.table)
+        self._terrain_section.setVisible(not study.table)
+        self._terrain_section.setEnabled(bool(study.area.dem))
         has_wind = "wind_shelter" in derived
-        self._terrain.show_rows(
-            wind_from_deg=has_wind, wind_distance_m=has_wind, drainage_km2="distance_to_drainage" in derived
-        )
-        self._split.show_rows(test_from=study.validation.split == "time", test_share=study.validation.split != "time")
-        self._features.show_rows(pca_variance=features.pca)
+        has_drainage = "distance_to_drainage" in derived
+        self._terrain_form.show_rows(wind_from_deg=has_wind, wind_distance_m=has_wind, drainage_km2=has_drainage)
+
+    def _refresh_factor_table(self) -> None:
+        features = self.session.study.features
         self._fault.say("")
-        self._columns = samples.columns if samples else self._columns
-        group_of = {name: group for group, names in features.groups.items() for name in names}
-        self._per_factor.show_rows(
-            [
-                (factor_label(own), shown(features.manual_bins.get(own.name)), group_of.get(own.name, ""))
-                for own in self._columns
-            ]
-        )
-        self._per_factor.show_ticks([own.name not in features.exclude for own in self._columns])
-        self._per_factor.setColumnHidden(2, features.encoding != "grouped_woe")
-        super().refresh()
+        if samples := self.session.results.samples:
+            self._factors = samples.columns
+        group_of = {name: group for group, members in features.groups.items() for name in members}
+        rows = [
+            (factor_label(factor), shown(features.manual_bins.get(factor.name)), group_of.get(factor.name, ""))
+            for factor in self._factors
+        ]
+        self._factor_table.show_rows(rows)
+        self._factor_table.show_ticks([factor.name not in features.exclude for factor in self._factors])
+        self._factor_table.setColumnHidden(_GROUP_COLUMN, features.encoding != "grouped_woe")

@@ -1,7 +1,6 @@
 """Messages, questions, file choosers and short waits."""
 
 from pathlib import Path
-from typing import Any
 
 from PySide6.QtCore import QEventLoop, Qt, QTimer
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFileDialog, QMessageBox, QProgressBar, QWidget
@@ -9,29 +8,36 @@ from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFileDialog, QMessageBo
 from engine.core.errors import InputError
 from engine.core.i18n import _
 from gui import preferences
-from gui.jobs import Job, Work
+from gui.jobs import Job, Result, Work
 from gui.widgets.basics import Fault, Part, button, column, label, row
 
 
 def ask(parent: QWidget | None, text: str, *answers: str) -> int:
-    """The number of the chosen answer. The first is the default, and closing the box gives the last."""
+    """Shows a message, and returns the index of the chosen answer.
+
+    The first answer is the default, and closing the box gives the last.
+    """
     box = QMessageBox(QMessageBox.Icon.NoIcon, "Versant", text, parent=parent)
     box.setTextFormat(Qt.TextFormat.PlainText)
     buttons = [box.addButton(answer, QMessageBox.ButtonRole.ActionRole) for answer in answers or (_("OK"),)]
     box.setDefaultButton(buttons[0])
     box.setEscapeButton(buttons[-1])
     box.exec()
-    chosen = next((place for place, own in enumerate(buttons) if own is box.clickedButton()), len(buttons) - 1)
+    clicked = box.clickedButton()
     box.deleteLater()
-    return chosen
+    for index, answer_button in enumerate(buttons):
+        if answer_button is clicked:
+            return index
+    return len(buttons) - 1
 
 
 def tell_problem(parent: QWidget, problem: InputError) -> None:
+    """Shows a problem and its remedy in a message box."""
     ask(parent, f"{problem.problem}\n\n{problem.remedy}")
 
 
 class Dialog(QDialog):
-    """Its parts above OK and Cancel. It stays open for as long as `check` names a fault."""
+    """Shows its parts above OK and Cancel. It stays open for as long as `check` names a fault."""
 
     def __init__(self, parent: QWidget, title: str, *parts: Part, width: int = 480) -> None:
         super().__init__(parent)
@@ -46,6 +52,7 @@ class Dialog(QDialog):
         self.setMinimumWidth(width)
 
     def check(self) -> str:
+        """Returns what is wrong with the entries, or an empty string if nothing is."""
         return ""
 
     def accept(self) -> None:
@@ -55,75 +62,113 @@ class Dialog(QDialog):
             super().accept()
 
     def confirmed(self) -> bool:
+        """Runs the dialog, and returns whether the user chose OK. It can be run only once."""
         is_confirmed = self.exec() == QDialog.DialogCode.Accepted
         self.deleteLater()
         return is_confirmed
 
 
-def _remembered(names: list[str]) -> list[Path]:
+def _chosen_path(name: str) -> Path | None:
+    """Returns a file chooser's answer as a path, and remembers its folder for the next chooser."""
+    if not name:
+        return None
+    path = Path(name)
+    preferences.remember("folder", str(path.parent))
+    return path
+
+
+def _with_all_files(name_filter: str) -> str:
+    return name_filter + ";;" + _("All files") + " (*)"
+
+
+def choose_file(parent: QWidget, title: str, name_filter: str) -> Path | None:
+    """Asks for a file to read. Returns None if the user cancels."""
+    folder = preferences.recall("folder")
+    name, _filter = QFileDialog.getOpenFileName(parent, title, folder, _with_all_files(name_filter))
+    return _chosen_path(name)
+
+
+def choose_files(parent: QWidget, title: str, name_filter: str) -> list[Path]:
+    """Asks for any number of files to read."""
+    folder = preferences.recall("folder")
+    names, _filter = QFileDialog.getOpenFileNames(parent, title, folder, _with_all_files(name_filter))
     paths = [Path(name) for name in names if name]
     if paths:
         preferences.remember("folder", str(paths[0].parent))
     return paths
 
 
-def choose_files(parent: QWidget, title: str, patterns: str = "", many: bool = False) -> list[Path]:
-    kinds = ";;".join(filter(None, (patterns, _("All files") + " (*)")))
-    folder = preferences.recall("folder")
-    if many:
-        return _remembered(QFileDialog.getOpenFileNames(parent, title, folder, kinds)[0])
-    return _remembered([QFileDialog.getOpenFileName(parent, title, folder, kinds)[0]])
-
-
 def choose_folder(parent: QWidget, title: str) -> Path | None:
-    return next(
-        iter(_remembered([QFileDialog.getExistingDirectory(parent, title, preferences.recall("folder"))])), None
-    )
+    """Asks for a folder. Returns None if the user cancels."""
+    return _chosen_path(QFileDialog.getExistingDirectory(parent, title, preferences.recall("folder")))
 
 
 def choose_target(parent: QWidget, title: str, name: str, *suffixes: str) -> Path | None:
-    kinds = {f"{suffix[1:].upper()} (*{suffix})": suffix for suffix in suffixes}
-    proposed = Path(preferences.recall("folder")) / (
-        "".join(c if c.isalnum() or c in " -_" else " " for c in name).strip() + suffixes[0]
-    )
-    text, kind = QFileDialog.getSaveFileName(parent, title, str(proposed), ";;".join(kinds))
-    for path in _remembered([text]):
-        if path.suffix.lower() in suffixes:
-            return path
-        path = path.with_name(path.name + kinds.get(kind, suffixes[0]))
-        if (
-            not path.exists()
-            or ask(parent, _("Replace {file}?").format(file=path.name), _("Replace"), _("Cancel")) == 0
-        ):
-            return path
-    return None
+    """Asks where to save a file, and returns a path that ends in one of the suffixes, or None if the user cancels."""
+    suffix_of_filter = {f"{suffix[1:].upper()} (*{suffix})": suffix for suffix in suffixes}
+    stem = "".join(letter if letter.isalnum() or letter in " -_" else " " for letter in name).strip()
+    proposed = Path(preferences.recall("folder")) / (stem + suffixes[0])
+    text, chosen_filter = QFileDialog.getSaveFileName(parent, title, str(proposed), ";;".join(suffix_of_filter))
+    path = _chosen_path(text)
+    if path is None or path.suffix.lower() in suffixes:
+        return path
+    path = path.with_name(path.name + suffix_of_filter.get(chosen_filter, suffixes[0]))
+    if path.exists():  # the chooser has not seen this name, so it has not asked
+        answer = ask(parent, _("Replace {file}?").format(file=path.name), _("Replace"), _("Cancel"))
+        if answer != 0:
+            return None
+    return path
 
 
-def wait_for(parent: QWidget, text: str, work: Work) -> Any:
-    """The work's result, or None if it was cancelled or failed, which the user is told. The window keeps drawing."""
-    outcome, problems, loop = list[Any](), list[InputError](), QEventLoop()
-    dialog, bar = QDialog(parent), QProgressBar(textVisible=False)
-    dialog.setWindowTitle("Versant")
-    dialog.setModal(True)
-    dialog.setMinimumWidth(380)
-    dialog.setLayout(column(label(text), bar, row(None, button(_("Cancel"), dialog.reject)), margin=14, spacing=10))
+class _WaitDialog(QDialog):
+    """A progress bar and a Cancel button for one job."""
+
+    def __init__(self, parent: QWidget, text: str) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("Versant")
+        self.setModal(True)
+        self.setMinimumWidth(380)
+        self._bar = QProgressBar(textVisible=False)
+        cancel = button(_("Cancel"), self.reject)
+        self.setLayout(column(label(text), self._bar, row(None, cancel), margin=14, spacing=10))
+        self._loop = QEventLoop()
+        self._has_ended = False
+
+    def follow(self, job: Job) -> None:
+        """Handles events until the job ends."""
+        job.moved.connect(lambda: self._show_progress(job.fraction))
+        job.ended.connect(self._end)
+        self.rejected.connect(job.cancel)
+        QTimer.singleShot(300, self, self._loop.quit)  # quick work shows no dialog, and takes no clicks meanwhile
+        self._loop.exec(QEventLoop.ProcessEventsFlag.ExcludeUserInputEvents)
+        if not self._has_ended:
+            self.show()
+        while not self._has_ended:
+            self._loop.exec()
+        self.hide()
+
+    def _show_progress(self, fraction: float) -> None:
+        self._bar.setMaximum(100 if fraction else 0)  # with no maximum, the bar only shows that work goes on
+        self._bar.setValue(round(100 * fraction))
+
+    def _end(self) -> None:
+        self._has_ended = True
+        self._loop.quit()
+
+
+def wait_for(parent: QWidget, text: str, work: Work[Result]) -> Result | None:
+    """Runs the work in the background and returns its result. The window keeps drawing meanwhile.
+
+    Returns None if the work was cancelled, or if it failed, which the user is told.
+    """
+    outcomes: list[Result] = []
+    problems: list[InputError] = []
+    dialog = _WaitDialog(parent, text)
     job = Job(dialog, work)
-    job.done.connect(outcome.append)
+    job.done.connect(outcomes.append)
     job.failed.connect(problems.append)
-    job.moved.connect(lambda: bar.setMaximum(100 if job.fraction else 0))
-    job.moved.connect(lambda: bar.setValue(round(100 * job.fraction)))
-    job.ended.connect(loop.quit)
-    dialog.rejected.connect(job.cancel)
-    ended: list[bool] = []
-    job.ended.connect(lambda: ended.append(True))
-    QTimer.singleShot(300, dialog, loop.quit)  # quick work shows no dialog, and takes no clicks meanwhile
-    loop.exec(QEventLoop.ProcessEventsFlag.ExcludeUserInputEvents)
-    if not ended:
-        dialog.show()
-        while not ended:
-            loop.exec()
-    dialog.hide()
+    dialog.follow(job)
     dialog.deleteLater()
     for problem in problems:
         tell_problem(parent, problem)
-    return outcome[0] if outcome else None
+    return outcomes[0] if outcomes else None

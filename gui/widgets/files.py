@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 from PySide6.QtWidgets import QListWidget, QSizePolicy, QToolButton, QWidget
 
@@ -12,154 +12,216 @@ from engine.sources.inputs import RASTER_DRIVERS, TABLE_SUFFIXES, VECTOR_SUFFIXE
 from engine.study.inputs import Source
 from gui.session import Session
 from gui.widgets.basics import button, column, label, row, set_help, set_role
-from gui.widgets.dialogs import choose_files, wait_for
+from gui.widgets.dialogs import choose_file, choose_files, wait_for
 from gui.widgets.forms import Options, SectionDialog
 
+AnySource = TypeVar("AnySource", bound=Source)
+Item = TypeVar("Item")
+
 _COLUMN_FIELDS = ("field", "x", "y", "label", "date", "type")
-_ONLY_FOR = {
-    "raster": ("band", "months"),
-    "table": ("x", "y", "decimal"),
-}
-_NOT_FOR_RASTERS = ("field", "encoding")
+_RASTER_ONLY_FIELDS = ("band", "months")
+_TABLE_ONLY_FIELDS = ("x", "y", "decimal")
+_NON_RASTER_FIELDS = ("field", "encoding")
+_MAX_VISIBLE_ITEMS = 7
 
 
-def choose_inputs(parent: QWidget, title: str, many: bool = False) -> list[Path]:
+def _input_filter() -> str:
     patterns = " ".join(f"*{suffix}" for suffix in (*RASTER_DRIVERS, *VECTOR_SUFFIXES, *TABLE_SUFFIXES))
-    return choose_files(parent, title, _("Maps and tables") + f" ({patterns})", many)
+    return _("Maps and tables") + f" ({patterns})"
 
 
-def look_at(parent: QWidget, source: Source) -> list[Description] | None:
-    plain = Source(path=source.path, encoding=source.encoding)
-    found = wait_for(parent, _("Reading {file}").format(file=source.path.name), lambda _progress: describe(plain))
-    return found and sorted(found, key=lambda own: own.source.layer != source.layer)
+def choose_input(parent: QWidget, title: str) -> Path | None:
+    """Asks for one raster, vector file or table. Returns None if the user cancels."""
+    return choose_file(parent, title, _input_filter())
 
 
-def edit_source(parent: QWidget, kind: type[Source], values: dict[str, Any]) -> Any:
-    """The source as the user confirms it, or None."""
-    found = look_at(parent, Source(path=values["path"], layer=values.get("layer"), encoding=values.get("encoding")))
-    if not found:
+def choose_inputs(parent: QWidget, title: str) -> list[Path]:
+    """Asks for any number of rasters, vector files and tables."""
+    return choose_files(parent, title, _input_filter())
+
+
+def _describe_layers(parent: QWidget, source: Source) -> list[Description]:
+    """Describes each layer of the source's file, its own layer first. The list is empty if the file was not read."""
+    whole_file = Source(path=source.path, encoding=source.encoding)
+    text = _("Reading {file}").format(file=source.path.name)
+    descriptions = wait_for(parent, text, lambda _progress: describe(whole_file)) or []
+    return sorted(descriptions, key=lambda description: description.source.layer != source.layer)
+
+
+def _editable_fields(source_type: type[Source], description: Description) -> list[str]:
+    """Returns the fields that apply to this kind of file, with those that every source has at the end."""
+    hidden = {"path", "non_events"}
+    if description.kind == "raster":
+        hidden.update(_NON_RASTER_FIELDS)
+    else:
+        hidden.update(_RASTER_ONLY_FIELDS)
+    if description.kind != "table":
+        hidden.update(_TABLE_ONLY_FIELDS)
+    if not description.layers:
+        hidden.add("layer")
+    first = [name for name in ("name", "kind", "layer") if name in source_type.model_fields]
+    last = [name for name in Source.model_fields if name != "layer"]
+    middle = [name for name in source_type.model_fields if name not in first + last]
+    return [name for name in first + middle + last if name not in hidden]
+
+
+def edit_source(parent: QWidget, source_type: type[AnySource], values: dict[str, Any]) -> AnySource | None:
+    """Asks how a file is to be read, and returns the source, or None if it cannot be read or the user cancels."""
+    source = Source(path=values["path"], layer=values.get("layer"), encoding=values.get("encoding"))
+    descriptions = _describe_layers(parent, source)
+    if not descriptions:
         return None
-    hidden = {
-        "path",
-        "non_events",
-        *(name for own, names in _ONLY_FOR.items() if own != found[0].kind for name in names),
-    }
-    hidden |= {*(_NOT_FOR_RASTERS if found[0].kind == "raster" else ()), *(() if found[0].layers else ("layer",))}
-    common = [name for name in Source.model_fields if name != "layer"]
-    first = [name for name in ("name", "kind", "layer") if name in kind.model_fields]
-    names = [
-        name
-        for name in dict.fromkeys([*first, *(name for name in kind.model_fields if name not in common), *common])
-        if name not in hidden
-    ]
-    draft = {"layer": found[0].source.layer} | values
+    first = descriptions[0]
+    draft = {"layer": first.source.layer} | values
 
-    def columns() -> dict[str, str]:
-        own = next((own for own in found if own.source.layer == draft.get("layer")), found[0])
-        return {name: name for name in own.columns}
+    def columns_of_chosen_layer() -> dict[str, str]:
+        chosen = next((layer for layer in descriptions if layer.source.layer == draft.get("layer")), first)
+        return {name: name for name in chosen.columns}
 
-    options: Options = dict.fromkeys(_COLUMN_FIELDS, columns) | {
-        "layer": lambda: {name: name for name in found[0].layers}
-    }
-    dialog = SectionDialog(parent, values["path"].name, kind, draft, names, options)
-    draft = dialog.draft
+    options: Options = dict.fromkeys(_COLUMN_FIELDS, columns_of_chosen_layer)
+    options["layer"] = lambda: {name: name for name in first.layers}
+    names = _editable_fields(source_type, first)
+    dialog = SectionDialog(parent, values["path"].name, source_type, draft, names, options)
+    draft = dialog.draft  # the dialog edits a copy, which the columns must follow
     return dialog.edited()
 
 
-def _tool(text: str, help_text: str, on_click: Callable[[], object]) -> QToolButton:
-    made = QToolButton()
-    made.setText(text)
-    made.setAccessibleName(help_text)
-    set_help(made, help_text)
-    made.clicked.connect(lambda: on_click())
-    return made
+def _tool_button(text: str, help_text: str, on_click: Callable[[], object]) -> QToolButton:
+    widget = QToolButton()
+    widget.setText(text)
+    widget.setAccessibleName(help_text)
+    set_help(widget, help_text)
+    widget.clicked.connect(lambda: on_click())
+    return widget
 
 
 class FileSlot(QWidget):
-    """One optional file of the study."""
+    """One optional file of the study, at the setting `key`. With no `source_type`, it has no options to edit."""
 
-    def __init__(self, session: Session, key: str, kind: type[Source] | None, title: str, help_text: str = "") -> None:
+    def __init__(
+        self, session: Session, key: str, source_type: type[Source] | None, title: str, help_text: str = ""
+    ) -> None:
         super().__init__()
-        self._session, self._key, self._kind, self._title = session, key, kind, title
-        self._name = label(wrap=False)
-        self._name.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        self._choose = _tool(_("Choose…"), title, self.choose)
-        self._options = _tool(_("Options…"), _("How to read this file"), self.edit)
-        self._remove = _tool("✕", _("Remove"), self.remove)
+        self._session = session
+        self._key = key
+        self._source_type = source_type
+        self._title = title
+        self._file_name = label(wrap=False)
+        self._file_name.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self._choose_button = _tool_button(_("Choose…"), title, self.choose)
+        self._options_button = _tool_button(_("Options…"), _("How to read this file"), self.edit)
+        self._remove_button = _tool_button("✕", _("Remove"), self.remove)
         set_help(self, help_text)
+        texts = column(label(title), self._file_name, spacing=0)
         self.setLayout(
-            row(column(label(title), self._name, spacing=0), self._choose, self._options, self._remove, spacing=3)
+            row(texts, self._choose_button, self._options_button, self._remove_button, grows=texts, spacing=3)
         )
-        self.layout().setStretch(0, 1)  # type: ignore[union-attr]
 
     def paths(self) -> Sequence[Path]:
+        """Returns the files in the slot."""
         value = self._session.study.get(self._key)
-        return [getattr(value, "path", value)] if value else []
+        if not value:
+            return []
+        return [value.path if isinstance(value, Source) else value]
 
     def choose(self) -> None:
-        for path in choose_inputs(self, self._title):
-            self._put({"path": path})
+        """Asks for a file, and puts it in the study."""
+        if path := choose_input(self, self._title):
+            self._confirm_and_store({"path": path})
 
     def edit(self) -> None:
-        self._put(dict(self._session.study.get(self._key)))
+        """Asks how the file is to be read."""
+        self._confirm_and_store(dict(self._session.study.get(self._key)))
 
     def remove(self) -> None:
+        """Takes the file out of the study."""
         self._session.edit(self._key, None)
 
-    def _put(self, values: dict[str, Any]) -> None:
-        if self._kind and (source := edit_source(self, self._kind, values)):
+    def _confirm_and_store(self, values: dict[str, Any]) -> None:
+        if not self._source_type:
+            return
+        if source := edit_source(self, self._source_type, values):
             self._session.edit(self._key, source)
 
     def refresh(self) -> None:
+        """Shows the file's name, as an error if it is missing, and the buttons that apply."""
         paths = self.paths()
-        self._name.setText(paths[0].name + (f" (+{len(paths) - 1})" if len(paths) > 1 else "") if paths else _("none"))
-        set_help(self._name, ", ".join(map(str, paths[:5])))
-        set_role(
-            self._name, "error" if set(paths) & set(self._session.project.missing) else "heading" if paths else "muted"
-        )
-        self._choose.setVisible(not paths)
-        self._options.setVisible(bool(paths and self._kind))
-        self._remove.setVisible(bool(paths))
+        if paths:
+            text = paths[0].name
+            if len(paths) > 1:
+                text += f" (+{len(paths) - 1})"
+            is_missing = any(path in self._session.project.missing for path in paths)
+            role = "error" if is_missing else "heading"
+        else:
+            text = _("none")
+            role = "muted"
+        self._file_name.setText(text)
+        set_help(self._file_name, ", ".join(map(str, paths[:5])))
+        set_role(self._file_name, role)
+        self._choose_button.setVisible(not paths)
+        self._options_button.setVisible(bool(paths and self._source_type))
+        self._remove_button.setVisible(bool(paths))
 
 
-class ItemList(QWidget):
-    """A list of the study, such as its factors, with buttons to add, edit and remove."""
+class ItemList(QWidget, Generic[Item]):
+    """A list of the study, such as its factors, with buttons to add, edit and remove.
+
+    `edit` returns the changed item, or None to leave it. `adders` gives the text and the action of each adding button.
+    """
 
     def __init__(
-        self, session: Session, key: str, text_of: Callable[[Any], str], edit: Callable[[Any], Any],
+        self,
+        session: Session,
+        key: str,
+        text_of: Callable[[Item], str],
+        edit: Callable[[Item], Item | None],
         adders: dict[str, Callable[[], object]],
-    ) -> None:  # fmt: skip
+    ) -> None:
         super().__init__()
-        self._session, self._key, self._text_of, self._edit = session, key, text_of, edit
+        self._session = session
+        self._key = key
+        self._text_of = text_of
+        self._edit = edit
         self.list = QListWidget()
         self.list.itemActivated.connect(self._edit_current)
-        self._on_item = row(button(_("Options…"), self._edit_current), button(_("Remove"), self._remove_current), None)
-        self.setLayout(
-            column(self.list, row(*(button(text, add) for text, add in adders.items()), None), self._on_item)
-            if len(adders) > 1
-            else column(self.list, row(*(button(text, add) for text, add in adders.items()), self._on_item))
-        )
+        self._item_buttons = [button(_("Options…"), self._edit_current), button(_("Remove"), self._remove_current)]
+        item_row = row(*self._item_buttons, None)
+        add_buttons = [button(text, add) for text, add in adders.items()]
+        if len(add_buttons) > 1:
+            self.setLayout(column(self.list, row(*add_buttons, None), item_row))
+        else:
+            self.setLayout(column(self.list, row(*add_buttons, item_row)))
 
-    def add(self, *items: Any) -> None:
-        self._session.edit(self._key, (*self._session.study.get(self._key), *filter(None, items)))
+    def _items(self) -> tuple[Item, ...]:
+        return self._session.study.get(self._key)
+
+    def add(self, *items: Item | None) -> None:
+        """Appends items to the study's list. It skips None, which a cancelled dialog returns."""
+        new_items = [item for item in items if item]
+        self._session.edit(self._key, (*self._items(), *new_items))
 
     def _edit_current(self) -> None:
-        place = self.list.currentRow()
-        if place >= 0 and (item := self._edit(self._session.study.get(self._key)[place])):
-            self._session.edit(f"{self._key}.{place}", item)
+        index = self.list.currentRow()
+        if index < 0:
+            return
+        if edited := self._edit(self._items()[index]):
+            self._session.edit(f"{self._key}.{index}", edited)
 
     def _remove_current(self) -> None:
-        items = self._session.study.get(self._key)
-        self._session.edit(self._key, [item for place, item in enumerate(items) if place != self.list.currentRow()])
+        kept = [item for index, item in enumerate(self._items()) if index != self.list.currentRow()]
+        self._session.edit(self._key, kept)
 
     def refresh(self) -> None:
-        texts = [self._text_of(item) for item in self._session.study.get(self._key)]
-        if texts != [self.list.item(place).text() for place in range(self.list.count())]:
-            place = self.list.currentRow()
+        """Lists the study's items, and keeps the selection on the same row."""
+        texts = [self._text_of(item) for item in self._items()]
+        listed = [self.list.item(index).text() for index in range(self.list.count())]
+        if texts != listed:
+            current = max(self.list.currentRow(), 0)
             self.list.clear()
             self.list.addItems(texts)
-            self.list.setCurrentRow(min(max(place, 0), len(texts) - 1))
+            self.list.setCurrentRow(min(current, len(texts) - 1))
         self.list.setVisible(bool(texts))
-        self.list.setFixedHeight(min(len(texts), 7) * max(self.list.sizeHintForRow(0), 0) + 6)
-        for place in range(2):
-            self._on_item.itemAt(place).widget().setVisible(bool(texts))  # type: ignore[union-attr]
+        row_px = max(self.list.sizeHintForRow(0), 0)
+        self.list.setFixedHeight(min(len(texts), _MAX_VISIBLE_ITEMS) * row_px + 6)
+        for item_button in self._item_buttons:
+            item_button.setVisible(bool(texts))
