@@ -1,10 +1,11 @@
 """The first page. It imports nothing heavy, so that it shows at once."""
 
+import datetime
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtWidgets import QLabel, QWidget
+from PySide6.QtWidgets import QLabel, QLayout, QPushButton, QWidget
 
 from engine.core.i18n import _
 from gui import preferences, theme
@@ -13,6 +14,8 @@ from gui.widgets.basics import Card, Part, button, column, label, panel, row, se
 
 
 class Welcome(QWidget):
+    """Offers ways to start, work left by a crash, and the recent projects. `actions` are keyed as `cards` are."""
+
     def __init__(
         self,
         actions: Mapping[str, Callable[[], object]],
@@ -20,8 +23,9 @@ class Welcome(QWidget):
         discard: Callable[[Path], object],
     ) -> None:
         super().__init__()
-        icon = QLabel()
-        icon.setPixmap(theme.app_icon().pixmap(64))
+        self._open_path = open_path
+        self._discard = discard
+        self.recover_buttons: list[QPushButton] = []
         self.cards = {
             "new": Card(_("New project"), _("Start from your own elevation model and inventory.")),
             "open": Card(_("Open…"), _("A project, or a study file.")),
@@ -29,41 +33,36 @@ class Welcome(QWidget):
         }
         for name, card in self.cards.items():
             card.clicked.connect(lambda _checked=False, name=name: actions[name]())
-        parts: list[Part] = [
-            row(
-                icon,
-                column(
-                    label("Versant", "title"),
-                    label(_("Map where landslides and avalanches are likely."), "muted", wrap=False),
-                    spacing=0,
-                ),
-                None,
-                spacing=16,
-            ),
-            row(*self.cards.values(), spacing=12),
-        ]
-        self.recover = []
-        for path, when in abandoned_autosaves()[:3]:
-            text = label(
-                _("Versant closed unexpectedly. Work from {time} can be recovered.").format(
-                    time=f"{when:%Y-%m-%d %H:%M}"
-                )
-            )
-            self.recover.append(button(_("Recover"), partial(open_path, path), "primary"))
-            parts.append(
-                panel(
-                    row(text, self.recover[-1], button(_("Discard"), partial(discard, path)), grows=text, margin=8),
-                    "notice",
-                )
-            )
+
+        parts: list[Part] = [self._build_title(), row(*self.cards.values(), spacing=12)]
+        for path, saved_at in abandoned_autosaves()[:3]:
+            parts.append(self._build_recovery_offer(path, saved_at))
         if recent := preferences.recent_projects():
-            links = [
-                button(f"{path.stem}   ·   {str(path.parent)[-60:]}", partial(open_path, path), "link")
-                for path in recent
-            ]
-            for link, path in zip(links, recent, strict=True):
-                set_help(link, str(path))
-            parts.append(column(label(_("Recent projects"), "heading"), *links, spacing=2))
+            parts.append(self._build_recent_links(recent))
         page = panel(column(*parts, spacing=24))
         page.setFixedWidth(720)
         self.setLayout(column(None, row(None, page, None), None, None))
+
+    def _build_title(self) -> QLayout:
+        icon = QLabel()
+        icon.setPixmap(theme.app_icon().pixmap(64))
+        name = label("Versant", "title")
+        tagline = label(_("Map where landslides and avalanches are likely."), "muted", wrap=False)
+        return row(icon, column(name, tagline, spacing=0), None, spacing=16)
+
+    def _build_recovery_offer(self, path: Path, saved_at: datetime.datetime) -> QWidget:
+        text = _("Versant closed unexpectedly. Work from {time} can be recovered.")
+        message = label(text.format(time=f"{saved_at:%Y-%m-%d %H:%M}"))
+        recover = button(_("Recover"), partial(self._open_path, path), "primary")
+        discard = button(_("Discard"), partial(self._discard, path))
+        self.recover_buttons.append(recover)
+        return panel(row(message, recover, discard, grows=message, margin=8), "notice")
+
+    def _build_recent_links(self, paths: list[Path]) -> QLayout:
+        links = []
+        for path in paths:
+            folder = str(path.parent)[-60:]
+            link = button(f"{path.stem}   ·   {folder}", partial(self._open_path, path), "link")
+            set_help(link, str(path))
+            links.append(link)
+        return column(label(_("Recent projects"), "heading"), *links, spacing=2)

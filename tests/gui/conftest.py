@@ -13,8 +13,11 @@ class User:
     """Drives the window, and answers its dialogs."""
 
     def __init__(self, qtbot, monkeypatch):
-        self.qtbot, self.files, self.asked = qtbot, [], []
-        self.on_dialog, self.answer = lambda dialog: None, 0
+        self.qtbot = qtbot
+        self.files = []
+        self.asked = []
+        self.on_dialog = lambda dialog: None
+        self.answer = 0
         monkeypatch.setattr(dialogs.QFileDialog, "getOpenFileNames", lambda *_args: (list(map(str, self.files)), ""))
         monkeypatch.setattr(dialogs.QFileDialog, "getExistingDirectory", lambda *_args: str(self.files[0]))
         for name in ("getOpenFileName", "getSaveFileName"):
@@ -48,6 +51,8 @@ class User:
         return self.workspace.session
 
     def settle(self):
+        """Waits until no job runs and nothing is being drawn."""
+
         def is_calm():
             drawing = [child for kind in (TopicBrowser, MapCanvas) for child in self.workspace.findChildren(kind)]
             return self.workspace.is_settled and not any(child.is_busy for child in drawing)
@@ -56,12 +61,14 @@ class User:
             self.qtbot.wait(15)
             self.qtbot.waitUntil(is_calm, timeout=240_000)
 
-    def go(self, place):
-        self.workspace.step_buttons[place].click()
+    def go(self, index):
+        """Clicks a step's button, and returns its tab once that has settled."""
+        self.workspace.step_buttons[index].click()
         self.settle()
         return self.workspace.tab
 
     def statuses(self):
+        """Returns the note under each step's title."""
         return [card.note.text().removeprefix("✓ ") for card in self.workspace.step_buttons]
 
     def open(self, path):

@@ -16,7 +16,7 @@ def tab(user, tmp_path):
     return user.go(2)
 
 
-def lit(tab):
+def checked_presets(tab):
     return [name for name, card in tab.presets.items() if card.isChecked()]
 
 
@@ -27,23 +27,26 @@ def test_every_setting_of_every_model_is_explained():
 def test_a_preset_resets_what_is_folded_away_and_lights_only_for_its_own_method(user, tab):
     user.session.edit("training.evaluations", 5)
     user.settle()
-    assert lit(tab) == []
+    assert checked_presets(tab) == []
     tab.presets["lima"].click()
     user.settle()
-    assert (lit(tab), user.session.study.training.evaluations) == (["lima"], None)
+    assert checked_presets(tab) == ["lima"]
+    assert user.session.study.training.evaluations is None
     user.session.edit("training", type(user.session.study.training)())
     user.settle()
-    assert lit(tab) == []
+    assert checked_presets(tab) == []
 
 
 def test_a_fixed_value_leaves_the_search_alone_and_an_emptied_cell_goes_back(user, tab):
-    table, depth = tab.ranges.table, list(FAMILIES["sgb"].parameters).index("depth")
+    table = tab.ranges.table
+    depth = list(FAMILIES["sgb"].parameters).index("depth")
     table.item(depth, 1).setText("5")
     assert search_values("sgb", user.session.study.training)["depth"] == list(range(1, 11))
     table.item(0, 2).setText("1,000; 50")
     assert table.item(0, 2).text() == "50; 1000"
     table.item(0, 2).setText("10,20,30")
-    assert ("semicolons" in tab.ranges.fault.text(), table.item(0, 2).text()) == (True, "50; 1000")
+    assert "semicolons" in tab.ranges.fault.text()
+    assert table.item(0, 2).text() == "50; 1000"
     table.item(0, 2).setText("")
     assert table.item(0, 2).text().startswith("50; 100; 150")
 
@@ -59,7 +62,8 @@ def test_a_budget_in_minutes_stays_on_show_and_binds_no_later_search(user, tab):
     user.workspace.next.click()
     user.settle()
     user.go(2)
-    assert (session.study.training.generations_reached, tab.budget.kind.value) == ({"pso-nb": 1}, "minutes")
+    assert session.study.training.generations_reached == {"pso-nb": 1}
+    assert tab.budget.kind.value == "minutes"
     assert session.results.training
     user.qtbot.keyClick(tab.budget.kind, Qt.Key.Key_Home)
     user.workspace.next.click()
@@ -74,7 +78,8 @@ def test_a_model_that_cannot_suit_the_data_offers_ways(user, tab, monkeypatch, w
     user.qtbot.waitUntil(tab.ways.isVisible, timeout=60_000)
     tab.ways.buttons[way].click()
     user.qtbot.waitUntil(lambda: "will take" in tab.estimate.text(), timeout=60_000)
-    assert (user.session.study.training.runs, user.session.study.training.max_rows) == (runs, max_rows)
+    assert user.session.study.training.runs == runs
+    assert user.session.study.training.max_rows == max_rows
 
 
 def test_the_tab_key_goes_from_the_steps_into_the_open_tab(user, tab):

@@ -48,18 +48,22 @@ def test_from_dropped_files_through_all_six_tabs_to_a_saved_and_reopened_project
     )
     user.qtbot.waitUntil(lambda: bool(user.workspace and user.session.study.inventory), timeout=60_000)
     study = user.session.study
-    assert [(own.name, own.kind, own.field) for own in study.factors] == [
+    assert [(factor.name, factor.kind, factor.field) for factor in study.factors] == [
         ("geology", "categorical", "rock"),
         ("faults", "distance", None),
     ]
-    assert (study.area.dem[0].name, study.inventory.date, study.districts.field) == ("dem.tif", "year", "name")
+    assert study.area.dem[0].name == "dem.tif"
+    assert study.inventory.date == "year"
+    assert study.districts.field == "name"
     user.session.edit("training", practice_study.training)
-    for place in range(6):
+    for index in range(6):
         user.settle()
-        assert (user.workspace.place, user.statuses()[place], user.session.problem) == (place, "done", None)
-        if place == 3:
-            assert user.workspace.tab.by_generation.listDataItems()
-        if place < 5:
+        assert user.workspace.place == index
+        assert user.statuses()[index] == "done"
+        assert user.session.problem is None
+        if index == 3:
+            assert user.workspace.tab.convergence.by_generation.listDataItems()
+        if index < 5:
             user.workspace.next.click()
 
     user.files = [tmp_path / "export"]
@@ -68,22 +72,25 @@ def test_from_dropped_files_through_all_six_tabs_to_a_saved_and_reopened_project
     assert {"susceptibility.tif", "report.pdf", "map_sheet.pdf", "zoning.kmz"} <= {
         file.name for file in user.files[0].iterdir()
     }
-    user.files, results = [tmp_path / "mine"], user.session.project.results
+    user.files = [tmp_path / "mine"]
+    results = user.session.project.results
     user.window.close()
     assert user.asked == ["Save the changes to Untitled?"]
 
     user.window = user.new_window()
     user.open(tmp_path / "mine.versant")
-    assert (user.workspace.place, set(user.statuses()), user.session.is_modified) == (5, {"done"}, False)
+    assert user.workspace.place == 5
+    assert set(user.statuses()) == {"done"}
+    assert not user.session.is_modified
     assert key_of(user.session.project.results) == key_of(results)
 
     write_study(user.session.study, tmp_path / "study.toml")
     empty_cache()
     run_to_folder(Project(user.session.study), tmp_path / "out", "training")
     models = json.loads((tmp_path / "out" / "results.json").read_bytes())["models"]
-    assert {name: own["cv"] for name, own in models.items()} == {
-        name: own.cv for name, own in results.scores.runs.items()
-    }
+    batch_scores = {name: model["cv"] for name, model in models.items()}
+    window_scores = {name: scores.cv for name, scores in results.scores.runs.items()}
+    assert batch_scores == window_scores
 
 
 def test_a_wrong_crs_is_named_in_the_tab_and_set_in_place(user, tmp_path):
@@ -92,13 +99,15 @@ def test_a_wrong_crs_is_named_in_the_tab_and_set_in_place(user, tmp_path):
     assert "events.gpkg claims the CRS" in user.workspace.banners.problem.text()
     user.workspace.banners.set_crs.click()
     user.settle()
-    assert (user.session.problem, user.session.results.inventory.events.used) == (None, 64)
+    assert user.session.problem is None
+    assert user.session.results.inventory.events.used == 64
 
 
 def test_an_edit_makes_later_tabs_stale_and_undo_brings_them_back(finished):
     finished.go(1)
     form = type_into(finished, "ratio", "99")
-    assert ("at most 20" in form.fault.text(), finished.session.is_modified) == (True, False)
+    assert "at most 20" in form.fault.text()
+    assert not finished.session.is_modified
     type_into(finished, "ratio", "1,5")
     finished.settle()
     assert finished.session.study.sampling.ratio == 1.5
@@ -117,7 +126,8 @@ def test_a_changed_map_loses_its_approval_and_no_setting_is_stranded(finished):
     session.edit("legend.names", ["", "", "", "", "Red zone"])
     assert session.study.report.status == "approved"
     session.edit("classes.count", 6)
-    assert (session.study.report.status, session.study.legend.names[5]) == ("draft", "Red zone")
+    assert session.study.report.status == "draft"
+    assert session.study.legend.names[5] == "Red zone"
     session.edit("features.exclude", ["roads"])
     session.edit("factors", session.study.factors[:2])
     assert session.study.features.exclude == ()
@@ -138,12 +148,12 @@ def test_cancel_hands_back_control_and_keeps_what_finished(finished):
 
 
 def test_every_topic_shows_and_a_table_copies(finished):
-    for place in (0, 1, 4, 5):
-        tab = finished.go(place)
+    for index in (0, 1, 4, 5):
+        tab = finished.go(index)
         for book in tab.findChildren(type(finished.go(0)._pages)):
-            finished.go(place)
+            finished.go(index)
             book.setCurrentWidget(tab.browser.parentWidget())
-        finished.go(place)
+        finished.go(index)
         captions = set()
         for row in range(tab.browser.list.count()):
             tab.browser.list.setCurrentRow(row)
@@ -155,14 +165,16 @@ def test_every_topic_shows_and_a_table_copies(finished):
 
 
 def test_clicking_swiping_and_correcting_the_map(finished):
-    tab, found = finished.workspace.tab, finished.session.results
-    grid, canvas = found.area.grid, tab.viewer.canvas
+    tab = finished.workspace.tab
+    results = finished.session.results
+    grid = results.area.grid
+    canvas = tab.viewer.canvas
     x, y = grid.centres(100, 100)
     lon, lat = move_points(np.array([x]), np.array([y]), grid.crs, LONLAT)
     tab.viewer.go_to.setText(f"{lat[0]:.6f}, {lon[0]:.6f}")
     finished.qtbot.keyClick(tab.viewer.go_to, Qt.Key.Key_Return)
     finished.qtbot.waitUntil(
-        lambda: f"Index {found.surface.raster.read()[100, 100]:.2f}" in tab.viewer.story.text(), timeout=60_000
+        lambda: f"Index {results.surface.raster.read()[100, 100]:.2f}" in tab.viewer.story.text(), timeout=60_000
     )
     finished.qtbot.keyClicks(tab.viewer.swipe, "Scen")
     finished.settle()
@@ -170,7 +182,7 @@ def test_clicking_swiping_and_correcting_the_map(finished):
     assert not np.array_equal(*canvas._images)
 
     finished.on_dialog = lambda dialog: dialog.draft.update(reason="<b>wall</b>", author="A", to_class=1)
-    tab._draw()
+    tab._start_drawing()
     for east, north in ((-300, -300), (300, -300), (0, 300)):
         finished.qtbot.mouseClick(
             canvas.viewport(),
@@ -183,7 +195,7 @@ def test_clicking_swiping_and_correcting_the_map(finished):
     finished.session.edit("classes.method", "quantiles")
     finished.settle()
     assert (finished.session.results.zoning.raster.read()[100:108, 97:104] == 1).all()
-    assert finished.session.results.surface is found.surface
+    assert finished.session.results.surface is results.surface
 
 
 @pytest.mark.parametrize(
@@ -201,13 +213,11 @@ def test_work_is_recovered_after_a_crash(finished):
     assert not abandoned_autosaves()
     document._autosave.release()  # as the death of the process would
     finished.window = finished.new_window()
-    finished.window.centralWidget().recover[0].click()
+    finished.window.centralWidget().recover_buttons[0].click()
     finished.settle()
-    assert (finished.session.study.name, finished.session.is_modified, set(finished.statuses())) == (
-        "Unsaved",
-        True,
-        {"done"},
-    )
+    assert finished.session.study.name == "Unsaved"
+    assert finished.session.is_modified
+    assert set(finished.statuses()) == {"done"}
     document.close()
 
 
@@ -219,7 +229,8 @@ def test_moved_inputs_can_be_relinked(user, practice, practice_file, tmp_path):
     path = save_project(project, tmp_path / "study.versant").path
     user.files = [home.rename(tmp_path / "after") / "dem.tif"]
     user.open(path)
-    assert ("dem.tif is no longer" in user.workspace.banners.problem.text(), set(user.statuses())) == (True, {"done"})
+    assert "dem.tif is no longer" in user.workspace.banners.problem.text()
+    assert set(user.statuses()) == {"done"}
     user.workspace.banners.relink.click()
     user.window.actions_by_name["save"].trigger()
     assert open_project(path)[0].with_inputs_checked().missing == ()
@@ -229,7 +240,8 @@ def test_a_damaged_project_leaves_the_open_one_alone(finished, tmp_path):
     (tmp_path / "bad.versant").write_text("not a project")
     session = finished.session
     finished.open(tmp_path / "bad.versant")
-    assert (finished.session, "bad.versant is damaged" in finished.asked[0]) == (session, True)
+    assert finished.session == session
+    assert "bad.versant is damaged" in finished.asked[0]
 
 
 def test_an_unexpected_error_is_shown_once_and_logged(finished):
@@ -248,10 +260,11 @@ def test_each_language_fits_a_small_screen(finished, code, first_tab):
     finished.window.actions_by_name[f"language {code}"].trigger()
     finished.settle()
     assert first_tab in finished.workspace.step_buttons[0].heading.text()
-    for place in range(6):
-        finished.go(place)
+    for index in range(6):
+        finished.go(index)
     least = finished.window.minimumSizeHint()
-    assert (least.width() <= 910, least.height() <= 490) == (True, True)
+    assert least.width() <= 910
+    assert least.height() <= 490
 
 
 def test_f1_opens_the_manual_at_the_present_tab(finished):
