@@ -1,12 +1,13 @@
 """The columns of a table, or the attributes of shapes, read as numbers, coordinates, dates or labels."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import DTypeLike
 
 from engine.core.errors import InputError
 from engine.core.i18n import _
@@ -24,19 +25,37 @@ from engine.sources.values import (
     to_number,
 )
 
-
-def listed(names: Any, most: int = 30) -> str:
-    names = [str(name) for name in names]
-    return ", ".join(names[:most]) + (", …" if len(names) > most else "")
+_VALUES_CHECKED_FOR_MARKS = 2000
 
 
-def _each(values: Array, convert: Callable[[Any], Any], dtype: Any = np.float64) -> Array:
-    places, distinct = pd.factorize(values, use_na_sentinel=False)
-    return np.array([convert(value) for value in distinct], dtype)[places]
+def listed(names: Iterable[object], most: int = 30) -> str:
+    """Join names with commas for a message, ending in an ellipsis after the first `most`."""
+    texts = [str(name) for name in names]
+    ellipsis = ", …" if len(texts) > most else ""
+    return ", ".join(texts[:most]) + ellipsis
+
+
+def _convert_cells(values: Array, convert: Callable[[Any], object], dtype: DTypeLike = np.float64) -> Array:
+    """Convert every cell, calling `convert` only once for each distinct value."""
+    indices, distinct = pd.factorize(values, use_na_sentinel=False)
+    return np.array([convert(value) for value in distinct], dtype)[indices]
+
+
+def _marks_proven_by(values: Array) -> set[DecimalMark]:
+    """Return the decimal marks of those cells that can be read in only one way."""
+    proven = set()
+    for value in pd.unique(values)[:_VALUES_CHECKED_FOR_MARKS]:
+        if isinstance(value, str):
+            marks = marks_that_fit(value)
+            if len(marks) == 1:
+                proven.add(marks[0])
+    return proven
 
 
 @dataclass(frozen=True)
 class Columns:
+    """Holds the cells of a file by column, and converts a column when it is asked for."""
+
     file: str
     cells: dict[str, Array]
     lines: Array  # where each row stands in the file, counted from 1
@@ -44,101 +63,116 @@ class Columns:
     separator: str = ""
 
     def find(self, *names: str) -> str | None:
-        """The column with the first of these names, whatever its case, accents or spaces."""
+        """Return the column with the first of these names, whatever its case, accents or spaces."""
         for name in names:
-            alike = [known for known in self.cells if plain_name(known) == plain_name(name)]
-            if name in self.cells or len(alike) == 1:
-                return name if name in self.cells else alike[0]
+            if name in self.cells:
+                return name
+            alike = [column for column in self.cells if plain_name(column) == plain_name(name)]
+            if len(alike) == 1:
+                return alike[0]
         return None
 
     def name_of(self, name: str) -> str:
-        if (found := self.find(name)) is None:
+        """Return a column's name as the file spells it. A column that is absent is refused."""
+        column = self.find(name)
+        if column is None:
             raise InputError(
                 _("{file} has no column {name}.").format(file=self.file, name=name),
                 _("Choose one of: {names}.").format(names=listed(self.cells)),
             )
-        return found
+        return column
 
     def raw(self, name: str) -> Array:
+        """Return a column's cells as they were read."""
         return self.cells[self.name_of(name)]
 
     def texts(self, name: str) -> Array:
-        return _each(self.raw(name), as_text, object)
+        """Return a column as tidy text, which is empty where a cell holds nothing."""
+        return _convert_cells(self.raw(name), as_text, object)
 
     def loose_numbers(self, name: str) -> Array:
-        """NaN wherever a cell is not a number."""
+        """Return a column as numbers, with NaN wherever a cell is not a number."""
         values = self.raw(name)
         if values.dtype.kind in "biuf":
             return values.astype(np.float64)
-        mark = self._mark_for(name)
-        return _each(values, lambda value: to_number(value, mark))
+        mark = self._decimal_mark(name)
+        return _convert_cells(values, lambda value: to_number(value, mark))
 
     def numbers(self, name: str) -> Array:
-        """NaN where a cell is empty. Other text is refused."""
+        """Return a column as numbers, with NaN where a cell is empty. Other text is refused."""
         numbers = self.loose_numbers(name)
         for row in np.flatnonzero(np.isnan(numbers)).tolist():
             if not is_blank(self.raw(name)[row]):
-                raise self._fault(name, row, _("which is not a number"), _("Correct it, or leave the cell empty."))
+                raise self._cell_error(name, row, _("which is not a number"), _("Correct it, or leave the cell empty."))
         return numbers
 
     def coordinates(self, name: str) -> Array:
-        """Numbers or degrees, minutes and seconds; NaN for anything else."""
+        """Return a column of numbers or of degrees, minutes and seconds, with NaN for anything else."""
         numbers = self.loose_numbers(name)
-        others = np.isnan(numbers)
-        numbers[others] = _each(self.raw(name)[others], lambda value: to_degrees(as_text(value)))
+        not_numbers = np.isnan(numbers)
+        numbers[not_numbers] = _convert_cells(self.raw(name)[not_numbers], lambda value: to_degrees(as_text(value)))
         return numbers
 
     def dates(self, name: str, order: str | None) -> Array:
-        """Days; NaT where there is none."""
-        day_first, month_first = _each(self.raw(name), dates.readings, "datetime64[D]").reshape(-1, 2).T
-        fits_day, fits_month = ~np.isnat(day_first), ~np.isnat(month_first)
+        """Return a column as days, with NaT where there is none.
+
+        Without an `order`, dates that can be read in only one way tell how to read the rest.
+        """
+        readings = _convert_cells(self.raw(name), dates.readings, "datetime64[D]")
+        day_first, month_first = readings.reshape(-1, 2).T
         if order:
             return day_first if order == "day_first" else month_first
-        only_day, only_month = (fits_day & ~fits_month).any(), (fits_month & ~fits_day).any()
-        doubtful = np.flatnonzero(fits_day & fits_month & (day_first != month_first))
-        if only_day == only_month and len(doubtful):
+        fits_day_first = ~np.isnat(day_first)
+        fits_month_first = ~np.isnat(month_first)
+        needs_day_first = (fits_day_first & ~fits_month_first).any()
+        needs_month_first = (fits_month_first & ~fits_day_first).any()
+        ambiguous_rows = np.flatnonzero(fits_day_first & fits_month_first & (day_first != month_first))
+        if needs_day_first == needs_month_first and len(ambiguous_rows):
             remedy = _("Set the date order (date_order) to day_first or month_first.")
-            raise self._fault(name, doubtful[0], _("whose day and month could be either way round"), remedy)
-        return np.where(fits_month, month_first, day_first) if only_month else day_first
+            raise self._cell_error(name, ambiguous_rows[0], _("whose day and month could be either way round"), remedy)
+        if needs_month_first:
+            return np.where(fits_month_first, month_first, day_first)
+        return day_first
 
     def labels(self, name: str, event_value: str | None) -> Array:
-        """1 for an event, 0 for a non-event, and NaN where the cell is empty."""
+        """Return a column as 1 for an event, 0 for a non-event, and NaN where the cell is empty."""
         texts = self.texts(name)
-        blank = _each(texts, is_blank, bool)
+        blank = _convert_cells(texts, is_blank, bool)
         if event_value is not None:
-            labels = _each(texts, lambda text: text.casefold() == as_text(event_value).casefold())
+            labels = _convert_cells(texts, lambda text: text.casefold() == as_text(event_value).casefold())
         else:
-            labels = _each(texts, to_label)
-            if len(unclear := np.flatnonzero(np.isnan(labels) & ~blank)):
+            labels = _convert_cells(texts, to_label)
+            unclear_rows = np.flatnonzero(np.isnan(labels) & ~blank)
+            if len(unclear_rows):
                 remedy = _("Use 1 and 0, or say which label marks events (event_value).")
-                raise self._fault(name, unclear[0], _("which says neither event nor non-event"), remedy)
+                raise self._cell_error(name, unclear_rows[0], _("which says neither event nor non-event"), remedy)
         return np.where(blank, np.nan, labels)
 
-    def _fault(self, name: str, row: int, what: str, remedy: str) -> InputError:
+    def _cell_error(self, name: str, row: int, what: str, remedy: str) -> InputError:
+        """Return an error that quotes one cell and says where it is."""
         problem = _("In {file}, row {line}, the column {name} holds “{value}”, {what}.")
         value = as_text(self.raw(name)[row])[:60]
         return InputError(
             problem.format(file=self.file, line=self.lines[row], name=name, value=value, what=what), remedy
         )
 
-    def _marks_seen(self, values: Array) -> set[DecimalMark]:
-        fits = (marks_that_fit(value) for value in pd.unique(values)[:2000] if isinstance(value, str))
-        return {marks[0] for marks in fits if len(marks) == 1}
-
     @cached_property
     def _marks_in_file(self) -> set[DecimalMark]:
-        return set().union(*map(self._marks_seen, self.cells.values()))
+        return set().union(*map(_marks_proven_by, self.cells.values()))
 
-    def _mark_for(self, name: str) -> DecimalMark:
-        """The column's other numbers tell how to read 1,234; failing that, the file's do."""
+    def _decimal_mark(self, name: str) -> DecimalMark:
+        """Decide how to read 1,234. The column's other numbers tell; failing that, the file's do."""
+        if self.decimal:
+            return self.decimal
         values = self.raw(name)
-        doubtful = [row for row, value in enumerate(values) if isinstance(value, str) and reads_either_way(value)]
-        if self.decimal or not doubtful:
-            return self.decimal or "point"
-        marks = self._marks_seen(values) or self._marks_in_file
+        ambiguous_rows = [row for row, value in enumerate(values) if isinstance(value, str) and reads_either_way(value)]
+        if not ambiguous_rows:
+            return "point"
+        marks = _marks_proven_by(values) or self._marks_in_file
         if len(marks) == 1:
             return next(iter(marks))
-        if not marks and self.separator != ";" and not any("," in values[row] for row in doubtful):
+        has_commas = any("," in values[row] for row in ambiguous_rows)
+        if not marks and self.separator != ";" and not has_commas:
             return "point"
         remedy = _("Set the decimal mark (decimal) to point or comma.")
-        raise self._fault(name, doubtful[0], _("which could be thousands or decimals"), remedy)
+        raise self._cell_error(name, ambiguous_rows[0], _("which could be thousands or decimals"), remedy)

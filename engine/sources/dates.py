@@ -14,11 +14,17 @@ NO_DATE = np.datetime64("NaT", "D")
 
 _TIME = re.compile(r"[T\s]+\d{1,2}:\d\d.*")
 _YEAR_LAST = re.compile(r"(\d{1,2})[-/. ]+(\d{1,2})[-/. ]+(\d{4}|\d\d)")
+_YEAR_FIRST = re.compile(r"([12]\d{3})(?:[-/. ]+(\d{1,2})(?:[-/. ]+(\d{1,2}))?|(\d\d)(\d\d))?")
+_MONTH_AND_YEAR = re.compile(r"(\d{1,2})[-/. ]([12]\d{3})")
+_TWO_YEARS = re.compile(r"([12]\d{3})[-/–](\d\d|\d{4})")
+_UNIX_MILLISECONDS = re.compile(r"-?\d{11,13}")  # as ArcGIS exports dates
+_SPREADSHEET_DAYS = re.compile(r"[1-5]\d{4}(\.\d+)?")
 _SPREADSHEET_DAY_0 = np.datetime64("1899-12-30")
 
 
 @cache
-def _months() -> dict[str, int]:
+def _month_numbers() -> dict[str, int]:
+    """Map the names of the months, in each of Versant's languages, to their numbers."""
     return {
         plain_name(name): number
         for code in LANGUAGES
@@ -37,44 +43,68 @@ def _date(year: int, month: int = 1, day: int = 1) -> np.datetime64:
 
 
 def readings(value: object) -> tuple[np.datetime64, np.datetime64]:
-    """The date if the day comes first, and if the month does. They differ only for dates such as 01/02/2020."""
+    """Return the date if the day comes first, and the date if the month does.
+
+    They differ only for dates such as 01/02/2020.
+    """
     text = _TIME.sub("", as_text(value))
     if match := _YEAR_LAST.fullmatch(text):
         first, second, year = map(int, match.groups())
         day_first = _date(year, second, first)
-        return day_first, day_first if "." in text else _date(year, first, second)
-    date = _plain_date(text)
+        month_first = day_first if "." in text else _date(year, first, second)
+        return day_first, month_first
+    date = _unambiguous_date(text)
     return date, date
 
 
-def _plain_date(text: str) -> np.datetime64:
-    if (
-        (match := re.fullmatch(r"([12]\d{3})[-/–](\d\d|\d{4})", text))
-        and int(match[2][-2:]) == (int(match[1]) + 1) % 100
-        and (int(match[2]) > 12 or "/" in text)
-    ):
-        return _date(int(match[1]), 12)  # a winter, such as 2012/13
-    if re.fullmatch(r"-?\d{11,13}", text):  # milliseconds, as ArcGIS exports them
+def _unambiguous_date(text: str) -> np.datetime64:
+    """Read any spelling in which the day cannot be taken for the month."""
+    if _is_winter(text):
+        return _date(int(text[:4]), 12)
+    if _UNIX_MILLISECONDS.fullmatch(text):
         return np.datetime64(int(text), "ms").astype("datetime64[D]")
-    if match := re.fullmatch(r"([12]\d{3})(?:[-/. ]+(\d{1,2})(?:[-/. ]+(\d{1,2}))?|(\d\d)(\d\d))?", text):
-        year, *rest = (int(part) for part in match.groups() if part)
-        return _date(year, *(rest if any(rest[:1]) else ()))
-    if match := re.fullmatch(r"(\d{1,2})[-/. ]([12]\d{3})", text):
+    if match := _YEAR_FIRST.fullmatch(text):
+        year, *month_and_day = (int(part) for part in match.groups() if part)
+        if not month_and_day or month_and_day[0] == 0:
+            return _date(year)
+        return _date(year, *month_and_day)
+    if match := _MONTH_AND_YEAR.fullmatch(text):
         return _date(int(match[2]), int(match[1]))
-    if re.fullmatch(r"[1-5]\d{4}(\.\d+)?", text):
+    if _SPREADSHEET_DAYS.fullmatch(text):
         return _SPREADSHEET_DAY_0 + int(float(text))
-    # The last such word, since "mar" is also a Tuesday.
-    months = [_months()[word] for word in map(plain_name, re.findall(r"[^\W\d]+", text)) if word in _months()]
+    return _date_with_month_name(text)
+
+
+def _is_winter(text: str) -> bool:
+    """Tell whether the text names two years in a row, such as 2012/13. But 2011-12 is a month."""
+    match = _TWO_YEARS.fullmatch(text)
+    if not match:
+        return False
+    first, second = match.groups()
+    is_next_year = int(second[-2:]) == (int(first) + 1) % 100
+    return is_next_year and (int(second) > 12 or "/" in text)
+
+
+def _date_with_month_name(text: str) -> np.datetime64:
+    words = map(plain_name, re.findall(r"[^\W\d]+", text))
+    months = [_month_numbers()[word] for word in words if word in _month_numbers()]
+    if not months:
+        return NO_DATE
+    month = months[-1]  # the last such word, since "mar" is also a Tuesday
     numbers = re.findall(r"\d+", text)
-    if months and len(numbers) == 2:
-        day, year_text = numbers[::-1] if len(numbers[0]) == 4 else numbers
-        return _date(int(year_text), months[-1], int(day))
-    return _date(int(numbers[0]), months[-1]) if months and len(numbers) == 1 and len(numbers[0]) == 4 else NO_DATE
+    if len(numbers) == 2:
+        day, year = numbers[::-1] if len(numbers[0]) == 4 else numbers
+        return _date(int(year), month, int(day))
+    if len(numbers) == 1 and len(numbers[0]) == 4:
+        return _date(int(numbers[0]), month)
+    return NO_DATE
 
 
 def first_day(moment: str) -> np.datetime64:
+    """Return the first day of a year, month or day that is written as in ISO 8601."""
     return np.datetime64(moment).astype("datetime64[D]")
 
 
 def last_day(moment: str) -> np.datetime64:
+    """Return the last day of a year, month or day that is written as in ISO 8601."""
     return (np.datetime64(moment) + 1).astype("datetime64[D]") - 1

@@ -15,7 +15,7 @@ from engine.sources.inputs import SeveralLayersError, file_kind
 from engine.sources.rasters import open_raster, raster_paths
 from engine.sources.tables import read_table
 from engine.sources.values import class_codes, plain_name, to_label
-from engine.sources.vectors import read_shapes
+from engine.sources.vectors import Shapes, read_shapes
 from engine.study.inputs import FactorSettings, InventorySettings, LayerSource, Source, TableSettings
 from engine.study.settings import Study
 
@@ -38,10 +38,14 @@ _DATE_HINT = r"(?<!up)(?<!vali)date|year|annee|fecha|^ano$|tarih|^yil$"
 _LABEL_HINT = rf"label|target|class$|presence|occurr|^lsl|^(is)?({_NAME_HINTS['inventory']}|landslide|avalanche)s?$"
 _HAZARD_HINTS = {"avalanche": r"avalan|^cig", "rockfall": r"rockfall"}
 _FEW_CLASSES = 40
+_MAX_LAYERS = 50
+_PREVIEW_SIDE_CELLS = 600
 
 
 @dataclass(frozen=True)
 class Description:
+    """Holds what one layer of a file contains, and the guesses at its role and its columns."""
+
     source: Source
     kind: str
     role: Role
@@ -53,81 +57,128 @@ class Description:
 
     @property
     def inventory_label(self) -> str | None:
-        """Only if its name says so. Under another, such as "damage", a "no" is still an event."""
-        return self.label if self.label and re.search(_LABEL_HINT, plain_name(self.label)) else None
+        """Return the label column, but only if its name says that it is one.
+
+        Under another name, such as "damage", a "no" is still an event.
+        """
+        if self.label and _name_matches(self.label, _LABEL_HINT):
+            return self.label
+        return None
 
 
 def describe(source: Source) -> list[Description]:
-    """One for each layer of the file, or for the chosen layer."""
+    """Describe the chosen layer, or else each layer of the file."""
     try:
         return [_describe_layer(source)]
     except SeveralLayersError as error:
-        return [replace(_describe_layer(source.but(layer=name)), layers=error.names) for name in error.names[:50]]
+        descriptions = [_describe_layer(source.but(layer=name)) for name in error.names[:_MAX_LAYERS]]
+        return [replace(description, layers=error.names) for description in descriptions]
 
 
 def _describe_layer(source: Source) -> Description:
-    kind, name = file_kind(source.path), plain_name(f"{source.path.stem} {source.layer or ''}")
-    hinted = next(
-        (role for role, hint in _NAME_HINTS.items() if re.search(hint, name) and role in ROLES_OF_KIND[kind]), None
-    )
+    kind = file_kind(source.path)
+    hinted_role = _role_from_name(source, kind)
     if kind == "table":
-        columns = read_table(source)
-        found = _with_columns(Description(source, kind, "inventory"), columns)
-        return replace(found, role="table") if found.label and not hinted else found
+        return _describe_table(source, hinted_role)
     try:
         if kind == "raster":
-            return Description(source, kind, _raster_role(source, hinted))
+            return Description(source, kind, _raster_role(source, hinted_role))
         shapes = read_shapes(source)
     except MissingCrsError:  # it is asked for once the file has a role. Here any CRS that fits will do
         if source.crs:
             raise
         return replace(_describe_layer(source.but(crs="EPSG:3857")), source=source)
+    role = hinted_role or _role_from_geometry(shapes)
+    return _with_columns(Description(source, kind, role), shapes.columns)
+
+
+def _describe_table(source: Source, hinted_role: Role | None) -> Description:
+    description = _with_columns(Description(source, "table", "inventory"), read_table(source))
+    if description.label and not hinted_role:
+        return replace(description, role="table")
+    return description
+
+
+def _name_matches(name: str, hint: str) -> bool:
+    return re.search(hint, plain_name(name)) is not None
+
+
+def _role_from_name(source: Source, kind: str) -> Role | None:
+    name = f"{source.path.stem} {source.layer or ''}"
+    for role, hint in _NAME_HINTS.items():
+        if role in ROLES_OF_KIND[kind] and _name_matches(name, hint):
+            return role
+    return None
+
+
+def _role_from_geometry(shapes: Shapes) -> Role:
+    if shapes.dimension == 1:
+        return "distance"
     present = shapes.geometry[~shapely.is_missing(shapes.geometry)]
     is_scattered = shapely.area(present).sum() < 0.2 * shapely.box(*shapes.bounds).area
-    by_shape: Role = (
-        "distance"
-        if shapes.dimension == 1
-        else "inventory"
-        if is_scattered
-        else "boundary"
-        if len(present) == 1
-        else "categorical"
-    )
-    return _with_columns(Description(source, kind, hinted or by_shape), shapes.columns)
+    if is_scattered:
+        return "inventory"
+    return "boundary" if len(present) == 1 else "categorical"
 
 
 def zone_names(source: LayerSource) -> list[str]:
-    """Its distinct values, if they are few enough for a map of zones."""
+    """Return a layer's distinct values, if they are few enough for a map of zones."""
     if file_kind(source.path) == "raster":
-        file = open_raster(source.but(path=raster_paths([source.path])[0], band=source.band or 1))
-        values = next(file.read(Window(0, 0, file.width, file.height), max(file.width, file.height) // 600 + 1))
-        file.close()
-        levels = np.unique(values[~np.isnan(values)])
-        names = [str(int(level)) for level in levels[: _FEW_CLASSES + 1]] if (levels == levels.round()).all() else []
+        names = _raster_class_names(source)
+    elif source.field:
+        _codes, name_of_code = class_codes(read_shapes(source).columns.raw(source.field))
+        names = list(name_of_code.values())
     else:
-        names = list(class_codes(read_shapes(source).columns.raw(source.field))[1].values()) if source.field else []
+        names = []
     return names if len(names) <= _FEW_CLASSES else []
 
 
-def _raster_role(source: Source, hinted: Role | None) -> Role:
+def _raster_class_names(source: LayerSource) -> list[str]:
+    """Return the lowest values in a preview of the first tile, if all its values are whole numbers."""
+    first_tile = raster_paths([source.path])[0]
+    file = open_raster(source.but(path=first_tile, band=source.band or 1))
+    step = max(file.width, file.height) // _PREVIEW_SIDE_CELLS + 1
+    values = next(file.read(Window(0, 0, file.width, file.height), step))
+    file.close()
+    levels = np.unique(values[~np.isnan(values)])
+    if not (levels == levels.round()).all():
+        return []
+    return [str(int(level)) for level in levels[: _FEW_CLASSES + 1]]
+
+
+def _raster_role(source: Source, hinted_role: Role | None) -> Role:
     is_tiled = len(raster_paths([source.path])) > 1
-    if not (hinted and is_tiled) and zone_names(LayerSource(**dict(source))):  # a DEM's first tile may be all sea
+    if hinted_role and is_tiled:  # its values are not asked, since a DEM's first tile may be all sea
+        return "dem"
+    if zone_names(LayerSource(**dict(source))):
         return "categorical"
-    return "dem" if hinted or is_tiled else "continuous"
+    return "dem" if hinted_role or is_tiled else "continuous"
 
 
-def _with_columns(found: Description, columns: Columns) -> Description:
+def _with_columns(description: Description, columns: Columns) -> Description:
+    """Add the names of the columns, and the likeliest ones for classes, labels and dates."""
     levels = {name: set(columns.texts(name)) - {""} for name in columns.cells}
-    classes = [name for name, texts in levels.items() if 1 < len(texts) <= _FEW_CLASSES]
-    labels = [name for name in classes if sorted(map(to_label, levels[name])) == [0, 1]]
-    worded = [name for name in classes if columns.raw(name).dtype == object]
-    dates = [name for name in levels if re.search(_DATE_HINT, plain_name(name)) and _reads_as_dates(columns, name)]
-    labels.sort(key=lambda name: not re.search(_LABEL_HINT, plain_name(name)))
-    worded.sort(key=lambda name: not re.search(_CLASS_HINT, plain_name(name)))
-    if found.role == "districts" and (named := columns.find(*NAME_FIELDS)):
-        worded = [named]
-    field, label, date = (names[0] if names else None for names in (worded or classes or list(levels), labels, dates))
-    return replace(found, columns=tuple(levels), field=field, label=label, date=date)
+    class_columns = [name for name, texts in levels.items() if 1 < len(texts) <= _FEW_CLASSES]
+    label_columns = [name for name in class_columns if sorted(map(to_label, levels[name])) == [0, 1]]
+    text_columns = [name for name in class_columns if columns.raw(name).dtype == object]
+    date_columns = [name for name in levels if _name_matches(name, _DATE_HINT) and _reads_as_dates(columns, name)]
+    label_columns.sort(key=lambda name: not _name_matches(name, _LABEL_HINT))
+    text_columns.sort(key=lambda name: not _name_matches(name, _CLASS_HINT))
+    if description.role == "districts":
+        name_column = columns.find(*NAME_FIELDS)
+        if name_column:
+            text_columns = [name_column]
+    return replace(
+        description,
+        columns=tuple(levels),
+        field=_first(text_columns or class_columns or list(levels)),
+        label=_first(label_columns),
+        date=_first(date_columns),
+    )
+
+
+def _first(names: list[str]) -> str | None:
+    return names[0] if names else None
 
 
 def _reads_as_dates(columns: Columns, name: str) -> bool:
@@ -137,41 +188,60 @@ def _reads_as_dates(columns: Columns, name: str) -> bool:
         return False
 
 
-def with_likely_dem(study: Study, found: list[Description]) -> list[Description]:
-    """A study has one DEM. If no name suggests it, it is the first raster of numbers."""
+def with_likely_dem(study: Study, descriptions: list[Description]) -> list[Description]:
+    """Adjust the guessed roles, since a study has one DEM.
+
+    If the study has none and no name suggests one, it is the first raster of numbers.
+    """
     if study.area.dem:
-        return [replace(own, role="continuous") if own.role == "dem" else own for own in found]
-    numbers = [own for own in found if own.kind == "raster" and own.role == "continuous"]
-    if not numbers or any(own.role == "dem" for own in found):
-        return found
-    return [replace(own, role="dem") if own is numbers[0] else own for own in found]
+        return [replace(layer, role="continuous") if layer.role == "dem" else layer for layer in descriptions]
+    candidates = [layer for layer in descriptions if layer.kind == "raster" and layer.role == "continuous"]
+    if not candidates or any(layer.role == "dem" for layer in descriptions):
+        return descriptions
+    return [replace(layer, role="dem") if layer is candidates[0] else layer for layer in descriptions]
 
 
-def add_to_study(study: Study, found: Description, role: Role, column: str | None) -> Study:
-    """`column` is the field of a factor or of districts, or the label of an inventory or a table."""
-    source = dict(found.source)
+def add_to_study(study: Study, description: Description, role: Role, column: str | None) -> Study:
+    """Return the study with a described file added in the given role.
+
+    `column` is the field of a factor or of districts, or the label of an inventory or a table.
+    """
+    source = description.source
+    source_fields = dict(source)
     if role == "dem":
-        return study.set("area.dem", tuple(dict.fromkeys((*study.area.dem, found.source.path))))
+        tiles = dict.fromkeys((*study.area.dem, source.path))
+        return study.set("area.dem", tuple(tiles))
     if role == "boundary":
-        return study.set("area.boundary", found.source)
+        return study.set("area.boundary", source)
     if role == "inventory":
-        named = (
-            hazard for hazard, hint in _HAZARD_HINTS.items() if re.search(hint, plain_name(found.source.path.stem))
-        )
-        hazard = next(named, study.hazard) if study.hazard == Study().hazard else study.hazard
-        return study.but(hazard=hazard, inventory=InventorySettings(**source, date=found.date, label=column))
+        inventory = InventorySettings(**source_fields, date=description.date, label=column)
+        return study.but(hazard=_likely_hazard(study, source.path), inventory=inventory)
     if role == "table":
-        return study.but(table=TableSettings(**source, label=column))
+        return study.but(table=TableSettings(**source_fields, label=column))
     if role == "districts":
-        return study.but(districts=source | {"field": column})
-    taken = [factor.name for factor in study.factors]
-    factor = FactorSettings(
-        **source, name=free_name(found.source, taken), kind=role, field=None if role == "distance" else column
-    )
+        return study.but(districts=source_fields | {"field": column})
+    name = free_name(source, [factor.name for factor in study.factors])
+    field = None if role == "distance" else column
+    factor = FactorSettings(**source_fields, name=name, kind=role, field=field)
     return study.but(factors=(*study.factors, factor))
 
 
+def _likely_hazard(study: Study, inventory_path: Path) -> str:
+    """Return the hazard that the file's name suggests, unless the user has chosen one."""
+    if study.hazard == Study().hazard:
+        for hazard, hint in _HAZARD_HINTS.items():
+            if _name_matches(inventory_path.stem, hint):
+                return hazard
+    return study.hazard
+
+
 def free_name(source: Source, taken: list[str]) -> str:
+    """Make a name from the layer's or the file's, with a number after it if it is taken."""
     stem = re.sub(r"[\W_]+", " ", source.layer or Path(source.path).stem).strip()[:60] or "layer"
-    names = (stem if number == 1 else f"{stem} {number}" for number in range(1, len(taken) + 2))
-    return next(name for name in names if name.casefold() not in map(str.casefold, taken))
+    taken_names = {name.casefold() for name in taken}
+    name = stem
+    number = 1
+    while name.casefold() in taken_names:
+        number += 1
+        name = f"{stem} {number}"
+    return name

@@ -12,23 +12,59 @@ FileKind = Literal["raster", "vector", "table"]
 
 # GDAL picks a driver by content, and some drivers fetch from the network. Only these ever open a raster.
 RASTER_DRIVERS = {
-    ".tif": "GTiff", ".tiff": "GTiff", ".gtif": "GTiff", ".asc": "AAIGrid", ".img": "HFA", ".adf": "AIG",
-    ".sdat": "SAGA", ".sgrd": "SAGA", ".hgt": "SRTMHGT", ".nc": "netCDF", ".nc4": "netCDF", ".vrt": "VRT",
-    ".bil": "EHdr", ".flt": "EHdr", ".dem": "USGSDEM", ".jp2": "JP2OpenJPEG", ".png": "PNG", ".jpg": "JPEG",
-}  # fmt: skip
+    ".tif": "GTiff",
+    ".tiff": "GTiff",
+    ".gtif": "GTiff",
+    ".asc": "AAIGrid",
+    ".img": "HFA",
+    ".adf": "AIG",
+    ".sdat": "SAGA",
+    ".sgrd": "SAGA",
+    ".hgt": "SRTMHGT",
+    ".nc": "netCDF",
+    ".nc4": "netCDF",
+    ".vrt": "VRT",
+    ".bil": "EHdr",
+    ".flt": "EHdr",
+    ".dem": "USGSDEM",
+    ".jp2": "JP2OpenJPEG",
+    ".png": "PNG",
+    ".jpg": "JPEG",
+}
 VECTOR_SUFFIXES = (".shp", ".zip", ".gpkg", ".geojson", ".json", ".kml", ".kmz", ".gpx", ".gdb", ".fgb")
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", *WORKBOOK_SUFFIXES)
+_SIDECAR_SUFFIXES = (
+    ".shx",
+    ".dbf",
+    ".prj",
+    ".cpg",
+    ".sbn",
+    ".sbx",
+    ".qix",
+    ".qpj",
+    ".qml",
+    ".tfw",
+    ".xml",
+    ".ovr",
+    ".hdr",
+    ".sgrd",
+    ".mgrd",
+)
 
 
 class SeveralLayersError(InputError):
+    """The user must say which of a file's layers to read. `names` lists them."""
+
     def __init__(self, problem: str, names: list[str]) -> None:
         super().__init__(problem, _("Set the layer to one of: {names}.").format(names=listed(names)))
         self.names = tuple(names)
 
 
 def file_kind(path: Path) -> FileKind:
-    if str(path).replace("\\", "/").startswith("/vsi") or not path.exists():
+    """Tell from its suffix what a path holds. A missing file or an unknown kind is refused."""
+    is_gdal_virtual_path = str(path).replace("\\", "/").startswith("/vsi")
+    if is_gdal_virtual_path or not path.exists():
         raise not_found(path)
     suffix = path.suffix.lower()
     if suffix in VECTOR_SUFFIXES:
@@ -44,15 +80,18 @@ def file_kind(path: Path) -> FileKind:
 
 
 def not_found(path: Path) -> InputError:
+    """Return the error for a file that does not exist."""
     return InputError(
         _("{file} was not found.").format(file=path), _("Check the path, or choose the file again where it is now.")
     )
 
 
 def unreadable(path: Path, cause: object) -> InputError:
+    """Return the error for a file that cannot be read, quoting the root cause briefly."""
     while isinstance(cause, BaseException) and cause.__cause__:
         cause = cause.__cause__
-    reason = str(cause).split("; It might help")[0].replace(str(path), path.name).rstrip(". ")[:200]
+    reason = str(cause).split("; It might help")[0]  # the rest is advice for programmers
+    reason = reason.replace(str(path), path.name).rstrip(". ")[:200]
     return InputError(
         _("{file} cannot be read: {cause}.").format(file=path.name, cause=reason),
         _("It may be damaged or incomplete. Copy it again with all its parts, or export it anew."),
@@ -60,33 +99,18 @@ def unreadable(path: Path, cause: object) -> InputError:
 
 
 def choose_layer(path: Path, names: list[str], wanted: str | None) -> str:
-    """The layer, sheet or variable to read. Where there are several, the user must say which."""
+    """Return the layer, sheet or variable to read. Where there are several, the user must say which."""
     if not names:
         raise InputError(_("{file} holds no data.").format(file=path.name), _("Choose another file."))
+    if wanted in names:
+        return wanted
     fitting = [name for name in names if wanted is None or plain_name(name) == plain_name(wanted)]
-    if wanted in names or len(fitting) == 1:
-        return wanted if wanted in names else fitting[0]
+    if len(fitting) == 1:
+        return fitting[0]
     problem = _("{file} has several layers.") if wanted is None else _("{file} has no layer {name}.")
     raise SeveralLayersError(problem.format(file=path.name, name=wanted), names)
 
 
 def is_sidecar(path: Path) -> bool:
-    """Whether it only accompanies another file, as happens when a whole folder is selected."""
-    endings = (
-        ".shx",
-        ".dbf",
-        ".prj",
-        ".cpg",
-        ".sbn",
-        ".sbx",
-        ".qix",
-        ".qpj",
-        ".qml",
-        ".tfw",
-        ".xml",
-        ".ovr",
-        ".hdr",
-        ".sgrd",
-        ".mgrd",
-    )
-    return path.suffix.lower() in endings
+    """Tell whether a file only accompanies another, as happens when a whole folder is selected."""
+    return path.suffix.lower() in _SIDECAR_SUFFIXES

@@ -1,5 +1,6 @@
 """Raster files as users have them: one file or many tiles, read as float32 with NaN for gaps."""
 
+import math
 import re
 import threading
 import warnings
@@ -28,11 +29,12 @@ from engine.study.inputs import LayerSource
 warnings.filterwarnings("ignore", category=NotGeoreferencedWarning)  # we refuse such files in our own words
 
 _MAX_VRT_DEPTH = 4
+_NOT_TILES = (".vrt", ".sgrd", ".png", ".jpg")  # they repeat or merely picture the tiles
 
 
 @dataclass(frozen=True)
 class RasterFile:
-    """One file, and the bands whose mean is wanted."""
+    """Reads one file's wanted bands, which are those whose mean the user asked for."""
 
     path: Path
     address: str  # what GDAL opens
@@ -50,31 +52,40 @@ class RasterFile:
 
     @property
     def corners(self) -> tuple[Array, Array]:
-        return self.transform * (np.array([0, 1, 1, 0]) * self.width, np.array([0, 0, 1, 1]) * self.height)
+        """Return the x and y of the four corners, in the file's CRS."""
+        cols = np.array([0, 1, 1, 0]) * self.width
+        rows = np.array([0, 0, 1, 1]) * self.height
+        return self.transform * (cols, rows)
 
     def read(self, window: Window, step: int = 1) -> Iterator[Array]:
-        """Each wanted band in turn, of a window that lies on the file. With a step, every step-th cell."""
-        shape = -(-window.height // step), -(-window.width // step)
+        """Yield each wanted band in turn, of a window that lies on the file. With a step, read every step-th cell."""
+        shape = (math.ceil(window.height / step), math.ceil(window.width / step))
         with self._borrow() as dataset:
             for band in self.bands:
-                raw = dataset.read(band, window=window, out_shape=shape)
-                gaps = ~np.isfinite(raw)
-                for value in (dataset.nodatavals[band - 1], self.nodata):
-                    if value is not None:
-                        with np.errstate(over="ignore"):
-                            gaps |= raw == value
-                if MaskFlags.per_dataset in dataset.mask_flag_enums[band - 1]:
-                    gaps |= dataset.read_masks(band, window=window, out_shape=shape) == 0
-                values = raw.astype(np.float32, copy=False) if raw.itemsize < 8 else raw.clip(-3e38, 3e38).astype("f4")
-                values[gaps] = np.nan
-                scale, offset = dataset.scales[band - 1], dataset.offsets[band - 1]
-                if (scale, offset) != (1, 0):  # once scaled, the usual marks of a gap could no longer be told
-                    values[(raw == -9999) | (raw == -32768)] = np.nan
-                yield values if (scale, offset) == (1, 0) else values * np.float32(scale) + np.float32(offset)
+                yield self._read_band(dataset, band, window, shape)
+
+    def _read_band(self, dataset: rasterio.DatasetReader, band: int, window: Window, shape: tuple[int, int]) -> Array:
+        raw = dataset.read(band, window=window, out_shape=shape)
+        gaps = ~np.isfinite(raw)
+        for nodata in (dataset.nodatavals[band - 1], self.nodata):
+            if nodata is not None:
+                with np.errstate(over="ignore"):
+                    gaps |= raw == nodata
+        if MaskFlags.per_dataset in dataset.mask_flag_enums[band - 1]:
+            gaps |= dataset.read_masks(band, window=window, out_shape=shape) == 0
+        values = _as_float32(raw)
+        values[gaps] = np.nan
+        scale = dataset.scales[band - 1]
+        offset = dataset.offsets[band - 1]
+        if scale == 1 and offset == 0:
+            return values
+        # Once scaled, the usual marks of a gap could not be told from data.
+        values[(raw == -9999) | (raw == -32768)] = np.nan
+        return values * np.float32(scale) + np.float32(offset)
 
     @contextmanager
     def _borrow(self) -> Iterator[rasterio.DatasetReader]:
-        """A handle must not be shared between threads. Reusing one keeps the blocks that it has unpacked."""
+        """Lend a handle, since threads must not share one. Reusing one keeps the blocks that it has unpacked."""
         try:
             with self._lock:
                 dataset = self._idle.pop() if self._idle else rasterio.open(self.address, driver=self.driver)
@@ -84,28 +95,39 @@ class RasterFile:
             raise unreadable(self.path, error) from error
 
     def close(self) -> None:
+        """Close the idle handles. A later read opens the file again."""
         with self._lock:
             while self._idle:
                 self._idle.pop().close()
 
 
+def _as_float32(raw: Array) -> Array:
+    if raw.itemsize < 8:
+        return raw.astype(np.float32, copy=False)
+    return raw.clip(-3e38, 3e38).astype(np.float32)  # larger values would overflow
+
+
 def raster_paths(paths: Sequence[Path]) -> list[Path]:
-    """The files, with each folder of tiles opened up. An Esri grid folder is one raster."""
-    found = []
+    """Return the rasters, with each folder replaced by its tiles. An Esri grid folder is one raster."""
+    rasters = []
     for path in paths:
         if file_kind(path) != "raster":
             raise InputError(_("{file} is not a raster.").format(file=path.name), _("Choose another file."))
         if path.is_dir() and not _is_esri_grid(path):
-            skipped = (".vrt", ".sgrd", ".png", ".jpg")  # they repeat or merely picture the tiles
-            inside = [file for file in sorted(path.iterdir()) if not file.name.startswith(".")]
-            tiles = [file for file in inside if file.suffix.lower() in RASTER_DRIVERS.keys() - skipped]
-            tiles += filter(_is_esri_grid, inside)
-            if not tiles:
-                raise InputError(_("{file} holds no data.").format(file=path.name), _("Choose another file."))
-            found += tiles
+            rasters += _tiles_in(path)
         else:
-            found.append(path)
-    return found
+            rasters.append(path)
+    return rasters
+
+
+def _tiles_in(folder: Path) -> list[Path]:
+    tile_suffixes = RASTER_DRIVERS.keys() - _NOT_TILES
+    visible = [path for path in sorted(folder.iterdir()) if not path.name.startswith(".")]
+    tiles = [path for path in visible if path.suffix.lower() in tile_suffixes]
+    tiles += filter(_is_esri_grid, visible)
+    if not tiles:
+        raise InputError(_("{file} holds no data.").format(file=folder.name), _("Choose another file."))
+    return tiles
 
 
 def _is_esri_grid(path: Path) -> bool:
@@ -116,11 +138,15 @@ def _address_and_driver(path: Path) -> tuple[str, str]:
     if path.is_dir():
         return str(path), "AIG"
     suffix = path.suffix.lower()
-    return str(path.with_suffix(".sdat") if suffix == ".sgrd" else path), RASTER_DRIVERS[suffix]
+    data_file = path.with_suffix(".sdat") if suffix == ".sgrd" else path
+    return str(data_file), RASTER_DRIVERS[suffix]
 
 
 def _require_local_sources(vrt: Path, depth: int = 0) -> None:
-    """GDAL opens a VRT's sources with any driver, wherever they are, and reads a missing one as a gap."""
+    """Refuse a VRT unless each of its sources is a raster on this computer.
+
+    GDAL opens a VRT's sources with any driver, wherever they are, and reads a missing one as a gap.
+    """
     for name in vrt_source_names(vrt):
         source = vrt.parent / name
         is_remote = re.match(r"(?i)[a-z_]{2,}:|[/\\]{2}|/vsi|<", name)
@@ -138,7 +164,7 @@ def _require_local_sources(vrt: Path, depth: int = 0) -> None:
 
 
 def variable_names(path: Path) -> list[str]:
-    """The variables of a NetCDF file that has several."""
+    """Return the variables of a NetCDF file that has several, and nothing for any other file."""
     address, driver = _address_and_driver(path)
     if driver != "netCDF":
         return []
@@ -148,36 +174,53 @@ def variable_names(path: Path) -> list[str]:
 
 
 def open_raster(source: LayerSource) -> RasterFile:
+    """Check one raster file's position, CRS and bands, and return its reader. No cells are read yet."""
     path = source.path
     address, driver = _address_and_driver(path)
     try:
         if driver == "VRT":
             _require_local_sources(path)
         if variables := variable_names(path):
-            address = f'NETCDF:"{path}":{choose_layer(path, variables, source.layer)}'
+            variable = choose_layer(path, variables, source.layer)
+            address = f'NETCDF:"{path}":{variable}'
         with rasterio.open(address, driver=driver) as dataset:
-            if dataset.transform.is_identity or not dataset.count or not dataset.transform.determinant:
-                raise InputError(
-                    _("{file} does not say where on the ground it lies.").format(file=path.name),
-                    _("Georeference it, or copy its world file beside it."),
-                )
-            declared = dataset.crs
-            if not declared and "degrees_east" in dataset.tags().values():
-                declared = LONLAT
-            x, y = dataset.transform * (np.array([0, dataset.width]), np.array([0, dataset.height]))
-            bands = _wanted_bands(source, dataset)
-            crs = checked_crs(path.name, declared, source.crs, x, y)
-            unit = dataset.units[bands[0] - 1] or vertical_unit(source.crs or declared)
-            return RasterFile(
-                path, address, driver, crs, dataset.transform,
-                dataset.width, dataset.height, bands, dataset.count, source.nodata, unit or "",
-            )  # fmt: skip
+            return _checked_file(source, dataset, address, driver)
     except (RasterioError, OSError) as error:
         raise unreadable(path, error) from error
 
 
+def _checked_file(source: LayerSource, dataset: rasterio.DatasetReader, address: str, driver: str) -> RasterFile:
+    if dataset.transform.is_identity or not dataset.count or not dataset.transform.determinant:
+        raise InputError(
+            _("{file} does not say where on the ground it lies.").format(file=source.path.name),
+            _("Georeference it, or copy its world file beside it."),
+        )
+    declared_crs = dataset.crs
+    if not declared_crs and "degrees_east" in dataset.tags().values():
+        declared_crs = LONLAT
+    corner_x, corner_y = dataset.transform * (np.array([0, dataset.width]), np.array([0, dataset.height]))
+    bands = _wanted_bands(source, dataset)
+    crs = checked_crs(source.path.name, declared_crs, source.crs, corner_x, corner_y)
+    unit = dataset.units[bands[0] - 1] or vertical_unit(source.crs or declared_crs)
+    return RasterFile(
+        path=source.path,
+        address=address,
+        driver=driver,
+        crs=crs,
+        transform=dataset.transform,
+        width=dataset.width,
+        height=dataset.height,
+        bands=bands,
+        band_count=dataset.count,
+        nodata=source.nodata,
+        declared_unit=unit,
+    )
+
+
 def _wanted_bands(source: LayerSource, dataset: rasterio.DatasetReader) -> tuple[int, ...]:
-    name, bands = source.path.name, source.band
+    """Return the bands that the user chose by number or by month, or else the first."""
+    name = source.path.name
+    bands = source.band
     if max(bands, default=0) > dataset.count:
         raise InputError(
             _("{file} has no band {band}.").format(file=name, band=max(bands)),
@@ -185,7 +228,8 @@ def _wanted_bands(source: LayerSource, dataset: rasterio.DatasetReader) -> tuple
         )
     if source.months:
         months = band_months(dataset)
-        bands = tuple(band for band in bands or dataset.indexes if months.get(band) in source.months)
+        candidates = bands or dataset.indexes
+        bands = tuple(band for band in candidates if months.get(band) in source.months)
         if not bands:
             raise InputError(
                 _("{file} has no time step that is dated in those months.").format(file=name),

@@ -5,10 +5,10 @@ import io
 import math
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import charset_normalizer
 import numpy as np
@@ -16,6 +16,7 @@ from python_calamine import CalamineError, CalamineWorkbook
 
 from engine.core.errors import InputError
 from engine.core.i18n import _
+from engine.core.records import Array
 from engine.sources.columns import Columns
 from engine.sources.inputs import WORKBOOK_SUFFIXES, choose_layer, unreadable
 from engine.sources.values import DecimalMark, as_text, marks_that_fit, plain_name
@@ -27,13 +28,21 @@ MAX_COLUMNS = 1000
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp1254"]  # those of the languages that Versant speaks
 _SEPARATORS = "\t;|, "  # by how surely each one separates: a comma may be a decimal mark
 _HEAD_ROWS = 200
+_HEADER_WITHIN_ROWS = 50
+_END_OF_FILE_MARK = "\x1a"
 _TOTALS = ("total", "totals", "grandtotal", "sum", "somme", "totaux", "suma", "toplam")
 
-Row = Sequence[Any]
+Cells = Sequence[object]
+
+
+class _Row(NamedTuple):
+    line: int  # in the file, counted from 1
+    cells: Cells
 
 
 def read_table(source: Source) -> Columns:
-    path, separator = source.path, ""
+    """Read a text table or one sheet of a workbook, leaving out titles, notes, units and totals."""
+    path = source.path
     try:
         if path.stat().st_size > MAX_TABLE_BYTES:
             raise InputError(
@@ -41,89 +50,137 @@ def read_table(source: Source) -> Columns:
                 _("Keep only the rows and columns that the study needs."),
             )
         if path.suffix.lower() in WORKBOOK_SUFFIXES:
-            sheets = _sheets(path)
-            rows = list(enumerate(sheets[choose_layer(path, list(sheets), source.layer)], 1))
+            separator = ""
+            rows = _workbook_rows(source)
         else:
-            encodings = [source.encoding] if source.encoding else _ENCODINGS
-            text = str(charset_normalizer.from_path(path, cp_isolation=encodings, threshold=math.inf).best() or "")
-            separator = max(_SEPARATORS, key=lambda candidate: _regularity(text, candidate))
-            reader = _reader(text, separator)
-            rows = [(reader.line_num, row) for row in reader]
+            text = _decoded_text(source)
+            separator = max(_SEPARATORS, key=lambda candidate: _separator_score(text, candidate))
+            rows = list(_text_rows(text, separator))
     except (OSError, csv.Error, CalamineError) as error:
         raise unreadable(path, error) from error
-    return _columns(path, [(line, row) for line, row in rows if _filled(row)], source.decimal, separator)
+    filled_rows = [row for row in rows if _count_filled(row.cells)]
+    return _to_columns(path, filled_rows, source.decimal, separator)
 
 
-def _sheets(path: Path) -> dict[str, list[Any]]:
-    """Without those that hold only notes."""
-    with CalamineWorkbook.from_path(path) as book:
+def _workbook_rows(source: Source) -> list[_Row]:
+    """Return the rows of the chosen sheet. Sheets that hold only notes are not offered."""
+    with CalamineWorkbook.from_path(source.path) as book:
         sheets = {name: book.get_sheet_by_name(name).to_python() for name in book.sheet_names}
-    return {
-        name: rows
-        for name, rows in sheets.items()
-        if any(_filled(row) > 1 and _has_digits(row) for row in rows[1:_HEAD_ROWS])
-    }
+    data_sheets = [name for name, sheet in sheets.items() if _holds_data(sheet)]
+    chosen = choose_layer(source.path, data_sheets, source.layer)
+    return [_Row(line, cells) for line, cells in enumerate(sheets[chosen], 1)]
 
 
-def _reader(text: str, separator: str) -> Any:
-    return csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
+def _holds_data(sheet: Sequence[Cells]) -> bool:
+    return any(_count_filled(cells) > 1 and _has_digits(cells) for cells in sheet[1:_HEAD_ROWS])
 
 
-def _filled(row: Row) -> int:
-    return sum(cell.strip() not in ("", "\x1a") if isinstance(cell, str) else 1 for cell in row)
+def _decoded_text(source: Source) -> str:
+    encodings = [source.encoding] if source.encoding else _ENCODINGS
+    best_match = charset_normalizer.from_path(source.path, cp_isolation=encodings, threshold=math.inf).best()
+    return str(best_match or "")
 
 
-def _regularity(text: str, separator: str) -> int:
-    """2 if nearly all of the first rows split into equally many cells, 1 if most split at all."""
-    widths = [len(row) for row in islice(filter(_filled, _reader(text[:100_000], separator)), _HEAD_ROWS)]
-    split = Counter(width for width in widths if width > 1)
-    if split.total() <= len(widths) / 2:
+def _text_rows(text: str, separator: str) -> Iterator[_Row]:
+    reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
+    for cells in reader:
+        yield _Row(reader.line_num, cells)
+
+
+def _separator_score(text: str, separator: str) -> int:
+    """Rate a separator on the first rows: 0 unless it splits most of them, 1 if it is doubtful, and else 2.
+
+    A space is always doubtful. So is a comma, unless nearly all rows split into equally many cells.
+    """
+    filled_rows = (row for row in _text_rows(text[:100_000], separator) if _count_filled(row.cells))
+    widths = [len(row.cells) for row in islice(filled_rows, _HEAD_ROWS)]
+    split_rows_by_width = Counter(width for width in widths if width > 1)
+    if split_rows_by_width.total() <= len(widths) / 2:
         return 0
-    return 2 if separator != " " and (separator != "," or max(split.values()) >= 0.8 * len(widths)) else 1
+    is_regular = max(split_rows_by_width.values()) >= 0.8 * len(widths)
+    if separator == " " or (separator == "," and not is_regular):
+        return 1
+    return 2
 
 
-def _words(row: Row) -> int:
-    return _filled([cell for cell in row if isinstance(cell, str) and not marks_that_fit(cell)])
+def _count_filled(cells: Cells) -> int:
+    return sum(not isinstance(cell, str) or cell.strip() not in ("", _END_OF_FILE_MARK) for cell in cells)
 
 
-def _has_digits(row: Row) -> bool:
-    return any(re.search(r"(?<![a-zA-Z])\d", str(cell)) for cell in row)  # but not the 2 of m2
+def _count_words(cells: Cells) -> int:
+    """Count the cells that hold text other than a number."""
+    return _count_filled([cell for cell in cells if isinstance(cell, str) and not marks_that_fit(cell)])
 
 
-def _columns(path: Path, rows: list[tuple[int, Row]], decimal: DecimalMark | None, separator: str) -> Columns:
-    # The header has more words than a title above it, and no fewer than any row below.
-    start = max(range(min(len(rows), 50)), key=lambda index: _words(rows[index][1]), default=0)
-    if len(rows) < start + 2 or _words(rows[start][1]) < max(2, _filled(rows[start][1]) / 2):
-        raise InputError(
-            _("{file} holds no table with a header and rows below it.").format(file=path.name),
-            _("Put the names of the columns in a row above the data."),
-        )
-    header = list(rows[start][1])
-    # A lone cell is a note or a heading. A second header comes from joining two exports.
-    body = [(line, row) for line, row in rows[start + 1 :] if row != header and _filled(row) > 1]
-    if len(body) > 1 and _has_digits(body[1][1]) and not _has_digits(body[0][1]):
-        del body[0]  # units
-    if body and plain_name(next(filter(as_text, body[-1][1]))) in _TOTALS:
-        del body[-1]
+def _has_digits(cells: Cells) -> bool:
+    return any(re.search(r"(?<![a-zA-Z])\d", str(cell)) for cell in cells)  # but not the 2 of m2
+
+
+def _to_columns(path: Path, rows: list[_Row], decimal: DecimalMark | None, separator: str) -> Columns:
+    header_index = _find_header(path, rows)
+    header = list(rows[header_index].cells)
+    body = _data_rows(rows[header_index + 1 :], header)
     if len(header) > MAX_COLUMNS:
         raise InputError(
             _("{file} has more than {limit} columns.").format(file=path.name, limit=MAX_COLUMNS),
             _("Keep only the rows and columns that the study needs."),
         )
-    cells = np.full((len(body), len(header)), "", object)
-    for index, (line, row) in enumerate(body):
-        if len(row) > len(header) and _filled(row[len(header) :]):
+    table = _rectangular_table(path, body, len(header))
+    lines = np.array([row.line for row in body], int)
+    return Columns(path.name, _columns_by_name(path, header, table), lines, decimal, separator)
+
+
+def _find_header(path: Path, rows: list[_Row]) -> int:
+    """Return the index of the header, which has more words than a title above it and no fewer than any row below."""
+    word_counts = [_count_words(row.cells) for row in rows[:_HEADER_WITHIN_ROWS]]
+    if word_counts:
+        most_words = max(word_counts)
+        index = word_counts.index(most_words)
+        has_rows_below = index + 1 < len(rows)
+        is_mostly_words = most_words >= max(2, _count_filled(rows[index].cells) / 2)
+        if has_rows_below and is_mostly_words:
+            return index
+    raise InputError(
+        _("{file} holds no table with a header and rows below it.").format(file=path.name),
+        _("Put the names of the columns in a row above the data."),
+    )
+
+
+def _data_rows(rows: list[_Row], header: Cells) -> list[_Row]:
+    """Drop notes, repeated headers, a first row of units and a last row of totals."""
+    # A lone cell is a note or a heading. A second header comes from joining two exports.
+    body = [row for row in rows if row.cells != header and _count_filled(row.cells) > 1]
+    starts_with_units = len(body) > 1 and _has_digits(body[1].cells) and not _has_digits(body[0].cells)
+    if starts_with_units:
+        del body[0]
+    if body:
+        first_filled_cell = next(filter(as_text, body[-1].cells))
+        if plain_name(first_filled_cell) in _TOTALS:
+            del body[-1]
+    return body
+
+
+def _rectangular_table(path: Path, rows: list[_Row], width: int) -> Array:
+    """Pad short rows with empty text. A row with filled cells beyond `width` is refused."""
+    table = np.full((len(rows), width), "", object)
+    for index, (line, cells) in enumerate(rows):
+        if len(cells) > width and _count_filled(cells[width:]):
             raise InputError(
                 _("In {file}, row {line} has more cells than the header.").format(file=path.name, line=line),
                 _("Put quotes around text or numbers that hold the separator."),
             )
-        cells[index, : len(row)] = row[: len(header)]
-    named: dict[str, Any] = {}
-    for name, values in zip(map(as_text, header), cells.T, strict=True):
-        if name in named and not np.array_equal(named[name], values):
+        table[index, : len(cells)] = cells[:width]
+    return table
+
+
+def _columns_by_name(path: Path, header: Cells, table: Array) -> dict[str, Array]:
+    """Drop columns without a name. Two columns may share a name only if they are equal."""
+    columns: dict[str, Array] = {}
+    for name, values in zip(map(as_text, header), table.T, strict=True):
+        if name in columns and not np.array_equal(columns[name], values):
             raise InputError(
                 _("{file} has two columns named {name}.").format(file=path.name, name=name), _("Rename one of them.")
             )
         if name:
-            named[name] = values
-    return Columns(path.name, named, np.array([line for line, _row in body], int), decimal, separator)
+            columns[name] = values
+    return columns

@@ -23,39 +23,42 @@ from engine.study.inputs import Source
 MAX_SHAPES = 5_000_000
 
 _DRIVERS = ("ESRI Shapefile", "GPKG", "GeoJSON", "ESRIJSON", "KML", "LIBKML", "GPX", "OpenFileGDB", "FlatGeobuf")
-_DEGREE_NAMES = (("longitude", "lon", "long", "lng", "longitud", "boylam"), ("latitude", "lat", "latitud", "enlem"))
-_METRE_NAMES = (
-    ("x", "easting", "east", "este", "pointx", "xcoord", "coordx", "utmx"),
-    ("y", "northing", "north", "norte", "pointy", "ycoord", "coordy", "utmy"),
-)
+_LONGITUDE_NAMES = ("longitude", "lon", "long", "lng", "longitud", "boylam")
+_LATITUDE_NAMES = ("latitude", "lat", "latitud", "enlem")
+_EASTING_NAMES = ("x", "easting", "east", "este", "pointx", "xcoord", "coordx", "utmx")
+_NORTHING_NAMES = ("y", "northing", "north", "norte", "pointy", "ycoord", "coordy", "utmy")
 
 
 @dataclass(frozen=True)
 class Shapes:
+    """Holds one geometry for each row of a file, with the rows' attributes."""
+
     geometry: Array  # flat and valid; None where a row has none
     columns: Columns
     crs: CRS
 
     def moved_to(self, crs: str) -> "Shapes":
+        """Return the shapes reprojected to another CRS."""
         return replace(self, geometry=move_shapes(self.geometry, self.crs, crs), crs=CRS.from_user_input(crs))
 
     @property
     def bounds(self) -> Array:
+        """Return the west, south, east and north limits of all shapes."""
         return np.asarray(shapely.total_bounds(self.geometry))
 
     @property
     def dimension(self) -> int:
-        """2 if it has polygons, else 1 if it has lines, else 0."""
+        """Return 2 if there are polygons, else 1 if there are lines, else 0."""
         return int(shapely.get_dimensions(self.geometry).max(initial=0))
 
 
 def only_where(kept: Array, geometry: Array) -> Array:
-    """The others become None, so that each shape keeps its index."""
+    """Replace the shapes that are not kept by None, so that each shape keeps its index."""
     return np.where(kept, geometry, np.array(None))
 
 
 def read_shapes(source: Source, crs: str | None = None) -> Shapes:
-    """In `crs`, or else in the file's own."""
+    """Read a vector file, or a table with coordinates, in `crs` or else in the file's own CRS."""
     kind = file_kind(source.path)
     if kind == "raster":
         raise InputError(
@@ -67,6 +70,7 @@ def read_shapes(source: Source, crs: str | None = None) -> Shapes:
 
 
 def read_polygons(source: Source, crs: str | None = None) -> Shapes:
+    """Read shapes as `read_shapes` does, and refuse a file that has no polygons."""
     shapes = read_shapes(source, crs)
     if shapes.dimension < 2:
         raise InputError(
@@ -76,7 +80,7 @@ def read_polygons(source: Source, crs: str | None = None) -> Shapes:
 
 
 def layer_names(path: Path) -> list[str]:
-    """The layers that hold shapes."""
+    """Return the names of the layers that hold shapes."""
     names = [name for name, geometry_type in pyogrio.list_layers(path) if geometry_type]
     if len(names) > 1:
         names = [name for name in names if pyogrio.read_info(path, name, force_feature_count=True)["features"]]
@@ -88,23 +92,12 @@ def _read_vector(source: Source) -> Shapes:
     try:
         with warnings.catch_warnings(action="ignore"):
             layer = choose_layer(path, layer_names(path), source.layer)
-            info = pyogrio.read_info(path, layer)
-            if info["driver"] not in _DRIVERS:
-                raise unreadable(path, _("its content is of another kind than its name says"))
-            if info["features"] > MAX_SHAPES:
-                raise InputError(
-                    _("{file} has more than {limit} shapes.").format(file=path.name, limit=f"{MAX_SHAPES:,}"),
-                    _("Cut it to the study area first."),
-                )
-            meta, _ids, wkb, fields = pyogrio.raw.read(
-                path, layer, source.encoding or _declared_encoding(path), force_2d=True, datetime_as_string=True
-            )
+            _require_readable_layer(path, layer)
+            encoding = source.encoding or _declared_encoding(path)
+            meta, _ids, wkb, fields = pyogrio.raw.read(path, layer, encoding, force_2d=True, datetime_as_string=True)
     except (DataSourceError, DataLayerError, UnicodeError, LookupError, OSError) as error:
         raise unreadable(path, error) from error
-    geometry = shapely.from_wkb(wkb, on_invalid="fix")
-    broken = ~shapely.is_valid(geometry)
-    geometry[broken] = shapely.make_valid(geometry[broken], method="structure", keep_collapsed=True)
-    geometry[shapely.is_empty(geometry)] = None
+    geometry = _valid_geometry(wkb)
     if shapely.is_missing(geometry).all():
         raise InputError(_("{file} holds no data.").format(file=path.name), _("Choose another file."))
     west, south = shapely.bounds(geometry).T[:2]
@@ -113,16 +106,40 @@ def _read_vector(source: Source) -> Shapes:
     return Shapes(geometry, columns, checked_crs(path.name, meta["crs"], source.crs, west, south))
 
 
+def _require_readable_layer(path: Path, layer: str) -> None:
+    info = pyogrio.read_info(path, layer)
+    if info["driver"] not in _DRIVERS:
+        raise unreadable(path, _("its content is of another kind than its name says"))
+    if info["features"] > MAX_SHAPES:
+        raise InputError(
+            _("{file} has more than {limit} shapes.").format(file=path.name, limit=f"{MAX_SHAPES:,}"),
+            _("Cut it to the study area first."),
+        )
+
+
+def _valid_geometry(wkb: Array) -> Array:
+    """Decode shapes, repairing the invalid ones. Empty ones become None."""
+    geometry = shapely.from_wkb(wkb, on_invalid="fix")
+    broken = ~shapely.is_valid(geometry)
+    geometry[broken] = shapely.make_valid(geometry[broken], method="structure", keep_collapsed=True)
+    geometry[shapely.is_empty(geometry)] = None
+    return geometry
+
+
 def _without_lists(values: Array) -> Array:
-    for row in range(len(values)) if values.dtype == object else ():
-        if isinstance(values[row], list | np.ndarray):
-            values[row] = ", ".join(map(str, values[row]))
+    """Turn each attribute that is a list into text, in place."""
+    if values.dtype == object:
+        for row, value in enumerate(values):
+            if isinstance(value, list | np.ndarray):
+                values[row] = ", ".join(map(str, value))
     return values
 
 
 def _declared_encoding(path: Path) -> str | None:
-    """GDAL misses a .cpg whose name differs in case from the shapefile's, except on Windows."""
-    for file in companion_files(path) if path.suffix.lower() == ".shp" else ():
+    """Read a .cpg whose name differs in case from the shapefile's. GDAL misses it, except on Windows."""
+    if path.suffix.lower() != ".shp":
+        return None
+    for file in companion_files(path):
         if file.suffix.lower() == ".cpg" and file.stem != path.stem:
             name = file.read_text("ascii", "ignore").strip()
             return f"cp{name}" if name.isdigit() else name
@@ -130,13 +147,16 @@ def _declared_encoding(path: Path) -> str | None:
 
 
 def coordinate_columns(table: Columns, source: Source) -> tuple[str, str] | None:
-    """The columns that the user named, or else the ones with the usual names."""
-    named = source.x, source.y
+    """Return the x and y columns that the user named, or else the ones with the usual names."""
+    usual_names = [(_LONGITUDE_NAMES, _LATITUDE_NAMES), (_EASTING_NAMES, _NORTHING_NAMES)]
     in_degrees = source.crs is None or "4326" in source.crs
-    for usual in (_DEGREE_NAMES, _METRE_NAMES)[:: 1 if in_degrees else -1]:
-        x, y = (table.name_of(name) if name else table.find(*names) for name, names in zip(named, usual, strict=True))
-        if x and y:
-            return x, y
+    if not in_degrees:
+        usual_names.reverse()
+    for x_names, y_names in usual_names:
+        x_column = table.name_of(source.x) if source.x else table.find(*x_names)
+        y_column = table.name_of(source.y) if source.y else table.find(*y_names)
+        if x_column and y_column:
+            return x_column, y_column
     return None
 
 
@@ -148,13 +168,15 @@ def _read_points(source: Source) -> Shapes:
             _("{file} has no columns that are named like coordinates.").format(file=table.file),
             _("Set x and y to two of: {names}.").format(names=listed(table.cells)),
         )
-    x, y = map(table.coordinates, names)
-    placed = np.isfinite(x) & np.isfinite(y)
-    if not placed.any():
+    x_column, y_column = names
+    x = table.coordinates(x_column)
+    y = table.coordinates(y_column)
+    has_coordinates = np.isfinite(x) & np.isfinite(y)
+    if not has_coordinates.any():
         raise InputError(
-            _("In {file}, no row has coordinates in {x} and {y}.").format(file=table.file, x=names[0], y=names[1]),
+            _("In {file}, no row has coordinates in {x} and {y}.").format(file=table.file, x=x_column, y=y_column),
             _("Set x and y to two of: {names}.").format(names=listed(table.cells)),
         )
-    implied = LONLAT if table.find(*_DEGREE_NAMES[0]) == names[0] else None
-    geometry = only_where(placed, shapely.points(np.nan_to_num(x), np.nan_to_num(y)))
-    return Shapes(geometry, table, checked_crs(table.file, implied, source.crs, x, y))
+    implied_crs = LONLAT if table.find(*_LONGITUDE_NAMES) == x_column else None
+    geometry = only_where(has_coordinates, shapely.points(np.nan_to_num(x), np.nan_to_num(y)))
+    return Shapes(geometry, table, checked_crs(table.file, implied_crs, source.crs, x, y))

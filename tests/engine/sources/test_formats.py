@@ -46,11 +46,15 @@ def test_an_srtm_tile(tmp_path):
 
 def test_an_esri_grid_folder(tmp_path):
     """Written by hand, as GDAL only reads them: one uncompressed float tile."""
-    (folder := tmp_path / "heights").mkdir()
+    folder = tmp_path / "heights"
+    folder.mkdir()
     header = bytearray(308)
-    header[:8], header[16:24] = b"GRID1.2\0", np.array([2, 1], ">i4").tobytes()
-    header[256:272], header[288:308] = np.array([30, 30], ">f8").tobytes(), np.array([1, 1, 80, 1, 80], ">i4").tobytes()
-    start, words = b"\x00\x00\x27\x0a\xff\xff".ljust(24, b"\0"), HILLS.size * 2
+    header[:8] = b"GRID1.2\0"
+    header[16:24] = np.array([2, 1], ">i4").tobytes()  # floats, uncompressed
+    header[256:272] = np.array([30, 30], ">f8").tobytes()  # the cell size
+    header[288:308] = np.array([1, 1, 80, 1, 80], ">i4").tobytes()  # one tile of 80 by 80 cells
+    start = b"\x00\x00\x27\x0a\xff\xff".ljust(24, b"\0")
+    words = HILLS.size * 2  # of 16 bits
     files = {
         "hdr.adf": header,
         "dblbnd.adf": np.array([498_810, 5_097_600, 501_210, 5_100_000], ">f8").tobytes(),
@@ -90,8 +94,10 @@ def test_the_winter_mean_of_a_netcdf_file(tmp_path):
 
 @pytest.mark.parametrize("name", ["a.shp", "a.gpkg", "a.geojson", "a.kml", "a.gpx", "a.gdb", "a.zip", "a.kmz"])
 def test_vector_formats(tmp_path, name):
-    path, in_degrees = tmp_path / name, move_shapes(POINTS, UTM, LONLAT)
-    if inner := {".zip": "in.shp", ".kmz": "doc.kml"}.get(path.suffix):
+    path = tmp_path / name
+    in_degrees = move_shapes(POINTS, UTM, LONLAT)
+    inner = {".zip": "in.shp", ".kmz": "doc.kml"}.get(path.suffix)
+    if inner:
         (tmp_path / "parts").mkdir()
         write_shapes(tmp_path / "parts" / inner, in_degrees, LONLAT, driver="KML" if "kml" in inner else None)
         shutil.move(shutil.make_archive(tmp_path / "packed", "zip", tmp_path / "parts"), path)
@@ -112,7 +118,7 @@ def test_several_layers_are_named(tmp_path):
         path = write_shapes(tmp_path / "all.gpkg", POINTS, layer=layer)
     with pytest.raises(InputError, match="scars, roads"):
         read_shapes(Source(path=path))
-    assert [own.source.layer for own in describe(Source(path=path))] == ["scars", "roads"]
+    assert [description.source.layer for description in describe(Source(path=path))] == ["scars", "roads"]
 
 
 def test_a_code_page_file_in_another_letter_case(tmp_path):
@@ -194,5 +200,5 @@ def test_a_hint_within_another_word_makes_no_elevation_model(tmp_path, name, is_
 def test_only_a_column_named_as_a_label_turns_events_into_non_events(tmp_path, header, label):
     rows = [f"{row},{row},2024-05-01,{1990 + row},{row % 2},{'yes' if row % 3 else 'no'}" for row in range(20)]
     (tmp_path / "landslides.csv").write_text("\n".join([f"x,y,last_update,year,{header}", *rows]))
-    (found,) = describe(Source(path=tmp_path / "landslides.csv"))
-    assert (found.role, found.inventory_label, found.date) == ("inventory", label, "year")
+    (description,) = describe(Source(path=tmp_path / "landslides.csv"))
+    assert (description.role, description.inventory_label, description.date) == ("inventory", label, "year")
