@@ -8,9 +8,9 @@ import platformdirs
 APP_NAME = "Versant"
 
 # Another GIS may have set the first four. `no_proxy` would defeat the dead proxy below.
-_FOREIGN = ("PROJ_LIB", "PROJ_DATA", "GDAL_DATA", "GDAL_DRIVER_PATH", "no_proxy", "NO_PROXY")
+_VARIABLES_TO_REMOVE = ("PROJ_LIB", "PROJ_DATA", "GDAL_DATA", "GDAL_DRIVER_PATH", "no_proxy", "NO_PROXY")
 
-_FIXED = {
+_VARIABLES_TO_SET = {
     # GDAL has no offline switch, but a proxy of an unknown scheme fails each request before it connects.
     "GDAL_HTTP_PROXY": "offline://none",
     "GDAL_HTTPS_PROXY": "offline://none",
@@ -27,17 +27,19 @@ _FIXED = {
 
 
 def user_cache_folder() -> Path:
+    """Return the user's folder for files that can be made again."""
     return platformdirs.user_cache_path(APP_NAME, appauthor=False)
 
 
 def user_data_folder() -> Path:
-    """Holds preferences, the log and autosaves."""
+    """Return the folder that holds preferences, the log and autosaves."""
     return Path(os.environ.get("VERSANT_HOME") or platformdirs.user_data_path(APP_NAME, appauthor=False))
 
 
 def prepare_environment() -> None:
-    for name in _FOREIGN:
+    """Set the environment variables. Call it before GDAL, NumPy, numba or matplotlib is imported."""
+    for name in _VARIABLES_TO_REMOVE:
         os.environ.pop(name, None)
-    os.environ.update(_FIXED)
+    os.environ.update(_VARIABLES_TO_SET)
     os.environ.setdefault("NUMBA_CACHE_DIR", str(user_cache_folder() / "kernels"))
     os.environ["MPLCONFIGDIR"] = str(user_cache_folder() / "matplotlib")

@@ -5,9 +5,14 @@ class InputError(Exception):
     """A problem that the user can fix, in their language. Any other exception is our bug."""
 
     def __init__(self, problem: str, remedy: str, ways: dict[str, tuple[str, object]] | None = None) -> None:
-        """`ways` are edits that would mend it, which the window offers: by their label, a setting and its value."""
+        """Say what is wrong and what to do about it.
+
+        `ways` are edits that would mend it, which the window offers. Each maps a label to a setting and its value.
+        """
         super().__init__(problem, remedy)
-        self.problem, self.remedy, self.ways = problem, remedy, ways or {}
+        self.problem = problem
+        self.remedy = remedy
+        self.ways = ways or {}
 
     def __str__(self) -> str:
         return f"{self.problem} {self.remedy}"
@@ -18,4 +23,5 @@ class MissingCrsError(InputError):
 
     def __init__(self, file: str, problem: str, remedy: str, likely: str = "") -> None:
         super().__init__(problem, remedy)
-        self.file, self.likely = file, likely
+        self.file = file
+        self.likely = likely  # the CRS that the coordinates suggest, if any

@@ -21,31 +21,43 @@ _PARTS_BY_SUFFIX = {".shp": _SHAPEFILE_PARTS, ".gpkg": {"-wal"}}
 _NO_DATA_SUFFIXES = {".lock", ".versant", ".toml", ".qgz", ".qgs", ".qml", ".ovr"}  # people keep these beside tiles
 _STATISTICS = re.compile(rb'<Histograms>.*?</Histograms>|<MDI key="STATISTICS_.*?</MDI>', re.DOTALL)
 _EMPTY_ELEMENT = re.compile(rb"\s*<(PAMDataset|PAMRasterBand|Metadata)\b[^>]*>\s*</\1>\s*")
+_VRT_SOURCE = re.compile(r"(?i)<Source(?:Filename|Dataset)[^>]*>([^<]*)")
 _SPARE_DISK_BYTES = 200 * 2**20
 
 
 def companion_files(path: Path) -> list[Path]:
-    """Every file that reading `path` may touch: its sidecars, a folder's contents, a VRT's sources."""
-    found: dict[Path, None] = {}
+    """Return every file that reading `path` may touch: its sidecars, a folder's contents, a VRT's sources."""
+    visited: dict[Path, None] = {}  # a set that keeps its order
     waiting = [path.parent if path.suffix.lower() == ".adf" else path]
     while waiting:
-        path = Path(os.path.normpath(waiting.pop()))
-        if path in found or not path.exists():
+        current = Path(os.path.normpath(waiting.pop()))
+        if current in visited or not current.exists():
             continue
-        found[path] = None
-        if path.is_dir():
-            grids = {header.parent for header in path.glob("*/[hH][dD][rR].[aA][dD][fF]")}
-            waiting += sorted(
-                child for child in path.iterdir()
-                if child in grids or (child.is_file() and child.suffix.lower() not in _NO_DATA_SUFFIXES)
-            )  # fmt: skip
+        visited[current] = None
+        if current.is_dir():
+            waiting += _data_in_folder(current)
             continue
-        found |= dict.fromkeys(_sidecars(path))
-        if path.suffix.lower() == ".vrt":
-            # Merely looking for a UNC path would open a connection.
-            waiting += [path.parent / name for name in vrt_source_names(path) if not re.match(r"$|[/\\]{2}", name)]
+        visited |= dict.fromkeys(_sidecars(current))
+        if current.suffix.lower() == ".vrt":
+            waiting += _vrt_source_paths(current)
+    return [file for file in visited if file.is_file() and not _is_empty_journal(file)]
+
+
+def _data_in_folder(folder: Path) -> list[Path]:
+    """Return the files that may hold data, and the subfolders that are Esri grids."""
+    esri_grids = {header.parent for header in folder.glob("*/[hH][dD][rR].[aA][dD][fF]")}
+    files = [child for child in folder.iterdir() if child.is_file() and child.suffix.lower() not in _NO_DATA_SUFFIXES]
+    return sorted([*esri_grids, *files])
+
+
+def _vrt_source_paths(vrt: Path) -> list[Path]:
+    """Return a VRT's sources without UNC paths, since merely looking for one would open a connection."""
+    return [vrt.parent / name for name in vrt_source_names(vrt) if name and not re.match(r"[/\\]{2}", name)]
+
+
+def _is_empty_journal(file: Path) -> bool:
     # An empty -wal only says that a GIS has the GeoPackage open. A full one holds its latest edits.
-    return [path for path in found if path.is_file() and (path.stat().st_size or not path.name.endswith("-wal"))]
+    return file.name.endswith("-wal") and file.stat().st_size == 0
 
 
 def _sidecars(path: Path) -> list[Path]:
@@ -55,32 +67,46 @@ def _sidecars(path: Path) -> list[Path]:
 
 
 def vrt_source_names(path: Path) -> list[str]:
+    """Return the names of a VRT's sources as they are written, without opening any of them."""
     text = path.read_text("utf-8", "replace")
-    return [html.unescape(name).strip() for name in re.findall(r"(?i)<Source(?:Filename|Dataset)[^>]*>([^<]*)", text)]
+    return [html.unescape(name).strip() for name in _VRT_SOURCE.findall(text)]
 
 
 def fingerprint(path: Path) -> str | None:
-    """A digest of the names and contents of an input's files, or None if it cannot be read."""
+    """Return a digest of the names and contents of an input's files, or None if it cannot be read."""
     try:
         parts = []
         for file in companion_files(path):
             stat = file.stat()
             if digest := _content_digest(file, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns):
                 parts.append(file.name + digest)
-        return hashlib.sha256("".join(sorted(parts)).encode(errors="replace")).hexdigest() if parts else None
+        if not parts:
+            return None
+        return hashlib.sha256("".join(sorted(parts)).encode(errors="replace")).hexdigest()
     except (OSError, ValueError):
         return None
 
 
 @lru_cache(maxsize=20_000)
 def _content_digest(file: Path, *_stamp: int) -> str:
-    if file.name.lower().endswith(".aux.xml"):  # a GIS writes its statistics here on merely showing the raster
-        text = _STATISTICS.sub(b"", file.read_bytes())
-        for _depth in range(3):
-            text = _EMPTY_ELEMENT.sub(b"", text)
-        return hashlib.sha256(b"".join(text.split())).hexdigest() if text else ""
+    """Hash a file's content. `_stamp` only keys the cache, so that a changed file is read again."""
+    if file.name.lower().endswith(".aux.xml"):
+        return _digest_without_statistics(file)
     with file.open("rb") as source:
         return hashlib.file_digest(source, "sha256").hexdigest()
+
+
+def _digest_without_statistics(aux_file: Path) -> str:
+    """Hash an .aux.xml without the statistics that a GIS writes on merely showing the raster.
+
+    The digest is empty if the file holds nothing else.
+    """
+    text = _STATISTICS.sub(b"", aux_file.read_bytes())
+    for _depth in range(3):
+        text = _EMPTY_ELEMENT.sub(b"", text)
+    if not text:
+        return ""
+    return hashlib.sha256(b"".join(text.split())).hexdigest()
 
 
 @contextmanager
@@ -104,6 +130,7 @@ def replacing(target: Path) -> Iterator[Path]:
 
 
 def require_disk_space(folder: Path, needed_bytes: float) -> None:
+    """Refuse to go on unless the folder's disk has room for `needed_bytes`, and some to spare."""
     free_bytes = shutil.disk_usage(folder).free
     if free_bytes < needed_bytes + _SPARE_DISK_BYTES:
         raise InputError(

@@ -1,5 +1,6 @@
 """The one metric grid of a study: north up, square cells, row 0 in the north."""
 
+import math
 from typing import Self
 
 import numpy as np
@@ -15,6 +16,8 @@ TILE_CELLS = 512
 
 
 class Grid(Record):
+    """Says where the cells lie: the north-west corner, the cell size, and how many cells there are each way."""
+
     crs: str  # "EPSG:32633", or WKT where no code fits
     west: float = Field(allow_inf_nan=False)
     north: float = Field(allow_inf_nan=False)
@@ -41,15 +44,17 @@ class Grid(Record):
 
     @property
     def bounds(self) -> tuple[float, float, float, float]:
-        """West, south, east, north."""
-        return self.west, self.north - self.height * self.cell_m, self.west + self.width * self.cell_m, self.north
+        """Return the west, south, east and north edges."""
+        south = self.north - self.height * self.cell_m
+        east = self.west + self.width * self.cell_m
+        return self.west, south, east, self.north
 
     @property
     def window(self) -> Window:
         return Window(0, 0, self.width, self.height)
 
     def tiles(self, side: int = TILE_CELLS) -> list[Window]:
-        """Row by row, from the north-west."""
+        """Return windows that cover the grid, row by row from the north-west."""
         return [
             Window(col, row, min(side, self.width - col), min(side, self.height - row))
             for row in range(0, self.height, side)
@@ -57,7 +62,7 @@ class Grid(Record):
         ]
 
     def part(self, window: Window, halo: int = 0) -> "Grid":
-        """The grid of a window, grown by `halo` cells on each side."""
+        """Return the grid of a window, grown by `halo` cells on each side."""
         return self.but(
             west=self.west + (window.col_off - halo) * self.cell_m,
             north=self.north - (window.row_off - halo) * self.cell_m,
@@ -66,15 +71,24 @@ class Grid(Record):
         )
 
     def coarser(self, step: int) -> "Grid":
-        """Covers the same ground with cells `step` times as wide."""
-        return self.but(cell_m=self.cell_m * step, width=-(-self.width // step), height=-(-self.height // step))
+        """Return a grid that covers the same ground with cells `step` times as wide."""
+        return self.but(
+            cell_m=self.cell_m * step,
+            width=math.ceil(self.width / step),
+            height=math.ceil(self.height / step),
+        )
 
     def centres(self, rows: Array, cols: Array) -> tuple[Array, Array]:
-        """The x and y of cells."""
-        return self.west + (cols + 0.5) * self.cell_m, self.north - (rows + 0.5) * self.cell_m
+        """Return the x and y of the centres of cells."""
+        x = self.west + (cols + 0.5) * self.cell_m
+        y = self.north - (rows + 0.5) * self.cell_m
+        return x, y
 
     def cells_at(self, x: Array, y: Array) -> tuple[Array, Array]:
-        """The row and column under points. Both are -1 off the grid."""
-        rows, cols = np.floor((self.north - y) / self.cell_m), np.floor((x - self.west) / self.cell_m)
+        """Return the row and column under each point. Both are -1 off the grid."""
+        rows = np.floor((self.north - y) / self.cell_m)
+        cols = np.floor((x - self.west) / self.cell_m)
         on_grid = (rows >= 0) & (rows < self.height) & (cols >= 0) & (cols < self.width)
-        return np.where(on_grid, rows, -1).astype(np.int64), np.where(on_grid, cols, -1).astype(np.int64)
+        rows = np.where(on_grid, rows, -1).astype(np.int64)
+        cols = np.where(on_grid, cols, -1).astype(np.int64)
+        return rows, cols

@@ -9,8 +9,10 @@ _catalogue: dict[str, str] = {}
 
 
 def set_language(code: str) -> None:
+    """Switch to one of `LANGUAGES`, and load its catalogue."""
     global _language, _catalogue
-    _language, _catalogue = code, {}
+    _language = code
+    _catalogue = {}
     if code != "en":
         from babel.messages.pofile import read_po
 
@@ -19,12 +21,15 @@ def set_language(code: str) -> None:
 
 
 def language() -> str:
+    """Return the code of the current language."""
     return _language
 
 
 def _(text: str) -> str:
+    """Translate the text, or return it as it is if the catalogue lacks it."""
     return _catalogue.get(text, text)
 
 
 def N_(text: str) -> str:
+    """Mark the text for the catalogues, and return it untranslated."""
     return text

@@ -13,6 +13,9 @@ intrinsic: Any = numba.extending.intrinsic  # for the few vector instructions th
 
 
 def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
-    """Use as `@kernel`, or with more of numba's options as `@kernel(inline="always")`."""
+    """Compile a function with numba, so that it is cached on disk and releases the GIL.
+
+    Use as `@kernel`, or with more of numba's options as `@kernel(inline="always")`.
+    """
     compiler = numba.njit(cache=True, nogil=True, error_model="numpy", **options)
     return compiler(function) if function else compiler

@@ -1,7 +1,6 @@
 """Scores of a classifier. The event is the positive class, and a score of at least the threshold predicts one."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,8 +27,18 @@ def _ratio(part: float, whole: float) -> float:
     return part / whole if whole else 0.0
 
 
+def _one_class_metrics(hits: float, misses: float, false_alarms: float) -> dict[str, float]:
+    return {
+        "precision": _ratio(hits, hits + false_alarms),
+        "recall": _ratio(hits, hits + misses),
+        "f1": _ratio(2 * hits, 2 * hits + misses + false_alarms),
+    }
+
+
 @dataclass(frozen=True)
 class Confusion:
+    """Holds a confusion matrix: true positives, false negatives, false positives and true negatives."""
+
     tp: float
     fn: float
     fp: float
@@ -37,39 +46,51 @@ class Confusion:
 
     @classmethod
     def of(cls, is_event: Array, scores: Array, threshold: float = 0.5, weights: Array | None = None) -> "Confusion":
-        tn, fp, fn, tp = np.bincount(2 * is_event.astype(int) + (scores >= threshold), weights, 4).tolist()
+        """Count the four outcomes at a threshold, or add up their weights."""
+        outcomes = 2 * is_event.astype(int) + (scores >= threshold)
+        tn, fp, fn, tp = np.bincount(outcomes, weights, minlength=4).tolist()
         return cls(tp, fn, fp, tn)
 
     def metrics(self) -> dict[str, float]:
-        tp, fn, fp, tn = self.tp, self.fn, self.fp, self.tn
-        events, others = tp + fn, fp + tn
-        for_one_class: dict[str, Callable[[float, float, float], float]] = {
-            "precision": lambda hits, misses, false_alarms: _ratio(hits, hits + false_alarms),
-            "recall": lambda hits, misses, false_alarms: _ratio(hits, hits + misses),
-            "f1": lambda hits, misses, false_alarms: _ratio(2 * hits, 2 * hits + misses + false_alarms),
-        }
-        found = {"accuracy": _ratio(tp + tn, events + others)}
-        for name, metric in for_one_class.items():
-            found[name] = metric(tp, fn, fp)
-            found[f"weighted_{name}"] = _ratio(events * found[name] + others * metric(tn, fp, fn), events + others)
-        found["mcc"] = _ratio(tp * tn - fp * fn, math.sqrt((tp + fp) * events * others * (tn + fn)))
-        found["kappa"] = _ratio(2 * (tp * tn - fp * fn), (tp + fp) * others + events * (tn + fn))
-        return found
+        """Return the metrics that depend on the threshold. One that would divide by zero is 0.
+
+        A weighted metric is the mean of the two classes' own, weighted by their sizes.
+        """
+        events = self.tp + self.fn
+        non_events = self.fp + self.tn
+        total = events + non_events
+        predicted_events = self.tp + self.fp
+        predicted_non_events = self.tn + self.fn
+        of_events = _one_class_metrics(hits=self.tp, misses=self.fn, false_alarms=self.fp)
+        of_non_events = _one_class_metrics(hits=self.tn, misses=self.fp, false_alarms=self.fn)
+
+        metrics = {"accuracy": _ratio(self.tp + self.tn, total)}
+        for name in of_events:
+            metrics[name] = of_events[name]
+            metrics[f"weighted_{name}"] = _ratio(events * of_events[name] + non_events * of_non_events[name], total)
+        determinant = self.tp * self.tn - self.fp * self.fn
+        metrics["mcc"] = _ratio(determinant, math.sqrt(predicted_events * events * non_events * predicted_non_events))
+        metrics["kappa"] = _ratio(2 * determinant, predicted_events * non_events + events * predicted_non_events)
+        return metrics
 
 
 def roc_curve(is_event: Array, scores: Array, weights: Array | None = None) -> tuple[Array, Array]:
-    """False and true positive rates, from (0, 0) to (1, 1), with a point for each distinct score."""
-    levels, level_of = np.unique(-scores, return_inverse=True)
-    weights = np.ones(len(scores)) if weights is None else weights
-    false, true = (
-        np.append(0, np.bincount(level_of, weights * (is_event == side), len(levels)).cumsum()) for side in (0, 1)
-    )
+    """Return the false and true positive rates, from (0, 0) to (1, 1), with a point for each distinct score."""
+    levels, level_indices = np.unique(-scores, return_inverse=True)
+    if weights is None:
+        weights = np.ones(len(scores))
+
+    def cumulative_share(label: int) -> Array:
+        weight_per_level = np.bincount(level_indices, weights * (is_event == label), minlength=len(levels))
+        cumulative = np.append(0, weight_per_level.cumsum())
+        return cumulative / cumulative[-1]
+
     with np.errstate(invalid="ignore"):
-        return false / false[-1], true / true[-1]
+        return cumulative_share(label=0), cumulative_share(label=1)
 
 
 def auc(is_event: Array, scores: Array, weights: Array | None = None) -> float:
-    """NaN unless both labels are present."""
+    """Return the area under the ROC curve, which is NaN unless both labels are present."""
     false_rate, true_rate = roc_curve(is_event, scores, weights)
     return float(np.trapezoid(true_rate, false_rate)) if len(scores) else math.nan
 
@@ -77,8 +98,8 @@ def auc(is_event: Array, scores: Array, weights: Array | None = None) -> float:
 def all_metrics(
     is_event: Array, scores: Array, threshold: float = 0.5, weights: Array | None = None
 ) -> dict[str, float]:
-    """Every metric of `METRIC_LABELS`, for scores from 0 to 1."""
-    found = Confusion.of(is_event, scores, threshold, weights).metrics()
-    found["auc"] = auc(is_event, scores, weights)
-    found["brier"] = float(np.average((scores - is_event) ** 2, weights=weights))
-    return {name: found[name] for name in METRIC_LABELS}
+    """Return every metric of `METRIC_LABELS`, for scores from 0 to 1."""
+    metrics = Confusion.of(is_event, scores, threshold, weights).metrics()
+    metrics["auc"] = auc(is_event, scores, weights)
+    metrics["brier"] = float(np.average((scores - is_event) ** 2, weights=weights))
+    return {name: metrics[name] for name in METRIC_LABELS}

@@ -10,7 +10,7 @@ class Cancelled(BaseException):
 
 @dataclass(frozen=True)
 class Progress:
-    """Call it, from any thread, with the share of this part of the job that is done."""
+    """Reports on one part of a job. Call it, from any thread, with the share of that part that is done."""
 
     report: Callable[[float, str], None] = lambda fraction, text: None
     on_news: Callable[[object], None] = lambda news: None
@@ -22,11 +22,11 @@ class Progress:
         self.report(self._overall(fraction), self.text)
 
     def part(self, start: float, end: float, text: str | None = None) -> "Progress":
-        """The progress of the stretch from `start` to `end` of this one."""
+        """Return the progress of the stretch from `start` to `end` of this one."""
         return replace(self, start=self._overall(start), end=self._overall(end), text=text or self.text)
 
     def step(self, index: int, count: int, text: str | None = None) -> "Progress":
-        """The progress of one of `count` equal parts."""
+        """Return the progress of one of `count` equal parts."""
         return self.part(index / count, (index + 1) / count, text)
 
     def publish(self, news: object) -> None:
@@ -41,7 +41,7 @@ SILENT = Progress()
 
 
 def shared_progress(progress: Progress, count: int) -> list[Progress]:
-    """One for each of `count` parts that run side by side. The whole reports their mean."""
+    """Return a progress for each of `count` parts that run side by side. The whole reports their mean."""
     shares = [0.0] * count
 
     def of_part(index: int) -> Progress:

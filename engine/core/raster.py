@@ -29,8 +29,14 @@ Dtype = Literal["float32", "uint8"]
 # Uncompressed, since floats barely shrink. Blocks that hold no data are never written.
 _BLOCK_CELLS = 256
 
+_MAX_IDLE_HANDLES = 384
+_idle: list[tuple[str, rasterio.DatasetReader]] = []  # each with its raster's name, the oldest first
+_idle_lock = threading.Lock()
+
 
 class Raster(CachedFile):
+    """Refers to one finished layer in the cache, and reads it."""
+
     name: str = Field(pattern=r"^[0-9a-f]{32}$")
     grid: Grid
     dtype: Dtype = "float32"
@@ -44,36 +50,50 @@ class Raster(CachedFile):
         return np.nan if self.dtype == "float32" else 0
 
     def read(self, window: Window | None = None, halo: int = 0) -> Array:
-        """A window, grown by `halo` cells. Cells off the grid are missing. Safe on any thread."""
+        """Read a window, grown by `halo` cells. Cells off the grid are missing. It is safe on any thread."""
         window = window or self.grid.window
-        top, left = window.row_off - halo, window.col_off - halo
-        height, width = window.height + 2 * halo, window.width + 2 * halo
-        first_row, first_col = max(top, 0), max(left, 0)
-        end_row, end_col = min(top + height, self.grid.height), min(left + width, self.grid.width)
+        top = window.row_off - halo
+        left = window.col_off - halo
+        height = window.height + 2 * halo
+        width = window.width + 2 * halo
+        # The part that lies on the grid.
+        first_row = max(top, 0)
+        first_col = max(left, 0)
+        end_row = min(top + height, self.grid.height)
+        end_col = min(left + width, self.grid.width)
         if first_row >= end_row or first_col >= end_col:
             return np.full((height, width), self.missing, self.dtype)
+        on_grid = Window(first_col, first_row, end_col - first_col, end_row - first_row)
         with self._open() as dataset:
-            window = Window(first_col, first_row, end_col - first_col, end_row - first_row)
-            values = dataset.read(1, window=window, out_dtype=self.dtype)
+            values = dataset.read(1, window=on_grid, out_dtype=self.dtype)
         if values.shape == (height, width):
             return values
-        margins = (first_row - top, top + height - end_row), (first_col - left, left + width - end_col)
-        return np.pad(values, margins, constant_values=self.missing)
+        row_margins = (first_row - top, top + height - end_row)
+        col_margins = (first_col - left, left + width - end_col)
+        return np.pad(values, (row_margins, col_margins), constant_values=self.missing)
 
     def at(self, rows: Array, cols: Array) -> Array:
-        """The values of single cells. A row of -1 gives the missing value."""
+        """Return the values of single cells, with one read for each tile. A row of -1 gives the missing value."""
         values = np.full(len(rows), self.missing, self.dtype)
-        wanted = np.flatnonzero(rows >= 0)
-        blocks = rows[wanted] // TILE_CELLS * self.grid.width + cols[wanted] // TILE_CELLS
-        order = np.argsort(blocks)
-        for group in filter(len, np.split(wanted[order], np.flatnonzero(np.diff(blocks[order])) + 1)):
-            top, left = int(rows[group].min()), int(cols[group].min())
-            window = Window(left, top, int(cols[group].max()) - left + 1, int(rows[group].max()) - top + 1)
-            values[group] = self.read(window)[rows[group] - top, cols[group] - left]
+        on_grid = np.flatnonzero(rows >= 0)
+        tile_ids = rows[on_grid] // TILE_CELLS * self.grid.width + cols[on_grid] // TILE_CELLS
+        order = np.argsort(tile_ids)
+        tile_starts = np.flatnonzero(np.diff(tile_ids[order])) + 1
+        for in_tile in np.split(on_grid[order], tile_starts):
+            if len(in_tile):
+                values[in_tile] = self._read_nearby_cells(rows[in_tile], cols[in_tile])
         return values
 
+    def _read_nearby_cells(self, rows: Array, cols: Array) -> Array:
+        """Read the smallest window that holds all the cells, and pick them from it."""
+        top = int(rows.min())
+        left = int(cols.min())
+        height = int(rows.max()) - top + 1
+        width = int(cols.max()) - left + 1
+        return self.read(Window(left, top, width, height))[rows - top, cols - left]
+
     def thinned(self, step: int) -> Array:
-        """The middle cell of each cell of `grid.coarser(step)`."""
+        """Return the middle cell of each cell of `grid.coarser(step)`."""
         if step == 1:
             return self.read()
         coarse = self.grid.coarser(step)
@@ -85,10 +105,8 @@ class Raster(CachedFile):
 
     @contextmanager
     def _open(self) -> Iterator[rasterio.DatasetReader]:
-        """GDAL handles must not be shared between threads, so each read borrows an idle one or opens its own."""
-        with _idle_lock:
-            place = next((place for place, (name, _dataset) in enumerate(_idle) if name == self.name), None)
-            dataset = None if place is None else _idle.pop(place)[1]
+        """Borrow an idle handle or open a new one, since GDAL handles must not be shared between threads."""
+        dataset = _take_idle_handle(self.name)
         try:
             if dataset is None:
                 with rasterio.Env(GDAL_DISABLE_READDIR_ON_OPEN="EMPTY_DIR", GTIFF_DIRECT_IO="YES"):
@@ -99,38 +117,60 @@ class Raster(CachedFile):
                 _("A working file in {folder} is missing or damaged.").format(folder=cache_folder()),
                 _("Empty that folder, then run the step again."),
             ) from error
-        with _idle_lock:
-            _idle.append((self.name, dataset))
-            if len(_idle) > _MAX_IDLE_HANDLES:
-                _idle.pop(0)[1].close()
+        _keep_idle_handle(self.name, dataset)
 
 
-_MAX_IDLE_HANDLES = 384
-_idle: list[tuple[str, rasterio.DatasetReader]] = []
-_idle_lock = threading.Lock()
+def _take_idle_handle(name: str) -> rasterio.DatasetReader | None:
+    with _idle_lock:
+        for index, (idle_name, dataset) in enumerate(_idle):
+            if idle_name == name:
+                del _idle[index]
+                return dataset
+    return None
+
+
+def _keep_idle_handle(name: str, dataset: rasterio.DatasetReader) -> None:
+    with _idle_lock:
+        _idle.append((name, dataset))
+        if len(_idle) > _MAX_IDLE_HANDLES:
+            _name, oldest = _idle.pop(0)
+            oldest.close()
 
 
 def close_idle_handles() -> None:
-    """Windows cannot delete a file that is open."""
+    """Close the handles that are kept for reuse, since Windows cannot delete a file that is open."""
     with _idle_lock:
         while _idle:
-            _idle.pop()[1].close()
+            _name, dataset = _idle.pop()
+            dataset.close()
 
 
 class RasterWriter:
-    """Use in a `with` block. `raster` can be read once the block has ended without an error."""
+    """Writes a new layer in a `with` block. `raster` can be read once the block has ended without an error."""
 
     def __init__(self, grid: Grid, dtype: Dtype = "float32") -> None:
         require_disk_space(cache_folder(), grid.cells * np.dtype(dtype).itemsize)
         self.raster = Raster(name=uuid.uuid4().hex, grid=grid, dtype=dtype)
         self._lock = threading.Lock()
         self._dataset = rasterio.open(
-            self.raster.path, "w", "GTiff", grid.width, grid.height, 1, grid.crs, grid.transform, dtype,
-            self.raster.missing, tiled=True, blockxsize=_BLOCK_CELLS, blockysize=_BLOCK_CELLS, sparse_ok=True,
-        )  # fmt: skip
+            self.raster.path,
+            "w",
+            driver="GTiff",
+            width=grid.width,
+            height=grid.height,
+            count=1,
+            crs=grid.crs,
+            transform=grid.transform,
+            dtype=dtype,
+            nodata=self.raster.missing,
+            tiled=True,
+            blockxsize=_BLOCK_CELLS,
+            blockysize=_BLOCK_CELLS,
+            sparse_ok=True,
+        )
 
     def write(self, window: Window, values: Array) -> None:
-        """Safe on any thread. Cells that are never written are missing."""
+        """Write one window, from any thread. Cells that are never written are missing."""
         bands = np.ascontiguousarray(values, self.raster.dtype)[None]
         with self._lock:
             self._dataset.write(bands, window=window)
@@ -177,10 +217,12 @@ def make_raster(
     dtype: Dtype = "float32",
     tile_cells: int = TILE_CELLS,
 ) -> Raster:
-    return make_rasters(grid, [dtype], lambda tile: [compute(tile)], progress, tile_cells)[0]
+    """Fill one layer tile by tile, on all cores."""
+    (raster,) = make_rasters(grid, [dtype], lambda tile: [compute(tile)], progress, tile_cells)
+    return raster
 
 
 def raster_from(grid: Grid, values: Array) -> Raster:
-    """For layers that are small enough to be made whole."""
+    """Store an array as a layer. It suits layers that are small enough to be made whole."""
     dtype: Dtype = "uint8" if values.dtype in (np.uint8, np.bool_) else "float32"
     return make_raster(grid, lambda tile: values[tile.toslices()], dtype=dtype)

@@ -78,7 +78,8 @@ def test_a_fingerprint_sees_edits_that_a_gis_has_not_yet_merged(tmp_path):
 
 
 def test_a_failed_write_leaves_the_last_good_file(tmp_path):
-    (target := tmp_path / "kept.txt").write_text("good")
+    target = tmp_path / "kept.txt"
+    target.write_text("good")
     with pytest.raises(InputError, match="No space"), replacing(target) as partial:
         partial.write_text("ha")
         raise OSError(28, "No space left on device")
@@ -92,8 +93,10 @@ def test_too_little_disk_is_refused_beforehand(tmp_path):
 
 def test_pruning_takes_the_least_recently_used_and_only_our_own_files(empty_cache):
     empty_cache()
-    old, new = raster_of(VALUES), raster_of(VALUES)
-    (foreign := cache.cache_folder() / "notes.txt").write_text("mine")
+    old = raster_of(VALUES)
+    new = raster_of(VALUES)
+    foreign = cache.cache_folder() / "notes.txt"
+    foreign.write_text("mine")
     for file in (old.path, foreign):
         os.utime(file, (1, 1))
     cache.prune(limit_bytes=new.path.stat().st_size)
@@ -102,7 +105,8 @@ def test_pruning_takes_the_least_recently_used_and_only_our_own_files(empty_cach
 
 def test_a_fingerprint_ignores_a_gis_s_statistics_but_not_its_no_data(tmp_path):
     path = write_raster(tmp_path / "dem.tif", HILLS)
-    before, notes = fingerprint(path), tmp_path / "dem.tif.aux.xml"
+    before = fingerprint(path)
+    notes = tmp_path / "dem.tif.aux.xml"
     with rasterio.open(path) as dataset:
         dataset.stats()
     assert "STATISTICS_MEAN" in notes.read_text()
