@@ -1,7 +1,7 @@
 """Settings that name the user's files and say how to read them."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field, model_validator
 
@@ -11,7 +11,7 @@ MAX_FACTORS = 100
 
 
 class Source(Section):
-    """Any input file. In a study file, a bare path stands for `{ path = ... }`."""
+    """Names an input file, and says how to read it. In a study file, a bare path stands for `{ path = ... }`."""
 
     path: InputPath = setting(..., "File")
     layer: str | None = setting(None, "Layer", "The layer, sheet or variable, if the file has several.")
@@ -23,7 +23,7 @@ class Source(Section):
 
     @model_validator(mode="before")
     @classmethod
-    def _from_bare_path(cls, data: Any) -> Any:
+    def _from_bare_path(cls, data: object) -> object:
         return {"path": data} if isinstance(data, str | Path) else data
 
 
@@ -32,7 +32,7 @@ Months = Annotated[tuple[Annotated[int, Field(ge=1, le=12)], ...], BeforeValidat
 
 
 class LayerSource(Source):
-    """A raster, or shapes with a field, that gives a value at each place."""
+    """Names a raster, or shapes with a field, that gives a value at each place."""
 
     field: str | None = setting(None, "Field", "The attribute that holds the class or the value.")
     band: Bands = setting((), "Bands", "Several bands are averaged.")
@@ -41,6 +41,8 @@ class LayerSource(Source):
 
 
 class AreaSettings(Section):
+    """Sets the elevation model, the outline of the study area, and its grid."""
+
     dem: InputPaths = setting((), "Elevation model", "One file, or several tiles.")
     boundary: Source | None = setting(None, "Boundary", "The map stops at this outline.")
     surveyed: Source | None = setting(None, "Surveyed area", "Where events were looked for. Non-events come from here.")
@@ -53,11 +55,15 @@ class AreaSettings(Section):
 
 
 class LabelledSource(Source):
+    """Names a file that may hold both events and non-events."""
+
     label: str | None = setting(None, "Label column", "Marks events and non-events, if the file holds both.")
     event_value: str | None = setting(None, "Label of events", "Needed unless labels read like 1 and 0, or yes and no.")
 
 
 class InventorySettings(LabelledSource):
+    """Names the file of mapped events, and says which of them to keep."""
+
     date: str | None = setting(None, "Date column")
     date_order: Literal["day_first", "month_first"] | None = setting(None, "Date order", "For dates like 01/02/2020.")
     date_from: Moment | None = setting(None, "Keep events from", "A year, or a date as YYYY-MM-DD.")
@@ -68,6 +74,8 @@ class InventorySettings(LabelledSource):
 
 
 class FactorSettings(LayerSource):
+    """Names one of the user's own factors, and says how to treat its values."""
+
     name: FileName = setting(..., "Name")
     kind: Literal["continuous", "categorical", "distance", "aspect"] = setting("continuous", "Kind")
     unit: str = setting("", "Unit")
@@ -77,7 +85,7 @@ class FactorSettings(LayerSource):
 
 
 class TableSettings(LabelledSource):
-    """A ready table of samples, in place of an area, an inventory and factors."""
+    """Names a ready table of samples, in place of an area, an inventory and factors."""
 
     categorical: Words = setting((), "Columns of classes", "Columns of text are classes in any case.")
     ignore: Words = setting((), "Columns to ignore")

@@ -10,10 +10,23 @@ from engine.study.fields import Moment, Section, Value, Words, one_or_many, sett
 Hazard = Literal["landslide", "avalanche", "rockfall"]
 
 TerrainName = Literal[
-    "elevation", "slope", "aspect", "plan_curvature", "profile_curvature", "curvature", "tpi", "tri",
-    "relative_position", "flow_direction", "catchment_area", "twi", "ls_factor", "distance_to_drainage",
-    "solar_exposure", "wind_shelter",
-]  # fmt: skip
+    "elevation",
+    "slope",
+    "aspect",
+    "plan_curvature",
+    "profile_curvature",
+    "curvature",
+    "tpi",
+    "tri",
+    "relative_position",
+    "flow_direction",
+    "catchment_area",
+    "twi",
+    "ls_factor",
+    "distance_to_drainage",
+    "solar_exposure",
+    "wind_shelter",
+]
 ModelName = Literal[
     "woe", "fr", "lr", "gam", "nb", "knn", "svm", "mlp", "rf", "gbm", "sgb", "xgboost", "catboost", "ensemble"
 ]
@@ -23,15 +36,24 @@ Objective = Literal["auc", "accuracy", "f1", "mcc", "kappa"]
 UNTUNED_MODELS = ("woe", "fr", "lr", "ensemble")  # they have nothing to search for
 BASELINE_RUN = "lr"
 
-_SHAPE: tuple[TerrainName, ...] = ("elevation", "slope", "aspect", "plan_curvature", "profile_curvature", "tpi")
+_COMMON_TERRAIN: tuple[TerrainName, ...] = (
+    "elevation",
+    "slope",
+    "aspect",
+    "plan_curvature",
+    "profile_curvature",
+    "tpi",
+)
 TERRAIN_FOR_HAZARD: dict[Hazard, tuple[TerrainName, ...]] = {
-    "landslide": (*_SHAPE, "twi", "distance_to_drainage"),
-    "avalanche": (*_SHAPE, "relative_position", "solar_exposure"),
-    "rockfall": (*_SHAPE, "tri"),
+    "landslide": (*_COMMON_TERRAIN, "twi", "distance_to_drainage"),
+    "avalanche": (*_COMMON_TERRAIN, "relative_position", "solar_exposure"),
+    "rockfall": (*_COMMON_TERRAIN, "tri"),
 }
 
 
 class TerrainSettings(Section):
+    """Sets which factors are derived from the elevation model, and at what scales."""
+
     derive: Annotated[tuple[TerrainName, ...], BeforeValidator(one_or_many)] | None = setting(None, "Terrain factors")
     tpi_radius_m: float = setting(300.0, "TPI radius (m)", "Also the radius of relative position.", gt=0, le=10_000)
     drainage_km2: float = setting(0.1, "Streams start at (km²)", "The catchment area of a stream's head.", gt=0, le=1e4)
@@ -39,10 +61,15 @@ class TerrainSettings(Section):
     wind_distance_m: float = setting(300.0, "Shelter distance (m)", "How far upwind to look.", gt=0, le=10_000)
 
     def names(self, hazard: Hazard) -> tuple[TerrainName, ...]:
-        return TERRAIN_FOR_HAZARD[hazard] if self.derive is None else tuple(dict.fromkeys(self.derive))
+        """Return the chosen terrain factors without repeats, or else the usual ones for the hazard."""
+        if self.derive is None:
+            return TERRAIN_FOR_HAZARD[hazard]
+        return tuple(dict.fromkeys(self.derive))
 
 
 class SamplingSettings(Section):
+    """Sets which cells stand for an event, and how non-events are drawn."""
+
     cells: Literal["one", "several", "all", "top"] | None = setting(
         None, "Cells per polygon", "By default one cell of a landslide, and the top third of an avalanche or rockfall."
     )
@@ -57,6 +84,8 @@ class SamplingSettings(Section):
 
 
 class ValidationSettings(Section):
+    """Sets how the samples are split into a test set and folds."""
+
     split: Literal["spatial", "random", "time"] = setting(
         "spatial", "Split", "A split by space tests the model on ground that it has not seen."
     )
@@ -76,6 +105,8 @@ Edges = Annotated[tuple[float, ...], Field(max_length=50), AfterValidator(lambda
 
 
 class FeatureSettings(Section):
+    """Sets how factors are screened, and how they become a model's inputs."""
+
     exclude: Words = setting((), "Leave out")
     correlation_limit: float = setting(0.8, "Flag correlations from", gt=0, le=1)
     vif_limit: float = setting(5.0, "Flag VIF over", "VIF tells how well the other factors predict a factor.", gt=1)
@@ -90,10 +121,14 @@ class FeatureSettings(Section):
     groups: dict[str, Words] = setting({}, "Groups of factors")
 
     def edges_of(self, factor: str) -> tuple[float, ...]:
-        return {name.casefold(): edges for name, edges in self.manual_bins.items()}.get(factor.casefold(), ())
+        """Return a factor's manual bin edges, whatever the case of its name. They are empty if it has none."""
+        edges_by_name = {name.casefold(): edges for name, edges in self.manual_bins.items()}
+        return edges_by_name.get(factor.casefold(), ())
 
 
 class SwarmSettings(Section):
+    """Tunes particle swarm optimization (PSO)."""
+
     cognitive: float = setting(2.8, "Pull to own best", "How strongly a particle returns to its best.", ge=0, le=10)
     social: float = setting(1.45, "Pull to the swarm's best", "Higher converges sooner, and less widely.", ge=0, le=10)
     inertia: float = setting(0.3, "Inertia", "The share of its speed that a particle keeps.", ge=0, le=1.5)
@@ -101,22 +136,29 @@ class SwarmSettings(Section):
 
 
 class GravitySettings(Section):
+    """Tunes the gravitational search algorithm (GSA)."""
+
     gravity: float = setting(50.0, "Gravity", "How strongly good candidates attract at first.", gt=0, le=1000)
     decay: float = setting(20.0, "Decay", "How fast gravity fades, so that the search settles.", ge=0, le=100)
     masses: int = setting(20, "Attracting masses", "How many of the best attract at first.", ge=1, le=1000)
 
 
 class CuckooSettings(Section):
+    """Tunes cuckoo search (CS)."""
+
     abandoned_share: float = setting(0.25, "Nests abandoned", "The share that is rebuilt each generation.", ge=0, le=1)
     step: float = setting(1.0, "Step", "The scale of the random flights.", gt=0, le=10)
 
 
 def run_name(model: str, optimizer: str) -> str:
-    return model if optimizer == "none" or model in UNTUNED_MODELS else f"{optimizer}-{model}"
+    """Return a run's name, such as `pso-sgb`. A model that is not tuned goes by its own name."""
+    if optimizer == "none" or model in UNTUNED_MODELS:
+        return model
+    return f"{optimizer}-{model}"
 
 
 def split_run_name(name: str) -> tuple[str, str]:
-    """The model and the optimizer."""
+    """Return the model and the optimizer that a run's name stands for."""
     optimizer, _dash, model = name.rpartition("-")
     return model, optimizer or "none"
 
@@ -138,6 +180,8 @@ Values = Annotated[tuple[Value, ...], BeforeValidator(one_or_many), Field(min_le
 
 
 class TrainingSettings(Section):
+    """Sets which models are trained, and how their hyperparameters are searched."""
+
     runs: RunNames = setting(("lr", "gam", "rf", "pso-sgb", "ensemble"), "Runs")
     members: RunNames = setting((), "Members of the ensemble", "By default all other runs.")
     objective: Objective = setting("auc", "Objective", "The score that the optimizers raise, on the study's folds.")
@@ -166,9 +210,11 @@ class TrainingSettings(Section):
     cs: CuckooSettings = CuckooSettings()
 
     def with_runs(self, runs: list[str]) -> "TrainingSettings":
+        """Return a copy with these runs. The ensemble keeps only the members that are among them."""
         return self.but(runs=runs, members=[name for name in self.members if name in runs])
 
     @property
     def all_runs(self) -> tuple[str, ...]:
-        """With the baseline first, which always runs, and the ensemble last."""
-        return tuple(sorted(dict.fromkeys((BASELINE_RUN, *self.runs)), key=lambda name: name == "ensemble"))
+        """Return the runs in order: first the baseline, which always runs, and the ensemble last."""
+        distinct_runs = dict.fromkeys((BASELINE_RUN, *self.runs))
+        return tuple(sorted(distinct_runs, key=lambda name: name == "ensemble"))
