@@ -13,13 +13,19 @@ def _selftest() -> None:
     selftest()
 
 
-def main() -> int:
+def _prepare_streams() -> None:
+    """Make printing safe, whether or not there is a console and whatever its encoding."""
     for name in ("stdout", "stderr"):
         stream = getattr(sys, name)
         if stream is None:  # a windowed program has none
             setattr(sys, name, open(os.devnull, "w", encoding="utf-8"))  # noqa: SIM115, PTH123
         elif isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+
+
+def main() -> int:
+    """Run the command line or the window, and return the exit status."""
+    _prepare_streams()
     arguments = sys.argv[1:]
     if arguments and arguments[0] in (*cli.COMMANDS, "-h", "--help", "--version"):
         return cli.main(arguments, _selftest)

@@ -7,6 +7,8 @@ python3 build/dev.py messages
 python3 build/dev.py package [linux|windows]
 """
 
+from __future__ import annotations  # so that an older Python gets as far as being told so
+
 import hashlib
 import os
 import shutil
@@ -28,20 +30,31 @@ SYSTEM_PACKAGES = """
 """
 
 
-def call(*command: object, **options: Path) -> None:
-    """Ends with the command's own status if it fails."""
-    if status := subprocess.call(list(map(str, command)), cwd=options.get("cwd"), stdin=subprocess.DEVNULL):
+def call(*command: object, cwd: Path | None = None) -> None:
+    """Run a command. If it fails, exit with its status."""
+    status = subprocess.call([str(part) for part in command], cwd=cwd, stdin=subprocess.DEVNULL)
+    if status:
         sys.exit(status)
 
 
+def _installed_system_packages() -> set[str]:
+    """Return the names of the installed Debian packages, and the names that they provide."""
+    query = ["dpkg-query", "--show", "--showformat=${db:Status-Abbrev} ${Package} ${Provides}\n"]
+    listing = subprocess.run(query, capture_output=True, text=True, check=False).stdout
+    names: set[str] = set()
+    for line in listing.splitlines():
+        if line.startswith("ii"):
+            names.update(word.rstrip(",") for word in line.split())
+    return names
+
+
 def install_system_packages(names: list[str]) -> None:
-    """On Debian and its kin. Without the rights to do so, it prints the command."""
+    """Install the missing packages, on Debian and its kin. Without the rights to do so, print the command."""
     if not shutil.which("dpkg-query"):
         return
-    query = ["dpkg-query", "--show", "--showformat=${db:Status-Abbrev} ${Package} ${Provides}\n"]
-    lines = subprocess.run(query, capture_output=True, text=True, check=False).stdout.splitlines()
-    present = {word.rstrip(",") for line in lines if line.startswith("ii") for word in line.split()}
-    if not (missing := [name for name in names if name not in present]):
+    installed = _installed_system_packages()
+    missing = [name for name in names if name not in installed]
+    if not missing:
         return
     install = ["apt-get", "install", "-y", "-qq", "--no-install-recommends", *missing]
     sudo = [] if os.geteuid() == 0 else ["sudo", "-n"]
@@ -52,22 +65,30 @@ def install_system_packages(names: list[str]) -> None:
     print("Some system libraries are missing. Install them with:\n    sudo", *install, file=sys.stderr)
 
 
+def pins_digest() -> str:
+    """Return a hash of the pins, which tells whether an environment is up to date."""
+    return hashlib.sha256(PINS.read_bytes()).hexdigest()
+
+
 def set_up() -> None:
+    """Install the system libraries, and the pinned packages in .venv whenever the pins have changed."""
     if sys.hexversion < 0x030B0000:
         sys.exit("Versant needs Python 3.11 or newer.")
     install_system_packages(SYSTEM_PACKAGES.split())
-    stamp, wanted = VENV / "pins.sha256", hashlib.sha256(PINS.read_bytes()).hexdigest()
-    if stamp.exists() and stamp.read_text() == wanted:
+    stamp = VENV / "pins.sha256"
+    digest = pins_digest()
+    if stamp.exists() and stamp.read_text() == digest:
         return
     print("Installing the pinned packages in .venv. This happens once.", file=sys.stderr)
     if subprocess.call([sys.executable, "-m", "venv", VENV], stdout=sys.stderr):
         install_system_packages(["python3-venv"])
         call(sys.executable, "-m", "venv", VENV)
     call(PYTHON, "-m", "pip", "install", "--quiet", "--no-deps", "--requirement", PINS)
-    stamp.write_text(wanted)
+    stamp.write_text(digest)
 
 
 def test(arguments: list[str]) -> None:
+    """Run the linters, the type checker and the tests, and stop at the first that fails."""
     call(PYTHON, "-m", "ruff", "check", ".", cwd=ROOT)
     call(PYTHON, "-m", "ruff", "format", "--check", ".", cwd=ROOT)
     call(PYTHON, "-m", "mypy", cwd=ROOT)

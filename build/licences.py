@@ -7,8 +7,9 @@ import subprocess
 import sys
 import sysconfig
 from collections.abc import Iterator
-from importlib.metadata import Distribution, distribution, distributions
+from importlib.metadata import Distribution, PackagePath, distribution, distributions
 from pathlib import Path
+from typing import NamedTuple
 
 _NOTICE = re.compile(r"^(licen[cs]e|copying|copyright|notice)(?!.*\.pyc?$)", re.IGNORECASE)
 
@@ -20,57 +21,69 @@ _LGPL = [
 ]
 _BORROWED = {"catboost": _APACHE, "xgboost-cpu": _APACHE, "pyside6-essentials": _LGPL, "shiboken6": _LGPL}
 
-Text = tuple[str, Path]  # its place in the folder of licences, and its source
+
+class _Licence(NamedTuple):
+    target: str  # its path within the folder of licences
+    source: Path
 
 
-def _wheel_texts(wheel: Distribution) -> Iterator[Text]:
+def _is_licence(file: PackagePath) -> bool:
+    in_licence_folder = file.parts[0].endswith("-info") and "licenses" in file.parts
+    return in_licence_folder or _NOTICE.match(file.name) is not None
+
+
+def _wheel_licences(wheel: Distribution) -> Iterator[_Licence]:
     name = wheel.name.lower().replace("_", "-")
     folder = f"{name}-{wheel.version}"
-    files = wheel.files or []
-    own = [
-        file
-        for file in files
-        if _NOTICE.match(file.name) or (file.parts[0].endswith("-info") and "licenses" in file.parts)
-    ]
-    if not own and name not in _BORROWED:
+    licence_files = [file for file in wheel.files or [] if _is_licence(file)]
+    if not licence_files and name not in _BORROWED:
         sys.exit(f"{name} would be bundled without a licence. Add it to the table in build/licences.py.")
-    for file in own:
-        yield f"{folder}/{'-'.join(part for part in file.parts[1:] if part != 'licenses')}", Path(file.locate())
+    for file in licence_files:
+        flat_name = "-".join(part for part in file.parts[1:] if part != "licenses")
+        yield _Licence(f"{folder}/{flat_name}", Path(file.locate()))
     for title, lender, pattern in _BORROWED.get(name, []):
-        (text,) = (file for file in distribution(lender).files or [] if file.match(pattern))
-        yield f"{folder}/{title}", Path(text.locate())
+        (borrowed,) = (file for file in distribution(lender).files or [] if file.match(pattern))
+        yield _Licence(f"{folder}/{title}", Path(borrowed.locate()))
 
 
-def _conda_texts(sources: set[Path]) -> Iterator[Text]:
+def _python_licences() -> Iterator[_Licence]:
+    for folder in (Path(sysconfig.get_path("stdlib")), Path(sys.base_prefix)):
+        for file in folder.glob("LICENSE*.txt"):
+            yield _Licence(f"python/{file.name}", file)
+
+
+def _conda_licences(sources: set[Path]) -> Iterator[_Licence]:
     prefix = Path(sys.base_prefix)
     for record in prefix.glob("conda-meta/*.json"):
         package = json.loads(record.read_bytes())
         if any(prefix / name in sources for name in package["files"]):
-            for text in Path(package["extracted_package_dir"]).glob("info/licenses/**/*"):
-                if text.is_file():
-                    yield f"{package['name']}-{package['version']}/{text.name}", text
+            for file in Path(package["extracted_package_dir"]).glob("info/licenses/**/*"):
+                if file.is_file():
+                    yield _Licence(f"{package['name']}-{package['version']}/{file.name}", file)
 
 
-def _debian_texts(sources: set[Path]) -> Iterator[Text]:
-    names = [f"*/{path.name}" for path in sources if path.is_relative_to("/lib") or path.is_relative_to("/usr/lib")]
-    if not names or not shutil.which("dpkg-query"):
+def _debian_licences(sources: set[Path]) -> Iterator[_Licence]:
+    libraries = [path for path in sources if path.is_relative_to("/lib") or path.is_relative_to("/usr/lib")]
+    if not libraries or not shutil.which("dpkg-query"):
         return
-    owners = subprocess.run(["dpkg-query", "--search", *names], capture_output=True, text=True, check=False).stdout
-    for package in {line.partition(":")[0] for line in owners.splitlines()}:
-        if (text := Path("/usr/share/doc", package, "copyright")).exists():
-            yield f"system/{package}.txt", text
-    for text in Path("/usr/share/common-licenses").iterdir():  # which those refer to
-        yield f"system/common-licenses/{text.name}", text
+    patterns = [f"*/{library.name}" for library in libraries]
+    owners = subprocess.run(["dpkg-query", "--search", *patterns], capture_output=True, text=True, check=False).stdout
+    packages = {line.partition(":")[0] for line in owners.splitlines()}
+    for package in packages:
+        file = Path("/usr/share/doc", package, "copyright")
+        if file.exists():
+            yield _Licence(f"system/{package}.txt", file)
+    for file in Path("/usr/share/common-licenses").iterdir():  # which those refer to
+        yield _Licence(f"system/common-licenses/{file.name}", file)
 
 
 def copy_licences(sources: set[Path], folder: Path) -> None:
-    """Must run in the Python that is being frozen."""
-    homes = (Path(sysconfig.get_path("stdlib")), Path(sys.base_prefix))
-    texts = [(f"python/{text.name}", text) for home in homes for text in home.glob("LICENSE*.txt")]
-    texts += [*_conda_texts(sources), *_debian_texts(sources)]
+    """Copy the licences of the bundled `sources` into a folder. It must run in the Python that is being frozen."""
+    licences = [*_python_licences(), *_conda_licences(sources), *_debian_licences(sources)]
     for wheel in distributions():
         if any(Path(file.locate()) in sources for file in wheel.files or []):
-            texts += _wheel_texts(wheel)
-    for place, text in texts:
-        (folder / place).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(text, folder / place)
+            licences += _wheel_licences(wheel)
+    for licence in licences:
+        target = folder / licence.target
+        target.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(licence.source, target)

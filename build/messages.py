@@ -20,25 +20,33 @@ msgstr ""
 """
 
 
+def _marked_texts(call: ast.Call) -> list[str]:
+    if not isinstance(call.func, ast.Name) or call.func.id not in _MARKED_ARGUMENTS:
+        return []
+    arguments = call.args[_MARKED_ARGUMENTS[call.func.id]]
+    return [node.value for node in arguments if isinstance(node, ast.Constant) and isinstance(node.value, str)]
+
+
 def source_messages() -> list[str]:
-    """In the order of the source, so that a translator sees each among its neighbours."""
+    """Return the marked texts in the order of the source, so that a translator sees each among its neighbours."""
     messages = []
     for file in sorted([*(ROOT / "engine").rglob("*.py"), *(ROOT / "gui").rglob("*.py")]):
-        calls = [node for node in ast.walk(ast.parse(file.read_bytes())) if isinstance(node, ast.Call)]
+        tree = ast.parse(file.read_bytes())
+        calls = [node for node in ast.walk(tree) if isinstance(node, ast.Call)]
         for call in sorted(calls, key=lambda call: (call.lineno, call.col_offset)):
-            texts = call.args[_MARKED_ARGUMENTS.get(getattr(call.func, "id", ""), slice(0))]
-            messages += [text.value for text in texts if isinstance(text, ast.Constant) and isinstance(text.value, str)]
+            messages += _marked_texts(call)
     return list(dict.fromkeys(messages))
 
 
 def update(file: Path) -> int:
-    """Returns how many messages still need a translation."""
+    """Rewrite one catalogue, keeping its translations, and return how many messages still need one."""
     with file.open("rb") as source:
         before = pofile.read_po(source)
     after = Catalog(file.stem)
     for message in source_messages():
         known = before.get(message)
-        after.add(message, known.string if known else "").flags.clear()
+        entry = after.add(message, known.string if known else "")
+        entry.flags.clear()
     stream = io.BytesIO()
     pofile.write_po(stream, after, width=0, omit_header=True)
     file.write_bytes(_HEADER.format(language=file.stem).encode() + stream.getvalue())
