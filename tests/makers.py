@@ -11,7 +11,7 @@ from engine.core.raster import raster_from
 from engine.factors.records import Area, Column
 from engine.project.project import Project
 from engine.samples.records import Cells, EventTally, Samples
-from engine.samples.splits import split_rows
+from engine.samples.splits import LabelledRows, split_at_random, split_by_space
 from engine.study.method import ValidationSettings
 from engine.study.settings import Study
 from engine.workflow.runner import Runner
@@ -75,7 +75,9 @@ def found_by(study, *steps):
 def samples_of(values, is_event, columns=None, group=None, places=None, seed=0, **validation):
     count = len(values)
     group = np.arange(count) if group is None else group
-    split = split_rows(places, is_event, group, count, ValidationSettings(**validation), seed)
+    rows = LabelledRows(is_event, group, event_count=count)
+    settings = ValidationSettings(**validation)
+    split = split_at_random(rows, settings, seed) if places is None else split_by_space(rows, places, settings, seed)
     x, y = np.full((2, count), np.nan) if places is None else places.T
     return Samples(
         columns=columns or [Column(name=f"factor {number}", kind="continuous") for number in range(values.shape[1])],

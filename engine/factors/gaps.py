@@ -17,21 +17,27 @@ _LOWEST_LAND_ABOVE_COLLAR_M = 40  # real ground rises from 0 m gradually
 class GapFinder:
     """Blanks the sure cases in each window that it is shown, and keeps a tally that tells the doubtful ones."""
 
-    def __init__(self, is_height: bool, also: tuple[float, ...] = ()) -> None:
+    def __init__(self, is_height: bool, more_marks: tuple[float, ...] = ()) -> None:
         self.is_height = is_height
-        self._marks = np.array([_HUGE, *_ALWAYS, *also, *_IF_APART], np.float32)
-        self._sure = 1 + len(_ALWAYS) + len(also)
+        self._marks = np.array([_HUGE, *_ALWAYS, *more_marks, *_IF_APART], np.float32)
+        self._sure_count = 1 + len(_ALWAYS) + len(more_marks)  # the marks before the doubtful ones
         self._seen = np.zeros(len(self._marks), bool)
-        self.low, self.high = np.inf, -np.inf  # of the ordinary values
+        # The range of the ordinary values.
+        self.low = np.inf
+        self.high = -np.inf
         self._lock = threading.Lock()
 
     def clean(self, values: Array) -> Array:
-        low, high = _blank_and_tally(values.reshape(-1), self._marks, self._sure, self._seen)
+        """Set the sure marks of gaps to NaN, in place, and return the values."""
+        low, high = _blank_and_tally(values.reshape(-1), self._marks, self._sure_count, self._seen)
         with self._lock:
-            self.low, self.high = min(self.low, low), max(self.high, high)
+            self.low = min(self.low, low)
+            self.high = max(self.high, high)
         return values
 
     def notices(self, name: str) -> tuple[Notice, ...]:
+        """Return a notice for each value that was blanked in the file or column `name`."""
+        sure = slice(self._sure_count)
         return tuple(
             notice(
                 "{file} holds the value {value}, which is not declared as no-data but cannot be real. It counts as a "
@@ -39,35 +45,43 @@ class GapFinder:
                 file=name,
                 value=f"{value:g}",
             )
-            for value in self._marks[: self._sure][self._seen[: self._sure]]
+            for value in self._marks[sure][self._seen[sure]]
         )
 
-    def apart(self) -> tuple[float, ...]:
-        """The doubtful values that turned out to be gaps."""
-        found = []
-        for value in self._marks[self._sure :][self._seen[self._sure :]].tolist():
-            distance, spread = max(self.low - value, value - self.high), self.high - self.low
-            if self.is_height:
-                is_gap = distance > (_LOWEST_LAND_ABOVE_COLLAR_M if value <= 0 else max(spread, 1000))
-            else:
-                is_gap = (abs(value) > 1 and distance > spread) or (value <= -99 and self.low >= 0)
-            if is_gap and spread > 0:
-                found.append(value)
-        return tuple(found)
+    def marks_that_stand_apart(self) -> tuple[float, ...]:
+        """Return the doubtful values that turned out to be gaps."""
+        doubtful = slice(self._sure_count, None)
+        seen = self._marks[doubtful][self._seen[doubtful]].tolist()
+        return tuple(value for value in seen if self._stands_apart(value))
+
+    def _stands_apart(self, value: float) -> bool:
+        spread = self.high - self.low
+        if spread <= 0:
+            return False
+        distance = max(self.low - value, value - self.high)
+        if self.is_height:
+            least_distance_m = _LOWEST_LAND_ABOVE_COLLAR_M if value <= 0 else max(spread, 1000)
+            return distance > least_distance_m
+        is_far_off = abs(value) > 1 and distance > spread
+        is_the_only_negative = value <= -99 and self.low >= 0
+        return is_far_off or is_the_only_negative
 
 
 def without_gap_marks(numbers: Array, name: str) -> tuple[Array, tuple[Notice, ...]]:
-    """For a field or a column."""
-    first = GapFinder(is_height=False)
+    """Return a field or a column as float32 with NaN for its marks of gaps, and the notices about them."""
+    first_pass = GapFinder(is_height=False)
     with np.errstate(over="ignore"):
-        first.clean(numbers.astype(np.float32))
-        second = GapFinder(False, first.apart())
-        return second.clean(numbers.astype(np.float32)), second.notices(name)
+        first_pass.clean(numbers.astype(np.float32))
+        second_pass = GapFinder(is_height=False, more_marks=first_pass.marks_that_stand_apart())
+        cleaned = second_pass.clean(numbers.astype(np.float32))
+    return cleaned, second_pass.notices(name)
 
 
 @kernel
-def _blank_and_tally(values: Array, marks: Array, sure: int, seen: Array) -> tuple[float, float]:
-    low, high = np.inf, -np.inf
+def _blank_and_tally(values: Array, marks: Array, sure_count: int, seen: Array) -> tuple[float, float]:
+    """Blank the sure marks, note in `seen` each mark that occurs, and return the range of the other values."""
+    low = np.inf
+    high = -np.inf
     for index in range(len(values)):
         value = values[index]
         if np.isnan(value) or (low <= value <= high and value > -9999):
@@ -77,9 +91,10 @@ def _blank_and_tally(values: Array, marks: Array, sure: int, seen: Array) -> tup
             if value == marks[candidate]:
                 mark = candidate
         if mark < 0:
-            low, high = min(low, value), max(high, value)
+            low = min(low, value)
+            high = max(high, value)
             continue
         seen[mark] = True
-        if mark < sure:
+        if mark < sure_count:
             values[index] = np.nan
     return low, high

@@ -1,6 +1,7 @@
 """The user's own layers as factors: rasters, polygons with a field, and distances to shapes."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Literal
 
 import numpy as np
 import shapely
@@ -34,6 +35,8 @@ _FARTHEST_SHAPE_M = 200_000
 
 @dataclass(frozen=True)
 class Layer:
+    """One of the user's files on the grid. If it holds classes, `classes` names each code."""
+
     raster: Raster
     facts: LayerFacts
     classes: dict[int, str] = field(default_factory=dict)
@@ -41,7 +44,7 @@ class Layer:
 
 
 def load_layer(source: LayerSource, grid: Grid, as_classes: bool, progress: Progress) -> Layer:
-    """A raster, or a field of polygons, on the grid."""
+    """Put a raster, or a field of polygons, on the grid."""
     if file_kind(source.path) == "raster":
         return _raster_layer(source, grid, "classes" if as_classes else "numbers", progress)
     return _polygon_layer(source, grid, as_classes, progress)
@@ -49,30 +52,42 @@ def load_layer(source: LayerSource, grid: Grid, as_classes: bool, progress: Prog
 
 @cached
 def layer_factor(settings: FactorSettings, grid: Grid, progress: Progress) -> Factor:
-    as_classes = settings.kind == "categorical"
-    as_aspect = settings.kind == "aspect" or (settings.kind == "continuous" and is_aspect(settings.name))
+    """Put one of the user's layers on the grid as a factor."""
+    kind = _column_kind(settings)
     if settings.kind == "distance":
         layer = _distance_layer(settings, grid, progress)
-    elif as_aspect and file_kind(settings.path) == "raster":
+    elif kind == "aspect" and file_kind(settings.path) == "raster":
         layer = _raster_layer(settings, grid, "angles", progress)
     else:
-        layer = load_layer(settings, grid, as_classes, progress)
-    raster, classes = layer.raster, layer.classes
-    if as_classes and settings.gaps == "unknown":
-        code = max(classes, default=0) + 1
-        raster = make_raster(grid, lambda tile: np.nan_to_num(layer.raster.read(tile), nan=code))
-        classes = classes | {code: UNKNOWN_CLASS}
-    column = Column(
-        name=settings.name,
-        kind="categorical" if as_classes else "aspect" if as_aspect else "continuous",
-        unit="m" if settings.kind == "distance" else settings.unit,
-        classes=classes,
+        layer = load_layer(settings, grid, kind == "categorical", progress)
+    if kind == "categorical" and settings.gaps == "unknown":
+        layer = _with_gaps_as_a_class(layer)
+    unit = "m" if settings.kind == "distance" else settings.unit
+    return Factor(
+        column=Column(name=settings.name, kind=kind, unit=unit, classes=layer.classes),
+        raster=layer.raster,
+        facts=layer.facts.but(name=settings.name),
+        notices=layer.notices,
     )
-    return Factor(column=column, raster=raster, facts=layer.facts.but(name=settings.name), notices=layer.notices)
+
+
+def _column_kind(settings: FactorSettings) -> Literal["continuous", "categorical", "aspect"]:
+    if settings.kind == "categorical":
+        return "categorical"
+    if settings.kind == "aspect" or (settings.kind == "continuous" and is_aspect(settings.name)):
+        return "aspect"
+    return "continuous"
+
+
+def _with_gaps_as_a_class(layer: Layer) -> Layer:
+    code = max(layer.classes, default=0) + 1
+    raster = make_raster(layer.raster.grid, lambda tile: np.nan_to_num(layer.raster.read(tile), nan=code))
+    return replace(layer, raster=raster, classes=layer.classes | {code: UNKNOWN_CLASS})
 
 
 def _raster_layer(source: LayerSource, grid: Grid, content: Content, progress: Progress) -> Layer:
-    files, name = open_layer(source), source.path.name
+    files = open_layer(source)
+    name = source.path.name
     aligned = align(files, grid, content, progress)
     notices = aligned.notices
     if files[0].band_count > 1 and not source.band and not source.months:
@@ -89,7 +104,7 @@ def _raster_layer(source: LayerSource, grid: Grid, content: Content, progress: P
 def _raster_classes(raster: Raster, name: str) -> dict[int, str]:
     def codes_in(tile: Window) -> Array:
         values = raster.read(tile).ravel()
-        changes = values[np.append(True, values[1:] != values[:-1])]
+        changes = values[np.append(True, values[1:] != values[:-1])]  # far fewer to sort
         return np.unique(changes[~np.isnan(changes)])[: MAX_CLASSES + 1]
 
     codes = np.unique(np.concatenate(list(in_parallel(codes_in, raster.grid.tiles()))))
@@ -104,6 +119,7 @@ def _raster_classes(raster: Raster, name: str) -> dict[int, str]:
 
 
 def few_enough(classes: dict[int, str], name: str) -> dict[int, str]:
+    """Return the classes of the file or column `name`, or refuse them if they are too many."""
     if len(classes) > MAX_CLASSES:
         raise InputError(
             _("{file} has more than {limit} classes.").format(file=name, limit=MAX_CLASSES),
@@ -113,7 +129,7 @@ def few_enough(classes: dict[int, str], name: str) -> dict[int, str]:
 
 
 def field_of(shapes: Shapes, wanted: str | None) -> str:
-    """The field to use, which goes without saying only where there is just one."""
+    """Return the field to use, which goes without saying only where there is just one."""
     names = list(shapes.columns.cells)
     if wanted is None and len(names) != 1:
         raise InputError(
@@ -130,19 +146,25 @@ def _shape_facts(shapes: Shapes) -> LayerFacts:
 
 def _polygon_layer(source: LayerSource, grid: Grid, as_classes: bool, progress: Progress) -> Layer:
     shapes = read_polygons(source)
-    name, polygons = field_of(shapes, source.field), shapes.moved_to(grid.crs).geometry
-    values, classes = class_codes(shapes.columns.raw(name)) if as_classes else (shapes.columns.numbers(name), {})
+    field_name = field_of(shapes, source.field)
+    polygons = shapes.moved_to(grid.crs).geometry
+    classes: dict[int, str] = {}
+    if as_classes:
+        values, classes = class_codes(shapes.columns.raw(field_name))
+    else:
+        values = shapes.columns.numbers(field_name)
     if source.nodata is not None:
-        values[shapes.columns.loose_numbers(name) == source.nodata] = np.nan
+        values[shapes.columns.loose_numbers(field_name) == source.nodata] = np.nan
     values, notices = without_gap_marks(values, source.path.name)
+
     order = np.argsort(-np.nan_to_num(shapely.area(polygons)), kind="stable")  # a small patch shows on a large unit
     order = order[~np.isnan(values[order])]
-    runs, values = CellSpans.of_polygons(polygons[order], grid), values[order]
-    present = set(values[np.unique(runs.shape)].tolist())
-    classes = few_enough({code: text for code, text in classes.items() if code in present}, source.path.name)
-    return Layer(
-        make_raster(grid, lambda tile: runs.paint(tile, values), progress), _shape_facts(shapes), classes, notices
-    )
+    values = values[order]
+    spans = CellSpans.of_polygons(polygons[order], grid)
+    codes_on_grid = set(values[np.unique(spans.shape)].tolist())
+    classes = few_enough({code: text for code, text in classes.items() if code in codes_on_grid}, source.path.name)
+    raster = make_raster(grid, lambda tile: spans.paint(tile, values), progress)
+    return Layer(raster, _shape_facts(shapes), classes, notices)
 
 
 def _distance_layer(source: Source, grid: Grid, progress: Progress) -> Layer:
@@ -161,6 +183,7 @@ def _distance_layer(source: Source, grid: Grid, progress: Progress) -> Layer:
 
 
 def misses_area(name: str) -> InputError:
+    """Return the error for a file that has nothing in the study area."""
     return InputError(
         _("{file} has nothing in the study area.").format(file=name),
         _("Check that it belongs to this area, and that its CRS is right."),

@@ -11,6 +11,8 @@ from engine.factors.rasterize import simple_parts
 
 
 class Outlines(Record):
+    """Points, lines and polygons as arrays: a shape has parts, a part has paths, and a path has points."""
+
     points: Floats  # x and y
     path_of_point: Ints  # a path is a single point, a line or a ring
     part_of_path: Ints  # a polygon's first path is its shell
@@ -27,14 +29,21 @@ class Outlines(Record):
 
     @classmethod
     def of(cls, shapes: Array) -> "Outlines":
-        parts, owner = simple_parts(shapes)
-        parts, owner = parts[~shapely.is_empty(parts)], owner[~shapely.is_empty(parts)]
+        """Take an array of shapely geometries apart. Missing and empty ones leave nothing."""
+        parts, shape_of_part = simple_parts(shapes)
+        is_filled = ~shapely.is_empty(parts)
+        parts = parts[is_filled]
         dimension = shapely.get_dimensions(parts)
         rings, part_of_ring = shapely.get_rings(parts, return_index=True)
-        paths, part = np.append(rings, parts[dimension < 2]), np.append(part_of_ring, np.flatnonzero(dimension < 2))
-        points, path = shapely.get_coordinates(paths, return_index=True)
+        points_and_lines = np.flatnonzero(dimension < 2)
+        paths = np.append(rings, parts[points_and_lines])
+        points, path_of_point = shapely.get_coordinates(paths, return_index=True)
         return cls(
-            points=points, path_of_point=path, part_of_path=part, shape_of_part=owner, dimension_of_part=dimension
+            points=points,
+            path_of_point=path_of_point,
+            part_of_path=np.append(part_of_ring, points_and_lines),
+            shape_of_part=shape_of_part[is_filled],
+            dimension_of_part=dimension,
         )
 
     @property
@@ -42,19 +51,21 @@ class Outlines(Record):
         return self.dimension_of_part[self.part_of_path[self.path_of_point]]
 
     def parts(self) -> Array:
-        """The single points, lines and polygons, in the order of `shape_of_part`."""
+        """Return the single points, lines and polygons, in the order of `shape_of_part`."""
         paths = np.full(len(self.part_of_path), None, object)
         for dimension, build in enumerate((shapely.points, shapely.linestrings, shapely.linearrings)):
-            if (own := self.dimension_of_point == dimension).any():
-                build(self.points[own], indices=self.path_of_point[own], out=paths)
-        parts, is_ring = np.full(len(self.shape_of_part), None, object), self.dimension_of_part[self.part_of_path] == 2
+            is_of_dimension = self.dimension_of_point == dimension
+            if is_of_dimension.any():
+                build(self.points[is_of_dimension], indices=self.path_of_point[is_of_dimension], out=paths)
+        parts = np.full(len(self.shape_of_part), None, object)
+        is_ring = self.dimension_of_part[self.part_of_path] == 2
         parts[self.part_of_path[~is_ring]] = paths[~is_ring]
         if is_ring.any():
             shapely.polygons(paths[is_ring], indices=self.part_of_path[is_ring], out=parts)
         return parts
 
     def drawn(self) -> tuple[Array, Array]:
-        """The single points; and all lines and rings as one path, broken by NaN."""
-        single = self.dimension_of_point == 0
-        breaks = np.flatnonzero(np.diff(self.path_of_point[~single])) + 1
-        return self.points[single], np.insert(self.points[~single], breaks, np.nan, axis=0)
+        """Return the single points, and all lines and rings as one path that is broken by NaN."""
+        is_single = self.dimension_of_point == 0
+        breaks = np.flatnonzero(np.diff(self.path_of_point[~is_single])) + 1
+        return self.points[is_single], np.insert(self.points[~is_single], breaks, np.nan, axis=0)

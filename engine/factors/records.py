@@ -31,6 +31,8 @@ class LayerFacts(Record):
 
 
 class Area(Record):
+    """The study area: its grid, its heights, and the cells that the map is to cover."""
+
     grid: Grid
     dem: Raster | None  # metres; it goes on past the boundary, so that terrain at the edge is right
     inside: Raster  # 1 within the boundary and on the DEM
@@ -40,6 +42,8 @@ class Area(Record):
 
 
 class Factor(Record):
+    """One factor's values on the grid, and what they mean."""
+
     column: Column
     raster: Raster  # not cut to the boundary
     facts: LayerFacts | None = None  # for the user's own layers
@@ -47,6 +51,8 @@ class Factor(Record):
 
 
 class FactorStack(Record):
+    """All of a study's factors, and the cells that can be assessed with them."""
+
     factors: tuple[Factor, ...]  # terrain first
     assessed: Raster  # 1 inside the area where every factor has a value
     assessed_cells: int

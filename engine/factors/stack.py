@@ -10,7 +10,7 @@ from engine.core.errors import InputError
 from engine.core.files import require_disk_space
 from engine.core.i18n import _
 from engine.core.progress import Progress
-from engine.core.raster import make_raster
+from engine.core.raster import Raster, make_raster
 from engine.core.records import Array, Notice, notice
 from engine.factors.layers import layer_factor, misses_area
 from engine.factors.records import Area, Factor, FactorStack
@@ -22,50 +22,37 @@ _NOTABLE_GAP_SHARE = 0.01
 
 
 def build_factors(study: Study, area: Area, progress: Progress) -> FactorStack:
-    own_names = [factor.name for factor in study.factors]
-    derived: list[str] = list(study.terrain.names(study.hazard)) if area.dem else []
-    if study.terrain.derive is None:  # the user's own slope, say, stands in for the default one
-        derived = [name for name in derived if name not in map(str.casefold, own_names)]
-    _check_names(derived + own_names)
-    require_disk_space(cache_folder(), 4 * area.inside_cells * len(derived + own_names))
+    """Derive the terrain factors, read the user's own, and mark the cells where all have a value."""
+    layer_names = [factor.name for factor in study.factors]
+    terrain_names = _terrain_names(study, area)
+    names = terrain_names + layer_names
+    _check_names(names)
+    require_disk_space(cache_folder(), 4 * area.inside_cells * len(names))
 
-    terrain_share = 0.9 * len(derived) / (len(derived) + len(own_names))
-    rasters = {}
+    terrain_share = 0.9 * len(terrain_names) / len(names)  # of the progress
+    terrain = {}
     if area.dem:
-        names = list(dict.fromkeys([*derived, "slope"]))
-        rasters = derive(area.dem, names, study.terrain, progress.part(0, terrain_share, _("Deriving the terrain")))
-    factors = [Factor(column=terrain_column(name), raster=rasters[name]) for name in derived]
+        with_slope = list(dict.fromkeys([*terrain_names, "slope"]))
+        terrain_progress = progress.part(0, terrain_share, _("Deriving the terrain"))
+        terrain = derive(area.dem, with_slope, study.terrain, terrain_progress)
+    factors = [Factor(column=terrain_column(name), raster=terrain[name]) for name in terrain_names]
     for index, settings in enumerate(study.factors):
         text = _("Reading {file}").format(file=settings.path.name)
-        factors.append(
-            layer_factor(settings, area.grid, progress.part(terrain_share, 0.9).step(index, len(own_names), text))
-        )
+        layer_progress = progress.part(terrain_share, 0.9).step(index, len(layer_names), text)
+        factors.append(layer_factor(settings, area.grid, layer_progress))
 
-    counts = []
-
-    def assessed(tile: Window) -> Array:
-        inside = area.inside.read(tile) > 0
-        gaps = [inside & np.isnan(factor.raster.read(tile)) if inside.any() else inside for factor in factors]
-        whole = inside & ~np.any(gaps, axis=0)
-        counts.append([np.count_nonzero(cells) for cells in (whole, *gaps)])
-        return whole
-
-    mask = make_raster(area.grid, assessed, progress.part(0.9, 1), "uint8")
-    assessed_cells, *gap_cells = np.sum(counts, axis=0).tolist()
+    assessed, assessed_cells, gap_cells = _mark_assessed(area, factors, progress.part(0.9, 1))
     notices: list[Notice] = []
-    for index, gaps in enumerate(gap_cells):
-        factor, share = factors[index], gaps / area.inside_cells
+    for index, factor in enumerate(factors):
+        gap_share = gap_cells[factor.column.name] / area.inside_cells
+        factors[index] = _with_coverage(factor, gap_share)
         notices += factor.notices
-        if factor.facts:
-            if share == 1:
-                raise misses_area(factor.facts.file)
-            factors[index] = factor.but(facts=factor.facts.but(coverage=1 - share))
-        if share >= _NOTABLE_GAP_SHARE:
+        if gap_share >= _NOTABLE_GAP_SHARE:
             notices.append(
                 notice(
                     "{name} has no value on {share}% of the area, which is therefore not assessed.",
                     name=factor.column.name,
-                    share=round(100 * share),
+                    share=round(100 * gap_share),
                 )
             )
     if not assessed_cells:
@@ -74,12 +61,49 @@ def build_factors(study: Study, area: Area, progress: Progress) -> FactorStack:
         )
     return FactorStack(
         factors=tuple(factors),
-        assessed=mask,
+        assessed=assessed,
         assessed_cells=assessed_cells,
-        gap_cells={factor.column.name: gaps for factor, gaps in zip(factors, gap_cells, strict=True)},
-        slope=rasters.get("slope"),
+        gap_cells=gap_cells,
+        slope=terrain.get("slope"),
         notices=tuple(notices),
     )
+
+
+def _terrain_names(study: Study, area: Area) -> list[str]:
+    names: list[str] = list(study.terrain.names(study.hazard)) if area.dem else []
+    if study.terrain.derive is None:  # the user's own slope, say, stands in for the default one
+        layer_names = {factor.name.casefold() for factor in study.factors}
+        names = [name for name in names if name not in layer_names]
+    return names
+
+
+def _mark_assessed(area: Area, factors: list[Factor], progress: Progress) -> tuple[Raster, int, dict[str, int]]:
+    """Return the mask of the area's cells that have every factor, their count, and each factor's count of gaps."""
+    counts = []
+
+    def assessed(tile: Window) -> Array:
+        is_inside = area.inside.read(tile) > 0
+        if not is_inside.any():
+            counts.append([0] * (1 + len(factors)))
+            return is_inside
+        gaps = [is_inside & np.isnan(factor.raster.read(tile)) for factor in factors]
+        is_assessed = is_inside & ~np.any(gaps, axis=0)
+        counts.append([int(np.count_nonzero(cells)) for cells in (is_assessed, *gaps)])
+        return is_assessed
+
+    mask = make_raster(area.grid, assessed, progress, "uint8")
+    assessed_cells, *gap_cells = np.sum(counts, axis=0).tolist()
+    names = [factor.column.name for factor in factors]
+    return mask, assessed_cells, dict(zip(names, gap_cells, strict=True))
+
+
+def _with_coverage(factor: Factor, gap_share: float) -> Factor:
+    """Note how much of the area one of the user's layers covers, and refuse one that covers none."""
+    if not factor.facts:
+        return factor
+    if gap_share == 1:
+        raise misses_area(factor.facts.file)
+    return factor.but(facts=factor.facts.but(coverage=1 - gap_share))
 
 
 def _check_names(names: list[str]) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 from rasterio.windows import Window
@@ -38,20 +38,22 @@ class _Tile:
         return self.dem.grid.cell_m
 
     def heights(self, halo: int) -> Array:
+        """Return the tile's heights, with `halo` more cells on each side."""
         return self.dem.read(self.window, halo)
 
     @cached_property
-    def shape(self) -> Array:
+    def derivatives(self) -> Array:
         return surface.derivatives(self.heights(1), self.cell_m)
 
     @cached_property
     def flow(self) -> tuple[Array, Array, float]:
+        """Return the catchment area in m², the gradient, and the cell size in metres."""
         assert self.catchment
-        return self.catchment.read(self.window), surface.gradient(self.shape), self.cell_m
+        return self.catchment.read(self.window), surface.gradient(self.derivatives), self.cell_m
 
 
 def radius_in_cells(distance_m: float, cell_m: float) -> float:
-    """At least as far as the eight neighbours."""
+    """Return a distance in cells, and at least as far as the eight neighbours."""
     if distance_m / cell_m > MAX_RADIUS_CELLS:
         raise InputError(
             _("A radius of {radius:g} m spans more than {limit} cells.").format(
@@ -80,11 +82,14 @@ def _wind_shelter(tile: _Tile) -> Array:
 def _solar_exposure(tile: _Tile) -> Array:
     grid = tile.dem.grid
     centre = grid.centres(np.array([grid.height / 2]), np.array([grid.width / 2]))
-    return surface.solar_exposure(tile.shape, move_points(*centre, grid.crs, LONLAT)[1][0])
+    _lon, lat = move_points(*centre, grid.crs, LONLAT)
+    return surface.solar_exposure(tile.derivatives, lat[0])
 
 
 @dataclass(frozen=True)
 class TerrainFactor:
+    """How one terrain factor is named and made: either tile by tile (`of_tile`), or from the whole DEM (`of_dem`)."""
+
     label: str
     unit: str
     of_tile: Callable[[_Tile], Array] | None = None
@@ -95,15 +100,17 @@ class TerrainFactor:
 
 TERRAIN = {
     "elevation": TerrainFactor(N_("Elevation"), "m", of_dem=lambda dem, settings, progress: dem),
-    "slope": TerrainFactor(N_("Slope"), "°", lambda tile: surface.slope_deg(tile.shape)),
-    "aspect": TerrainFactor(N_("Aspect"), "°", lambda tile: surface.aspect_deg(tile.shape)),
-    "plan_curvature": TerrainFactor(N_("Plan curvature"), "1/m", lambda tile: surface.plan_curvature(tile.shape)),
+    "slope": TerrainFactor(N_("Slope"), "°", lambda tile: surface.slope_deg(tile.derivatives)),
+    "aspect": TerrainFactor(N_("Aspect"), "°", lambda tile: surface.aspect_deg(tile.derivatives)),
+    "plan_curvature": TerrainFactor(N_("Plan curvature"), "1/m", lambda tile: surface.plan_curvature(tile.derivatives)),
     "profile_curvature": TerrainFactor(
-        N_("Profile curvature"), "1/m", lambda tile: surface.profile_curvature(tile.shape)
+        N_("Profile curvature"), "1/m", lambda tile: surface.profile_curvature(tile.derivatives)
     ),
-    "curvature": TerrainFactor(N_("General curvature"), "1/m", lambda tile: surface.general_curvature(tile.shape)),
+    "curvature": TerrainFactor(
+        N_("General curvature"), "1/m", lambda tile: surface.general_curvature(tile.derivatives)
+    ),
     "tpi": TerrainFactor(N_("Topographic position (TPI)"), "m", _tpi, settings=("tpi_radius_m",)),
-    "tri": TerrainFactor(N_("Ruggedness (TRI)"), "m", lambda tile: tile.shape[5]),
+    "tri": TerrainFactor(N_("Ruggedness (TRI)"), "m", lambda tile: tile.derivatives[surface.RUGGEDNESS]),
     "relative_position": TerrainFactor(N_("Relative position"), "", _relative_position, settings=("tpi_radius_m",)),
     "flow_direction": TerrainFactor(N_("Flow direction"), "", lambda tile: surface.flow_direction(tile.heights(1))),
     "catchment_area": TerrainFactor(
@@ -129,47 +136,72 @@ TERRAIN = {
 
 
 def terrain_column(name: str) -> Column:
-    column = Column(
-        name=name, kind="continuous", unit=TERRAIN[name].unit, is_terrain=True, logarithmic=name == "catchment_area"
-    )
+    """Return what the values of a terrain factor mean."""
+    column = Column(name=name, kind="continuous", unit=TERRAIN[name].unit, is_terrain=True)
     if name == "flow_direction":
         return column.but(kind="categorical", classes=dict(enumerate(COMPASS, 1)))
-    return column.but(kind="aspect") if name == "aspect" else column
+    if name == "aspect":
+        return column.but(kind="aspect")
+    if name == "catchment_area":
+        return column.but(logarithmic=True)
+    return column
 
 
 def factor_label(column: Column, with_unit: bool = False) -> str:
+    """Return a factor's name as it is shown. A terrain factor's is translated."""
     label = _(TERRAIN[column.name].label) if column.is_terrain and column.name in TERRAIN else column.name
     return f"{label} ({column.unit})" if with_unit and column.unit else label
 
 
 def derive(dem: Raster, names: Sequence[str], settings: TerrainSettings, progress: Progress) -> dict[str, Raster]:
-    """Each factor is cached alone, and those that are missing share one pass over the DEM."""
-    keys = {name: key_of(name, dem, [getattr(settings, key) for key in TERRAIN[name].settings]) for name in names}
-    found = {name: raster for name in names if (raster := load(keys[name], Raster))}
-    missing = [name for name in names if name not in found]
+    """Return the named terrain factors. Each is cached alone, and those that are missing share a pass over the DEM."""
+    keys = {name: _cache_key(name, dem, settings) for name in names}
+    rasters = {}
+    for name in names:
+        raster = load(keys[name], Raster)
+        if raster:
+            rasters[name] = raster
+    missing = [name for name in names if name not in rasters]
+
     # Routing the flow takes one core, so the other factors are made beside it.
-    groups = [[name for name in missing if TERRAIN[name].needs_flow == flows] for flows in (True, False)]
-    groups = [group for group in groups if group]
+    with_flow = [name for name in missing if TERRAIN[name].needs_flow]
+    without_flow = [name for name in missing if not TERRAIN[name].needs_flow]
+    groups = [group for group in (with_flow, without_flow) if group]
     jobs = zip(groups, shared_progress(progress, len(groups)), strict=True)
-    for made in in_parallel(lambda job: _derive_together(dem, settings, *job), jobs):
-        for name, raster in made.items():
+    for derived in in_parallel(lambda job: _derive_together(dem, settings, *job), jobs):
+        for name, raster in derived.items():
             store(keys[name], raster)
-        found |= made
-    return found
+        rasters |= derived
+    return rasters
+
+
+def _cache_key(name: str, dem: Raster, settings: TerrainSettings) -> str:
+    return key_of(name, dem, [getattr(settings, setting) for setting in TERRAIN[name].settings])
 
 
 def _derive_together(dem: Raster, settings: TerrainSettings, names: list[str], progress: Progress) -> dict[str, Raster]:
+    """Derive factors of which either all or none need the flow. Those that are made by tile share one pass."""
     catchment = None
     if TERRAIN[names[0]].needs_flow:
         catchment = hydrology.catchment_area_m2(dem, progress.part(0, 0.7))
         progress = progress.part(0.7, 1)
-    tiled = {name: compute for name in names if (compute := TERRAIN[name].of_tile)}
-    whole = {name: partial(make, dem, settings) for name in names if (make := TERRAIN[name].of_dem)}
+    by_tile = {}
+    by_dem = {}
+    for name in names:
+        factor = TERRAIN[name]
+        if factor.of_tile:
+            by_tile[name] = factor.of_tile
+        if factor.of_dem:
+            by_dem[name] = factor.of_dem
 
     def compute_tile(window: Window) -> list[Array]:
         tile = _Tile(dem, window, settings, catchment)
-        return [compute(tile) for compute in tiled.values()]
+        return [of_tile(tile) for of_tile in by_tile.values()]
 
-    side = TILE_CELLS * (1 if settings.tpi_radius_m / dem.grid.cell_m < TILE_CELLS / 4 else 2)  # a wide halo costs
-    rasters = make_rasters(dem.grid, ["float32"] * len(tiled), compute_tile, progress.part(0, 0.6), side)
-    return dict(zip(tiled, rasters, strict=True)) | {name: make(progress.part(0.6, 1)) for name, make in whole.items()}
+    has_narrow_halo = settings.tpi_radius_m / dem.grid.cell_m < TILE_CELLS / 4
+    side_cells = TILE_CELLS if has_narrow_halo else 2 * TILE_CELLS  # a wide halo costs
+    tiled = make_rasters(dem.grid, ["float32"] * len(by_tile), compute_tile, progress.part(0, 0.6), side_cells)
+    rasters = dict(zip(by_tile, tiled, strict=True))
+    for name, of_dem in by_dem.items():
+        rasters[name] = of_dem(dem, settings, progress.part(0.6, 1))
+    return rasters

@@ -22,24 +22,34 @@ _DOMINANT_SHARE = 0.5
 
 
 def read_inventory(settings: InventorySettings, area: Area) -> Inventory:
-    shapes, name = read_shapes(settings), settings.path.name
-    geometry, table = shapes.moved_to(area.grid.crs).geometry, shapes.columns
+    """Read the events and any known stable sites, and note why each event that is left out is so."""
+    shapes = read_shapes(settings)
+    name = settings.path.name
+    geometry = shapes.moved_to(area.grid.crs).geometry
+    table = shapes.columns
     labels = table.labels(settings.label, settings.event_value) if settings.label else np.ones(len(geometry))
     dates = table.dates(settings.date, settings.date_order) if settings.date else np.full(len(geometry), "NaT", "M8[D]")
 
-    fate = _filter(settings, table, dates)
-    fate[np.isnan(labels)] = EventStatus.NO_LABEL
-    fate[shapely.is_missing(shapes.geometry)] = EventStatus.NO_PLACE
-    rows, cols, shape = covered_cells(CellSpans.of_any(only_where(fate == EventStatus.USED, geometry), area.grid), name)
-    is_inside = np.isin(np.arange(len(fate)), shape[area.inside.at(rows, cols) > 0])
-    fate[(fate == EventStatus.USED) & ~is_inside] = EventStatus.OUTSIDE
+    # Of several reasons to leave an event out, the last one here is given.
+    status = _status_by_date(settings, dates, table.file)
+    if settings.types:
+        status[~_is_of_chosen_type(settings, table)] = EventStatus.OTHER_TYPE
+    status[np.isnan(labels)] = EventStatus.NO_LABEL
+    status[shapely.is_missing(shapes.geometry)] = EventStatus.NO_PLACE
+    is_wanted = status == EventStatus.USED
+    is_inside = _reaches_into(area, only_where(is_wanted, geometry), name)
+    status[is_wanted & ~is_inside] = EventStatus.OUTSIDE
 
-    stable = geometry[labels == 0]
+    is_stable = labels == 0
+    stable = geometry[is_stable]
     if settings.non_events:
         stable = np.append(stable, read_shapes(settings.non_events, area.grid.crs).geometry)
-    geometry, fate, dates = (values[labels != 0] for values in (geometry, fate, dates))
-    marks = shapely.point_on_surface(geometry)
-    events = EventTally(x=shapely.get_x(marks), y=shapely.get_y(marks), fate=fate)
+
+    geometry = geometry[~is_stable]
+    status = status[~is_stable]
+    dates = dates[~is_stable]
+    middles = shapely.point_on_surface(geometry)
+    events = EventTally(x=shapely.get_x(middles), y=shapely.get_y(middles), fate=status)
     if not events.used:
         raise InputError(
             _("{file} has no event inside the study area ({reasons}).").format(
@@ -51,57 +61,69 @@ def read_inventory(settings: InventorySettings, area: Area) -> Inventory:
         file=name,
         crs=crs_name(shapes.crs),
         events=events,
-        outlines=Outlines.of(only_where(fate == EventStatus.USED, geometry)),
+        outlines=Outlines.of(only_where(status == EventStatus.USED, geometry)),
         days=np.where(np.isnat(dates), np.nan, dates.astype(np.int64)),
         stable=Outlines.of(stable) if len(stable) else None,
-        notices=(*events.notices(), *_date_notices(dates[fate == EventStatus.USED])),
+        notices=(*events.notices(), *_date_notices(dates[status == EventStatus.USED])),
     )
 
 
-def covered_cells(runs: CellSpans, name: str) -> tuple[Array, Array, Array]:
-    if runs.cell_count > MAX_EVENT_CELLS:
+def covered_cells(spans: CellSpans, name: str) -> tuple[Array, Array, Array]:
+    """Return the row, the column and the shape of every cell, unless the file `name` covers too many."""
+    if spans.cell_count > MAX_EVENT_CELLS:
         raise InputError(
             _("The shapes of {file} cover more than {limit} million cells.").format(
                 file=name, limit=MAX_EVENT_CELLS // 10**6
             ),
             _("Remove any polygon that outlines the whole area, or choose a larger cell size."),
         )
-    return runs.cells()
+    return spans.cells()
 
 
-def _filter(settings: InventorySettings, table: Columns, dates: Array) -> Array:
-    fate = np.full(len(dates), EventStatus.USED)
+def _reaches_into(area: Area, geometry: Array, name: str) -> Array:
+    """Mark the shapes that have a cell inside the area."""
+    rows, cols, shape_of_cell = covered_cells(CellSpans.of_any(geometry, area.grid), name)
+    return np.isin(np.arange(len(geometry)), shape_of_cell[area.inside.at(rows, cols) > 0])
+
+
+def _status_by_date(settings: InventorySettings, dates: Array, name: str) -> Array:
+    """Return the status of each event after the filter by date."""
+    status = np.full(len(dates), EventStatus.USED)
     if settings.date_from or settings.date_to:
         if not settings.date:
-            raise needs_dates(table.file)
-        fate[np.isnat(dates)] = EventStatus.NO_DATE
-        fate[dates < first_day(settings.date_from or "0001")] = EventStatus.OTHER_DATE
-        fate[dates > last_day(settings.date_to or "9998")] = EventStatus.OTHER_DATE
-    if settings.types:
-        if not settings.type:
+            raise needs_dates(name)
+        status[np.isnat(dates)] = EventStatus.NO_DATE
+        status[dates < first_day(settings.date_from or "0001")] = EventStatus.OTHER_DATE
+        status[dates > last_day(settings.date_to or "9998")] = EventStatus.OTHER_DATE
+    return status
+
+
+def _is_of_chosen_type(settings: InventorySettings, table: Columns) -> Array:
+    if not settings.type:
+        raise InputError(
+            _("Types of events are chosen, but not their column in {file}.").format(file=table.file),
+            _("Set the type column to one of: {names}.").format(names=listed(table.cells)),
+        )
+    texts = table.texts(settings.type)
+    types = np.array([plain_name(text) for text in texts])
+    for wanted in settings.types:
+        if plain_name(wanted) not in types:
             raise InputError(
-                _("Types of events are chosen, but not their column in {file}.").format(file=table.file),
-                _("Set the type column to one of: {names}.").format(names=listed(table.cells)),
+                _("{file} has no event of the type {name}.").format(file=table.file, name=wanted),
+                _("Choose one of: {names}.").format(names=listed(sorted(set(texts) - {""}))),
             )
-        texts = table.texts(settings.type)
-        kinds = np.array([plain_name(text) for text in texts])
-        for wanted in settings.types:
-            if plain_name(wanted) not in kinds:
-                raise InputError(
-                    _("{file} has no event of the type {name}.").format(file=table.file, name=wanted),
-                    _("Choose one of: {names}.").format(names=listed(sorted(set(texts) - {""}))),
-                )
-        fate[~np.isin(kinds, [plain_name(wanted) for wanted in settings.types])] = EventStatus.OTHER_TYPE
-    return fate
+    return np.isin(types, [plain_name(wanted) for wanted in settings.types])
 
 
 def needs_dates(name: str) -> InputError:
+    """Return the error for an inventory that lacks the dates which a setting needs."""
     return InputError(
         _("The events of {file} have no dates.").format(file=name), _("Choose the inventory's date column.")
     )
 
 
 def _date_notices(dates: Array) -> tuple[Notice, ...]:
+    """Warn if most of the events date from one day."""
     days, counts = np.unique(dates[~np.isnat(dates)], return_counts=True)
     if not len(days) or counts.max() <= _DOMINANT_SHARE * len(dates):
         return ()

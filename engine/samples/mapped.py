@@ -1,6 +1,6 @@
 """The samples of a study with an area, factors and an inventory."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -8,20 +8,19 @@ import shapely
 from scipy.spatial import KDTree
 
 from engine.core.errors import InputError
-from engine.core.grid import Grid
 from engine.core.i18n import _
 from engine.core.progress import Progress
-from engine.core.records import Array, notice
+from engine.core.raster import Raster
+from engine.core.records import Array, Notice, notice
 from engine.core.seeds import random_stream
 from engine.factors.outlines import Outlines
 from engine.factors.records import Area, FactorStack
 from engine.samples.drawing import draw_cells, read_cells
-from engine.samples.events import CellRule, EventCells, choose_cells, repeats_of
-from engine.samples.inventory import needs_dates
+from engine.samples.events import CellRule, EventCells, choose_cells
 from engine.samples.non_events import clear_of, draw_non_events, hull_of, within
-from engine.samples.records import MAX_SAMPLES, MIN_EVENTS, EventStatus, EventTally, Inventory, Samples
-from engine.samples.splits import split_rows
-from engine.sources.dates import first_day
+from engine.samples.records import MIN_EVENTS, Cells, Inventory, Samples
+from engine.samples.sampled_events import SampledEvents, sample_events
+from engine.samples.splits import LabelledRows, Split, split_at_random, split_by_space, split_by_time
 from engine.sources.vectors import read_polygons
 from engine.study.settings import Study
 
@@ -30,172 +29,223 @@ REFIT_RATIO = 5
 _MAX_SPARE_CELLS = 100_000  # past this, more non-events only cost time
 
 
+@dataclass(frozen=True)
+class _Ground:
+    """The assessed cells on which events were looked for."""
+
+    mask: Raster
+    polygons: Array | None  # what bounds them, unless they are the whole area
+    is_inventory_outline: bool = False  # a guess, for want of a boundary or a surveyed area
+
+
+@dataclass(frozen=True)
+class _NonEvents:
+    """The non-events that go with the earlier events."""
+
+    table: pd.DataFrame
+    ground: _Ground  # where they come from
+    spare: Cells | None = None  # more of them, for the refit
+    stand_ins: Array | None = None  # points of the same ground that do not hang on the seed, to lay out the split
+    notices: tuple[Notice, ...] = ()
+
+
 def draw_samples(study: Study, area: Area, inventory: Inventory, stack: FactorStack, progress: Progress) -> Samples:
-    grid, settings, name = stack.grid, study.sampling, inventory.file
-    surveyed = read_polygons(study.area.surveyed, grid.crs).geometry if study.area.surveyed else None
-    usable = ground = within(stack.assessed, surveyed)
+    """Choose the events' cells and the non-events, read the factors there, and split them."""
+    usable = _usable_ground(study, stack)
     rule = CellRule.of(study, area)
-
-    def cells_of(parts: Array, owner: Array, purpose: str) -> EventCells:
-        return choose_cells(parts, owner, usable, rule, random_stream(0, purpose), name)  # the split hangs on them
-
-    parts, owner = inventory.outlines.parts(), inventory.outlines.shape_of_part
-    fate, is_earlier, is_later = _sort_by_time(study, inventory, parts, grid)
-    events = cells_of(parts[is_earlier], owner[is_earlier], "events")
-    later = cells_of(parts[is_later], owner[is_later], "later events")
-    fate[np.append(events.headless, later.headless)] = EventStatus.NO_START
-    tally = _tally(inventory.events, fate, np.append(events.shapes, later.shapes), surveyed)
-    _check_size(events, later, tally, study, name)
+    events = sample_events(study, inventory, usable.mask, usable.polygons, rule)
     progress(0.2)
+    _check_starting_zones(rule, events.parts, inventory.file)
 
-    wanted, spare, notices = (
-        round(settings.ratio * len(events.rows)),
-        None,
-        tally.notices(inventory.events.read - inventory.events.used),
+    if inventory.stable:
+        non_events = _non_events_at_stable_sites(inventory.stable, events, usable, rule, inventory.file)
+    elif usable.polygons is None and not study.area.boundary:
+        non_events = _non_events_within_outline(study, stack, events, usable)
+    else:
+        non_events = _non_events_at_random(study, stack, events, usable, refit_mask=usable.mask)
+    table = _joined(_event_table(events.earlier), non_events.table)
+    _check_non_event_count(table, inventory.file)
+    earlier_count = len(table)
+    if events.has_later:
+        table = _joined(table, _event_table(events.later), _later_non_events(study, events.later, usable))
+    progress(0.5)
+
+    cells = read_cells(stack, table.row.to_numpy(), table.col.to_numpy())
+    xy = np.column_stack([cells.x, cells.y])
+    weight = table.weight.to_numpy()
+    labelled = LabelledRows(is_event=weight > 0, group=table.group.to_numpy(), event_count=len(events.earlier.shapes))
+    split = _split(study, labelled, xy, earlier_count, non_events.stand_ins)
+    progress(0.7)
+
+    ground = non_events.ground
+    area_cells, area_nearest_row = _sample_area(stack, ground, xy[:earlier_count], study.seed)
+    notices = events.tally.notices(known=inventory.events.read - inventory.events.used)
+    notices += non_events.notices
+    if ground.is_inventory_outline:
+        notices.append(_extrapolation_notice(is_surveyed=area_nearest_row >= 0))
+    notices += split.notices
+    return Samples(
+        columns=stack.columns,
+        rows=cells,
+        is_event=labelled.is_event,
+        event_weight=weight,
+        group=labelled.group,
+        is_test=split.is_test,
+        folds=split.folds,
+        split=study.validation.split,
+        is_random_test=split.is_random_test,
+        area=area_cells,
+        area_nearest_row=area_nearest_row,
+        spare=non_events.spare,
+        surveyed=None if ground.polygons is None else Outlines.of(ground.polygons),
+        events=events.tally,
+        notices=tuple(notices),
     )
-    if rule.how == "top" and not area.dem and shapely.get_dimensions(parts).any():
+
+
+def _usable_ground(study: Study, stack: FactorStack) -> _Ground:
+    """Return the assessed cells, cut to the surveyed area if the study has one."""
+    if not study.area.surveyed:
+        return _Ground(stack.assessed, None)
+    polygons = read_polygons(study.area.surveyed, stack.grid.crs).geometry
+    return _Ground(within(stack.assessed, polygons), polygons)
+
+
+def _non_events_at_stable_sites(
+    sites: Outlines, events: SampledEvents, usable: _Ground, rule: CellRule, name: str
+) -> _NonEvents:
+    """Take the non-events from the user's own stable sites."""
+    if rule.method == "top":
+        rule = replace(rule, method="several")  # stable ground has no runout
+    mask = clear_of(usable.mask, events.parts[events.is_known])
+    stable = choose_cells(sites.parts(), sites.shape_of_part, mask, rule, random_stream(0, "stable"), name)
+    notices = []
+    lost_count = len(np.unique(sites.shape_of_part)) - len(stable.shapes)
+    if lost_count:
+        notices.append(
+            notice(
+                "{count} of your non-events lie on an event, outside the area or in a gap, and are left out.",
+                count=lost_count,
+            )
+        )
+    table = _non_event_table(stable.rows, stable.cols).assign(group=stable.group)
+    return _NonEvents(table, usable, notices=tuple(notices))
+
+
+def _non_events_within_outline(study: Study, stack: FactorStack, events: SampledEvents, usable: _Ground) -> _NonEvents:
+    """Draw the non-events from within the outline of the inventory, since nothing says where events were looked for."""
+    outline = hull_of(events.parts[events.is_sampled_earlier], stack.grid.cell_m)
+    ground = _Ground(within(usable.mask, outline), outline, is_inventory_outline=True)
+    refit_mask = ground.mask
+    if events.has_later:  # the refit knows the later events too, and the ground on which they lie
+        refit_mask = within(usable.mask, hull_of(events.parts[events.is_sampled], stack.grid.cell_m))
+    return _non_events_at_random(study, stack, events, ground, refit_mask)
+
+
+def _non_events_at_random(
+    study: Study, stack: FactorStack, events: SampledEvents, ground: _Ground, refit_mask: Raster
+) -> _NonEvents:
+    """Draw the non-events from `ground`, with spare ones for the refit.
+
+    After a split by time the spare ones are a draw of their own, from `refit_mask`, which avoids the later events too.
+    """
+    settings = study.sampling
+    earlier = events.earlier
+    wanted = round(settings.ratio * len(earlier.rows))
+    refit_count = REFIT_RATIO * (len(earlier.rows) + len(events.later.rows))
+    spare_count = min(max(refit_count - wanted, 0), _MAX_SPARE_CELLS)
+    known_parts = events.parts[events.is_known]
+    rng = random_stream(study.seed, "non-events")
+    if events.has_later:
+        rows, cols = draw_non_events(stack, ground.mask, known_parts, earlier, wanted, settings, rng)
+        spare_rows, spare_cols = draw_non_events(stack, refit_mask, events.parts, earlier, spare_count, settings, rng)
+    else:
+        rows, cols = draw_non_events(stack, ground.mask, known_parts, earlier, wanted + spare_count, settings, rng)
+        spare_rows = rows[wanted:]
+        spare_cols = cols[wanted:]
+
+    notices = []
+    if len(rows) < wanted:
+        notices.append(
+            notice("Only {found} cells can be non-events, of {wanted} wanted.", found=len(rows), wanted=wanted)
+        )
+    return _NonEvents(
+        table=_non_event_table(rows[:wanted], cols[:wanted]),
+        ground=ground,
+        spare=read_cells(stack, spare_rows, spare_cols) if len(spare_rows) else None,
+        stand_ins=_stand_ins(ground.mask, count=len(np.unique(earlier.group))),
+        notices=tuple(notices),
+    )
+
+
+def _stand_ins(mask: Raster, count: int) -> Array:
+    """Return x and y of random cells that are the same for every seed."""
+    rows, cols = draw_cells(mask, np.array([count]), random_stream(0, "layout"))
+    return np.column_stack(mask.grid.centres(rows, cols))
+
+
+def _later_non_events(study: Study, later: EventCells, usable: _Ground) -> pd.DataFrame:
+    """Draw cells from anywhere, since the later events are tested against the whole area."""
+    count = round(study.sampling.ratio * len(later.rows)) + MIN_EVENTS
+    rows, cols = draw_cells(usable.mask, np.array([count]), random_stream(study.seed, "later area"))
+    return _non_event_table(rows, cols)
+
+
+def _split(study: Study, rows: LabelledRows, xy: Array, earlier_count: int, stand_ins: Array | None) -> Split:
+    settings = study.validation
+    if settings.split == "random":
+        return split_at_random(rows, settings, study.seed)
+    if settings.split == "time":
+        is_later = np.arange(len(xy)) >= earlier_count
+        return split_by_time(rows, xy, is_later, settings, study.seed, stand_ins)
+    return split_by_space(rows, xy, settings, study.seed, stand_ins)
+
+
+def _sample_area(stack: FactorStack, ground: _Ground, sample_xy: Array, seed: int) -> tuple[Cells, Array]:
+    """Return an even sample of all assessed cells, and the nearest sample row of each, or -1 off the ground."""
+    rows, cols = draw_cells(stack.assessed, np.array([AREA_SAMPLE_CELLS]), random_stream(seed, "area"))
+    cells = read_cells(stack, rows, cols)
+    _distances, nearest_row = KDTree(sample_xy).query(np.column_stack([cells.x, cells.y]))
+    return cells, np.where(ground.mask.at(rows, cols) > 0, nearest_row, -1)
+
+
+def _event_table(cells: EventCells) -> pd.DataFrame:
+    return pd.DataFrame({"row": cells.rows, "col": cells.cols, "weight": cells.weight, "group": cells.group})
+
+
+def _non_event_table(rows: Array, cols: Array) -> pd.DataFrame:
+    """Return a table of cells that stand for no event, each in a group of its own."""
+    return pd.DataFrame({"row": rows, "col": cols, "weight": 0.0, "group": np.arange(len(rows))})
+
+
+def _joined(*tables: pd.DataFrame) -> pd.DataFrame:
+    """Join tables of samples, drop each non-event whose cell is already taken, and number the groups anew."""
+    table = pd.concat(tables, keys=range(len(tables)), names=["origin"])
+    table = table[(table.weight > 0) | ~table.duplicated(["row", "col"])]
+    return table.assign(group=table.groupby(["origin", "group"]).ngroup()).reset_index(drop=True)
+
+
+def _extrapolation_notice(is_surveyed: Array) -> Notice:
+    return notice(
+        "No boundary or surveyed area is given, so non-events come from within the outline of the inventory. "
+        "On the other {share}% of the area the map is extrapolated.",
+        share=round(100 * (1 - is_surveyed.mean())),
+    )
+
+
+def _check_starting_zones(rule: CellRule, parts: Array, name: str) -> None:
+    if rule.method == "top" and not rule.dem and shapely.get_dimensions(parts).any():
         raise InputError(
             _("Without an elevation model, the starting zones of the polygons of {file} cannot be found.").format(
                 file=name
             ),
             _("Add one or, if the polygons hold no runout, choose other cells per polygon (cells)."),
         )
-    known = parts[is_earlier | np.isnan(inventory.days[owner])]  # no non-event lies on them
-    if inventory.stable:
-        sites, site = inventory.stable.parts(), inventory.stable.shape_of_part
-        anywhere_on = replace(rule, how="several") if rule.how == "top" else rule  # stable ground has no runout
-        stable = choose_cells(sites, site, clear_of(usable, known), anywhere_on, random_stream(0, "stable"), name)
-        if lost := len(np.unique(site)) - len(stable.shapes):
-            notices.append(
-                notice(
-                    "{count} of your non-events lie on an event, outside the area or in a gap, and are left out.",
-                    count=lost,
-                )
-            )
-        others, scatter = _rows(stable.rows, stable.cols, group=stable.group), None
-    else:
-        if by_outline := surveyed is None and not study.area.boundary:
-            surveyed = hull_of(parts[is_earlier & np.isin(owner, events.shapes)], grid.cell_m)
-            ground = within(usable, surveyed)
-        extra = min(max(REFIT_RATIO * (len(events.rows) + len(later.rows)) - wanted, 0), _MAX_SPARE_CELLS)
-        rng = random_stream(study.seed, "non-events")
-        rows, cols = draw_non_events(
-            stack, ground, known, events, wanted + extra * (not len(later.rows)), settings, rng
-        )
-        others = _rows(rows[:wanted], cols[:wanted])
-        like_non_events = np.array([len(np.unique(events.group))])
-        scatter = np.column_stack(grid.centres(*draw_cells(ground, like_non_events, random_stream(0, "layout"))))
-        more = rows[wanted:], cols[wanted:]
-        if len(later.rows):  # the refit knows the later events too, and the ground on which they lie
-            sampled = parts[np.isin(owner, np.append(events.shapes, later.shapes))]
-            wider = within(usable, hull_of(sampled, grid.cell_m)) if by_outline else ground
-            more = draw_non_events(stack, wider, parts, events, extra, settings, rng)
-        spare = read_cells(stack, *more) if len(more[0]) else None
-        if len(rows) < wanted:
-            notices.append(
-                notice("Only {found} cells can be non-events, of {wanted} wanted.", found=len(rows), wanted=wanted)
-            )
-    table = _joined(_rows(events.rows, events.cols, events.weight, events.group), others)
+
+
+def _check_non_event_count(table: pd.DataFrame, name: str) -> None:
     if (table.weight == 0).sum() < MIN_EVENTS:
         raise InputError(
             _("With the events of {file}, too little ground is left for non-events.").format(file=name),
             _("Remove any polygon that covers the whole area, narrow the buffer, or check your own non-events."),
         )
-    earlier_count = len(table)
-    if len(later.rows):  # they are tested against the whole area
-        count = np.array([round(settings.ratio * len(later.rows)) + MIN_EVENTS])
-        anywhere = _rows(*draw_cells(usable, count, random_stream(study.seed, "later area")))
-        table = _joined(table, _rows(later.rows, later.cols, later.weight, later.group), anywhere)
-    progress(0.5)
-
-    cells, split_by = read_cells(stack, table.row.to_numpy(), table.col.to_numpy()), study.validation.split
-    places, is_event, group = np.column_stack([cells.x, cells.y]), table.weight.to_numpy() > 0, table.group.to_numpy()
-    split = split_rows(
-        None if split_by == "random" else places, is_event, group, len(events.shapes), study.validation, study.seed,
-        np.arange(len(table)) >= earlier_count if split_by == "time" else None, scatter,
-    )  # fmt: skip
-    progress(0.7)
-
-    rows, cols = draw_cells(stack.assessed, np.array([AREA_SAMPLE_CELLS]), random_stream(study.seed, "area"))
-    whole, is_surveyed = read_cells(stack, rows, cols), ground.at(rows, cols) > 0
-    nearest = KDTree(places[:earlier_count]).query(np.column_stack([whole.x, whole.y]))[1]
-    if ground is not usable:
-        notices.append(
-            notice(
-                "No boundary or surveyed area is given, so non-events come from within the outline of the inventory. "
-                "On the other {share}% of the area the map is extrapolated.",
-                share=round(100 * (1 - is_surveyed.mean())),
-            )
-        )
-    return Samples(
-        columns=stack.columns, rows=cells, is_event=is_event, event_weight=table.weight.to_numpy(), group=group,
-        is_test=split.is_test, folds=split.folds, split=split_by, is_random_test=split.is_random_test, area=whole,
-        area_nearest_row=np.where(is_surveyed, nearest, -1), spare=spare, events=tally,
-        surveyed=None if surveyed is None else Outlines.of(surveyed), notices=(*notices, *split.notices),
-    )  # fmt: skip
-
-
-def _rows(rows: Array, cols: Array, weight: Array | float = 0.0, group: Array | None = None) -> pd.DataFrame:
-    """By default non-events, each a group of its own."""
-    return pd.DataFrame(
-        {"row": rows, "col": cols, "weight": weight, "group": np.arange(len(rows)) if group is None else group}
-    )
-
-
-def _joined(*tables: pd.DataFrame) -> pd.DataFrame:
-    """A non-event in a cell that is already taken goes. Groups are numbered anew."""
-    table = pd.concat(tables, keys=range(len(tables)), names=["origin"])
-    table = table[(table.weight > 0) | ~table.duplicated(["row", "col"])]
-    return table.assign(group=table.groupby(["origin", "group"]).ngroup()).reset_index(drop=True)
-
-
-def _sort_by_time(study: Study, inventory: Inventory, parts: Array, grid: Grid) -> tuple[Array, Array, Array]:
-    """The fate of each event, the parts that train, and the parts that test a split by time."""
-    fate, owner = inventory.events.fate.copy(), inventory.outlines.shape_of_part
-    if study.validation.split != "time":
-        return fate, owner >= 0, owner < 0
-    if np.isnan(inventory.days).all():
-        raise needs_dates(inventory.file)
-    if not study.validation.test_from:
-        raise InputError(_("A split by time needs a date."), _("Set the date from which events are for the test."))
-    start = first_day(study.validation.test_from).astype(np.int64)
-    is_earlier, is_later = inventory.days[owner] < start, inventory.days[owner] >= start
-    fate[owner[~is_earlier & ~is_later]] = EventStatus.NO_DATE
-    fate[owner[is_later][repeats_of(parts[is_later], parts[is_earlier], grid)]] = EventStatus.REACTIVATED
-    return fate, is_earlier, is_later & (fate[owner] == EventStatus.USED)
-
-
-def _tally(events: EventTally, fate: Array, sampled: Array, surveyed: Array | None) -> EventTally:
-    lost = np.setdiff1d(np.flatnonzero(fate == EventStatus.USED), sampled)
-    fate[lost] = EventStatus.IN_GAP
-    if surveyed is not None:
-        inside = shapely.STRtree(surveyed).query(shapely.points(events.x[lost], events.y[lost]), "intersects")[0]
-        fate[np.delete(lost, inside)] = EventStatus.UNSURVEYED
-    return events.but(fate=fate)
-
-
-def _check_size(events: EventCells, later: EventCells, tally: EventTally, study: Study, name: str) -> None:
-    if study.validation.split == "time" and min(len(events.rows), len(later.rows)) < MIN_EVENTS:
-        raise InputError(
-            _("{file} has {earlier} usable events before {date}, and {later} from then on.").format(
-                file=name, earlier=len(events.shapes), later=len(later.shapes), date=study.validation.test_from
-            ),
-            _("Choose a date with at least {least} on each side.").format(least=MIN_EVENTS),
-        )
-    if len(events.rows) < MIN_EVENTS:
-        raise InputError(
-            _("{file} gives only {count} event samples, and at least {least} are needed.").format(
-                file=name, count=len(events.rows), least=MIN_EVENTS
-            )
-            + (f" ({tally.reasons()})" if tally.dropped() else ""),
-            _("Map more events, or check the boundary, the filters and the gaps of your layers."),
-        )
-    if (len(events.rows) + len(later.rows)) * (1 + study.sampling.ratio) > MAX_SAMPLES:
-        raise too_many_samples(name)
-
-
-def too_many_samples(name: str) -> InputError:
-    return InputError(
-        _("{file} would give more than {limit} million samples.").format(file=name, limit=MAX_SAMPLES // 10**6),
-        _("Take fewer cells per polygon, fewer non-events or fewer rows."),
-    )

@@ -21,21 +21,23 @@ from engine.study.method import SamplingSettings
 _STRATA_OF_NUMBERS = 5
 
 
-def within(mask: Raster, polygons: Array | None) -> Raster:
-    if polygons is None:
-        return mask
-    runs = CellSpans.of_polygons(polygons, mask.grid)
-    return make_raster(mask.grid, lambda tile: mask.read(tile) * runs.paint(tile), dtype="uint8")
+def within(mask: Raster, polygons: Array) -> Raster:
+    """Return the part of a mask that lies inside the polygons."""
+    spans = CellSpans.of_polygons(polygons, mask.grid)
+    return make_raster(mask.grid, lambda tile: mask.read(tile) * spans.paint(tile), dtype="uint8")
 
 
 def clear_of(mask: Raster, parts: Array) -> Raster:
-    runs = CellSpans.of_any(parts, mask.grid)
-    return make_raster(mask.grid, lambda tile: mask.read(tile) * ~runs.paint(tile), dtype="uint8")
+    """Return a mask without the cells under the parts."""
+    spans = CellSpans.of_any(parts, mask.grid)
+    return make_raster(mask.grid, lambda tile: mask.read(tile) * ~spans.paint(tile), dtype="uint8")
 
 
 def hull_of(parts: Array, cell_m: float) -> Array:
-    hull = shapely.convex_hull(shapely.linestrings(np.vstack([shapely.get_coordinates(parts)] * 2)))
-    return np.array([hull.buffer(3 * cell_m)])
+    """Return the convex hull of the parts, widened by three cells, as an array of one polygon."""
+    points = shapely.get_coordinates(parts)
+    line = shapely.linestrings(np.vstack([points, points]))  # twice, since a line needs two points
+    return np.array([shapely.convex_hull(line).buffer(3 * cell_m)])
 
 
 def draw_non_events(
@@ -47,10 +49,13 @@ def draw_non_events(
     settings: SamplingSettings,
     rng: np.random.Generator,
 ) -> tuple[Array, Array]:
-    """Up to `count` cells of `ground`, away from all of each event and not only from its samples."""
-    grid, taken = stack.grid, CellSpans.of_any(event_parts, stack.grid)
-    radius = 0.0 if settings.buffer_m == 0 else radius_in_cells(settings.buffer_m or 0, grid.cell_m)
-    by_slope = (settings.min_slope_deg, settings.max_slope_deg) != (0, 90)
+    """Draw up to `count` cells of `ground`, away from all of each event and not only from its samples."""
+    grid = stack.grid
+    event_spans = CellSpans.of_any(event_parts, grid)
+    buffer_cells = 0.0
+    if settings.buffer_m != 0:  # if it is not set, the buffer is the eight neighbours
+        buffer_cells = radius_in_cells(settings.buffer_m or 0, grid.cell_m)
+    by_slope = settings.min_slope_deg != 0 or settings.max_slope_deg != 90
     if by_slope and not stack.slope:
         raise InputError(
             _("Non-events cannot be chosen by slope without an elevation model."), _("Add one, or reset the limits.")
@@ -58,16 +63,21 @@ def draw_non_events(
     strata = _Strata(stack, settings.strata, events) if settings.strata else None
 
     def eligible(tile: Window) -> Array:
-        cells, on_event = ground.read(tile) > 0, taken.paint(tile, halo=int(radius))
+        """Return the stratum of each cell that may be drawn, and 0 for the others."""
+        is_eligible = ground.read(tile) > 0
+        on_event = event_spans.paint(tile, halo=int(buffer_cells))
         if on_event.any():
-            cells &= disc_sums(on_event.astype(np.float32), radius) == 0
+            is_eligible &= disc_sums(on_event.astype(np.float32), buffer_cells) == 0
         if by_slope and stack.slope:
-            slope = stack.slope.read(tile)
-            cells &= (slope >= settings.min_slope_deg) & (slope <= settings.max_slope_deg)
-        return cells * strata.of(strata.raster.read(tile)) if strata else cells
+            slope_deg = stack.slope.read(tile)
+            is_eligible &= (slope_deg >= settings.min_slope_deg) & (slope_deg <= settings.max_slope_deg)
+        if strata:
+            return is_eligible * strata.stratum_of(strata.raster.read(tile))
+        return is_eligible
 
     shares = strata.event_shares if strata else np.ones(1)
-    return draw_cells(make_raster(grid, eligible, dtype="uint8"), np.ceil(shares * count).astype(int), rng)
+    wanted_per_stratum = np.ceil(shares * count).astype(int)
+    return draw_cells(make_raster(grid, eligible, dtype="uint8"), wanted_per_stratum, rng)
 
 
 class _Strata:
@@ -80,14 +90,15 @@ class _Strata:
                 _("There is no factor {name}.").format(name=name),
                 _("Choose one of: {names}.").format(names=listed(factors)),
             )
-        self.raster, column = factors[name].raster, factors[name].column
+        self.raster = factors[name].raster
+        classes = factors[name].column.classes
         values = self.raster.at(events.rows, events.cols)
-        self._breaks = (
-            np.array(sorted(column.classes)[:-1])
-            if column.classes
-            else find_breaks(values, "quantiles", _STRATA_OF_NUMBERS)
-        )
-        self.event_shares = np.bincount(self.of(values))[1:] / len(values)
+        if classes:
+            self._breaks = np.array(sorted(classes)[:-1])
+        else:
+            self._breaks = find_breaks(values, "quantiles", _STRATA_OF_NUMBERS)
+        self.event_shares = np.bincount(self.stratum_of(values))[1:] / len(values)
 
-    def of(self, values: Array) -> Array:
+    def stratum_of(self, values: Array) -> Array:
+        """Return the stratum of each of the factor's values."""
         return classify(values, self._breaks) + 1

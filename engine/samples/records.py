@@ -28,18 +28,19 @@ class TrainingRows:
 
     @property
     def weights(self) -> Array:
-        """Events weigh 1, and the non-events together weigh as much as the events."""
-        events = self.is_event.sum()
-        return np.where(self.is_event, 1.0, events / max(len(self.is_event) - events, 1))
+        """Return each row's weight. Events weigh 1, and the non-events together weigh as much as the events."""
+        event_count = self.is_event.sum()
+        non_event_count = len(self.is_event) - event_count
+        return np.where(self.is_event, 1.0, event_count / max(non_event_count, 1))
 
     def at_most(self, count: int, seed: int) -> "TrainingRows":
-        """A random share of them, with both labels equally many as far as they go."""
+        """Return up to `count` random rows, with both labels equally many as far as they go."""
         if len(self.values) <= count:
             return self
         rng = random_stream(seed, "fewer rows")
-        kept = np.concatenate(
-            [rng.permutation(np.flatnonzero(self.is_event == side))[: count // 2] for side in (True, False)]
-        )
+        events = rng.permutation(np.flatnonzero(self.is_event))
+        non_events = rng.permutation(np.flatnonzero(~self.is_event))
+        kept = np.concatenate([events[: count // 2], non_events[: count // 2]])
         return replace(self, values=self.values[kept], is_event=self.is_event[kept])
 
 
@@ -95,7 +96,7 @@ EVENT_STATUS_LABELS = {
 
 
 class EventTally(Record):
-    """A point for each event that was read (NaN if it has none), and its fate."""
+    """A point for each event that was read (NaN if it has none), and in `fate` its `EventStatus`."""
 
     x: Floats
     y: Floats
@@ -116,15 +117,15 @@ class EventTally(Record):
         return int((self.fate == EventStatus.USED).sum())
 
     def dropped(self) -> dict[str, int]:
-        """How many for each reason, in the user's language."""
-        fates, counts = np.unique(self.fate[self.fate != EventStatus.USED], return_counts=True)
-        return {
-            _(EVENT_STATUS_LABELS[EventStatus(fate)]): int(count) for fate, count in zip(fates, counts, strict=True)
-        }
+        """Return how many events are left out for each reason, in the user's language."""
+        statuses, counts = np.unique(self.fate[self.fate != EventStatus.USED], return_counts=True)
+        labels = [_(EVENT_STATUS_LABELS[EventStatus(status)]) for status in statuses]
+        return dict(zip(labels, counts.tolist(), strict=True))
 
     def notices(self, known: int = 0) -> list[Notice]:
-        """If more are unused than the `known` ones, of which an earlier step has told."""
-        if (dropped := self.read - self.used) <= known:
+        """Return a notice if more events are unused than the `known` ones, of which an earlier step has told."""
+        dropped = self.read - self.used
+        if dropped <= known:
             return []
         return [
             notice(
@@ -135,6 +136,7 @@ class EventTally(Record):
         ]
 
     def reasons(self) -> str:
+        """Return the reasons for leaving events out, with their counts, as one line of text."""
         return "; ".join(f"{reason}: {count}" for reason, count in self.dropped().items())
 
 
@@ -151,6 +153,8 @@ class Inventory(Record):
 
 
 class Samples(Record):
+    """The events and non-events with their factor values, their test set and their folds."""
+
     columns: tuple[Column, ...]
     rows: Cells
     is_event: Flags
@@ -185,15 +189,21 @@ class Samples(Record):
         return int(self.folds.max()) + 1
 
     def fold_masks(self) -> list[tuple[Array, Array]]:
-        """The rows to train on and the rows held out, for each fold of each repeat in turn."""
-        return [
-            ((folds != fold) & (folds >= 0), folds == fold) for folds in self.folds for fold in range(self.fold_count)
-        ]
+        """Return the rows to train on and the rows held out, for each fold of each repeat in turn."""
+        masks = []
+        for fold_of_row in self.folds:
+            for fold in range(self.fold_count):
+                is_held_out = fold_of_row == fold
+                masks.append((~is_held_out & (fold_of_row >= 0), is_held_out))
+        return masks
 
     def training_rows(self, mask: Array) -> TrainingRows:
-        """The rows under `mask`, with the part of the area that lies nearest to them."""
-        values, is_event = self.rows.values[mask], self.is_event[mask]
+        """Return the rows under `mask`, with the part of the area that lies nearest to them."""
+        values = self.rows.values[mask]
+        is_event = self.is_event[mask]
         area_values = values[~is_event]
-        if self.area is not None and (near := (self.area_nearest_row >= 0) & mask[self.area_nearest_row]).any():
-            area_values = self.area.values[near]
+        if self.area is not None:
+            is_near = (self.area_nearest_row >= 0) & mask[self.area_nearest_row]
+            if is_near.any():
+                area_values = self.area.values[is_near]
         return TrainingRows(self.columns, values, is_event, area_values)

@@ -17,12 +17,29 @@ from engine.core.seeds import random_stream
 from engine.study.method import ValidationSettings
 
 FEW_EVENTS = 300  # below this a test set says more about its luck than about the model
-_TEST_BLOCKS, _REGIONS = 60, 6
+_USUAL_TEST_SHARE = 0.3
+_REPEATS_WITH_FEW_EVENTS = 5
+_TEST_BLOCKS = 60
+_REGIONS = 6  # the test blocks are spread evenly over these
+_TEST_SET_TRIALS = 4000
 _REDRAWS = 50
+_LEAST_BLOCKS_PER_FOLD = 4
+_MAX_CLUSTERED_POINTS = 20_000
+
+
+@dataclass(frozen=True)
+class LabelledRows:
+    """The rows that are to be split."""
+
+    is_event: Array
+    group: Array  # rows that share a group stay on one side
+    event_count: int  # of whole events, each of which may have several rows
 
 
 @dataclass(frozen=True)
 class Split:
+    """The test set and the folds of each row. The fields mean the same as those of `Samples`."""
+
     is_test: Array
     folds: Array
     is_random_test: Array
@@ -30,110 +47,225 @@ class Split:
 
 
 @dataclass(frozen=True)
-class _Groups:
+class _LocatedGroups:
+    """Groups of rows, each as one point."""
+
     centres: Array
     counts: Array  # non-event rows and event rows
 
-    def __getitem__(self, chosen: Array) -> "_Groups":
-        return _Groups(self.centres[chosen], self.counts[chosen])
-
-    def totals(self, parts: Array, count: int) -> Array:
-        return np.column_stack([np.bincount(parts, side, count) for side in self.counts.T])
+    def __getitem__(self, chosen: Array) -> "_LocatedGroups":
+        return _LocatedGroups(self.centres[chosen], self.counts[chosen])
 
     def clusters(self, count: int, rng: np.random.Generator) -> Array:
-        """The centres that k-means finds."""
-        some = self.centres[rng.permutation(len(self.centres))[:20_000]]
+        """Return the centres that k-means finds."""
+        some = self.centres[rng.permutation(len(self.centres))[:_MAX_CLUSTERED_POINTS]]
         with warnings.catch_warnings(action="ignore"):  # an empty cluster fails the caller's own check
             return np.asarray(kmeans2(some, some[:count], 30, minit="matrix")[0])
 
     def nearest(self, clusters: Array) -> Array:
+        """Return the index of the cluster that is nearest to each group."""
         return np.asarray(vq(self.centres, clusters)[0])
 
 
-def split_rows(
-    places: Array | None,
-    is_event: Array,
-    group: Array,
-    event_count: int,
+def split_at_random(rows: LabelledRows, settings: ValidationSettings, seed: int) -> Split:
+    """Deal the groups into a test set and folds at random, with both labels in proportion."""
+    group_of_row, counts = _count_labels(rows)
+    is_test = np.zeros(len(counts), bool)
+    share = _test_share(rows, settings)
+    if share:
+        is_test = _stratified_ranks(counts[:, 1] > 0, random_stream(seed, "test")) < share
+    _check_test_set(counts, is_test)
+
+    folds = np.full((_repeat_count(rows, settings), len(counts)), -1)
+    for repeat in range(len(folds)):
+        folds[repeat, ~is_test] = _random_folds(counts[~is_test], settings.folds, random_stream(seed, "folds", repeat))
+    return Split(is_test[group_of_row], folds[:, group_of_row], _random_test(rows, settings, seed), ())
+
+
+def split_by_space(
+    rows: LabelledRows, xy: Array, settings: ValidationSettings, seed: int, stand_ins: Array | None = None
+) -> Split:
+    """Hold out well spread blocks of ground for the test, and cut the rest into compact folds.
+
+    Where the non-events were drawn by the seed, the layout uses `stand_ins` in their place: points of the same ground.
+    """
+    group_of_row, groups = _locate_groups(rows, xy)
+    layout = _layout(groups, stand_ins, _origin(xy))
+    is_test = np.zeros(len(groups.counts), bool)
+    share = _test_share(rows, settings)
+    if share:
+        blocks, is_test_block = _test_blocks(layout, share, random_stream(0, "test"))
+        is_test = is_test_block[groups.nearest(blocks)]
+        layout = layout[~is_test_block[layout.nearest(blocks)]]
+    _check_test_set(groups.counts, is_test)
+
+    folds, notices = _repeated_spatial_folds(groups, is_test, layout, _repeat_count(rows, settings), settings.folds)
+    return Split(is_test[group_of_row], folds[:, group_of_row], _random_test(rows, settings, seed), notices)
+
+
+def split_by_time(
+    rows: LabelledRows,
+    xy: Array,
+    is_later: Array,
     settings: ValidationSettings,
     seed: int,
-    is_later: Array | None = None,
-    scatter: Array | None = None,
+    stand_ins: Array | None = None,
 ) -> Split:
-    """By space where there are `places`, otherwise at random. A split by time brings its test rows as `is_later`.
+    """Hold out the later rows for the test, and cut the earlier ones into folds as `split_by_space` does."""
+    group_of_row, groups = _locate_groups(rows, xy)
+    is_test = np.bincount(group_of_row, is_later) > 0
+    layout = _layout(groups[~is_test], stand_ins, _origin(xy))
+    _check_test_set(groups.counts, is_test)
 
-    Where the non-events were drawn by the seed, the layout uses `scatter` in their place: points of the same ground.
-    """
-    index = np.unique(group, return_inverse=True)[1]
-    counts = np.column_stack([np.bincount(index, is_event == side) for side in (False, True)])
-    origin = np.zeros(2) if places is None else places[0].round(-4)  # keeps the distances accurate
-    axes = np.zeros((2, len(index))) if places is None else (places - origin).T
-    groups = _Groups(np.column_stack([np.bincount(index, axis) / counts.sum(axis=1) for axis in axes]), counts)
-    is_test = np.zeros(len(counts), bool) if is_later is None else np.bincount(index, is_later) > 0
-    layout = groups[~is_test]
-    if scatter is not None:
-        events = layout[layout.counts[:, 1] > 0]
-        layout = _Groups(
-            np.vstack([events.centres, scatter - origin]),
-            np.vstack([events.counts, np.tile([1, 0], (len(scatter), 1))]),
-        )
-
-    is_few, notices = event_count < FEW_EVENTS, list[Notice]()
-    share = (0 if is_few else 0.3) if settings.test_share is None else settings.test_share
-    if is_later is None and share and places is None:
-        is_test = _ranks(counts[:, 1] > 0, random_stream(seed, "test")) < share
-    elif is_later is None and share:
-        blocks, is_test_block = _test_blocks(layout, share, random_stream(0, "test"))
-        is_test, layout = is_test_block[groups.nearest(blocks)], layout[~is_test_block[layout.nearest(blocks)]]
-    if is_test.any() and not (counts[is_test].sum(axis=0).all() and counts[~is_test].sum(axis=0).all()):
-        raise InputError(_("There are too few samples for a test set."), _("Set the share for the test to 0."))
-
-    folds = np.full((settings.repeats or (5 if is_few else 1), len(counts)), -1)
-    for repeat in range(len(folds)):
-        rng = random_stream(seed if places is None else 0, "folds", repeat)
-        folds[repeat, ~is_test], were_blocks = _folds(
-            groups[~is_test], None if places is None else layout, settings.folds, rng
-        )
-        if were_blocks and not notices:
-            notices.append(notice("The events are too clustered for compact folds, so each fold is a set of blocks."))
-    is_random_test = _ranks(is_event, random_stream(seed, "random test")) < settings.random_test_share
-    return Split(is_test[index], folds[:, index], is_random_test, tuple(notices))
+    folds, notices = _repeated_spatial_folds(groups, is_test, layout, _repeat_count(rows, settings), settings.folds)
+    return Split(is_test[group_of_row], folds[:, group_of_row], _random_test(rows, settings, seed), notices)
 
 
-def _ranks(sides: Array, rng: np.random.Generator) -> Array:
-    """Evenly spread numbers between 0 and 1 on each side, in random order."""
-    ranks = np.empty(len(sides))
-    for side in (sides, ~sides):
-        ranks[side] = (rng.permutation(side.sum()) + 0.5) / max(side.sum(), 1)
+def split_rows(
+    xy: Array | None, is_event: Array, group: Array, event_count: int, settings: ValidationSettings, seed: int
+) -> Split:
+    """Split plain arrays by space or, if they have no coordinates, at random."""
+    rows = LabelledRows(is_event, group, event_count)
+    if xy is None:
+        return split_at_random(rows, settings, seed)
+    return split_by_space(rows, xy, settings, seed)
+
+
+def _test_share(rows: LabelledRows, settings: ValidationSettings) -> float:
+    if settings.test_share is not None:
+        return settings.test_share
+    return 0 if rows.event_count < FEW_EVENTS else _USUAL_TEST_SHARE
+
+
+def _repeat_count(rows: LabelledRows, settings: ValidationSettings) -> int:
+    if settings.repeats:
+        return settings.repeats
+    return _REPEATS_WITH_FEW_EVENTS if rows.event_count < FEW_EVENTS else 1
+
+
+def _count_labels(rows: LabelledRows) -> tuple[Array, Array]:
+    """Return each row's group, numbered from 0, and each group's counts of non-event rows and event rows."""
+    group_of_row = np.unique(rows.group, return_inverse=True)[1]
+    counts = np.column_stack([np.bincount(group_of_row, rows.is_event == label) for label in (False, True)])
+    return group_of_row, counts
+
+
+def _origin(xy: Array) -> Array:
+    """Return a round point near the rows. Measuring from it keeps the distances accurate."""
+    return xy[0].round(-4)
+
+
+def _locate_groups(rows: LabelledRows, xy: Array) -> tuple[Array, _LocatedGroups]:
+    """Return each row's group, and the groups at the mean position of their rows."""
+    group_of_row, counts = _count_labels(rows)
+    offsets = xy - _origin(xy)
+    centres = np.column_stack([np.bincount(group_of_row, axis) / counts.sum(axis=1) for axis in offsets.T])
+    return group_of_row, _LocatedGroups(centres, counts)
+
+
+def _layout(groups: _LocatedGroups, stand_ins: Array | None, origin: Array) -> _LocatedGroups:
+    """Return the points from which blocks and folds are laid out: the groups, with any stand-ins as the non-events."""
+    if stand_ins is None:
+        return groups
+    events = groups[groups.counts[:, 1] > 0]
+    centres = np.vstack([events.centres, stand_ins - origin])
+    counts = np.vstack([events.counts, np.tile([1, 0], (len(stand_ins), 1))])
+    return _LocatedGroups(centres, counts)
+
+
+def _label_totals(counts: Array, part_of_group: Array, part_count: int) -> Array:
+    """Return the non-event rows and the event rows of each block or fold."""
+    return np.column_stack([np.bincount(part_of_group, label_counts, part_count) for label_counts in counts.T])
+
+
+def _stratified_ranks(has_event: Array, rng: np.random.Generator) -> Array:
+    """Return evenly spread numbers between 0 and 1 for each label, in random order."""
+    ranks = np.empty(len(has_event))
+    for has_label in (has_event, ~has_event):
+        ranks[has_label] = (rng.permutation(has_label.sum()) + 0.5) / max(has_label.sum(), 1)
     return ranks
 
 
-def _test_blocks(layout: _Groups, share: float, rng: np.random.Generator) -> tuple[Array, Array]:
-    """The blocks' centres, and a well spread set of them that holds the share of both labels."""
+def _random_test(rows: LabelledRows, settings: ValidationSettings, seed: int) -> Array:
+    """Return the papers' kind of test set, which is drawn row by row and ignores the groups."""
+    return _stratified_ranks(rows.is_event, random_stream(seed, "random test")) < settings.random_test_share
+
+
+def _test_blocks(layout: _LocatedGroups, share: float, rng: np.random.Generator) -> tuple[Array, Array]:
+    """Return the blocks' centres, and a well spread set of them that holds the share of both labels."""
     blocks = layout.clusters(_TEST_BLOCKS, rng)
-    block, region = layout.nearest(blocks), layout.nearest(layout.clusters(_REGIONS, rng))
-    totals, trials = layout.totals(block, len(blocks)), rng.random((4000, len(blocks))) < share
+    block_of_point = layout.nearest(blocks)
+    region_of_point = layout.nearest(layout.clusters(_REGIONS, rng))
+    trials = rng.random((_TEST_SET_TRIALS, len(blocks))) < share
+
+    totals = _label_totals(layout.counts, block_of_point, len(blocks))
     misfit = abs(trials @ totals / totals.sum(axis=0) - share).sum(axis=1)
+
     overlap = np.zeros((len(blocks), _REGIONS))
-    np.add.at(overlap, (block, region), 1)
+    np.add.at(overlap, (block_of_point, region_of_point), 1)
     unevenness = abs(trials @ overlap / np.maximum(overlap.sum(axis=0), 1) - share).mean(axis=1)
     return blocks, trials[np.argmin(misfit + 0.1 * unevenness)]
 
 
-def _folds(groups: _Groups, layout: _Groups | None, count: int, rng: np.random.Generator) -> tuple[Array, bool]:
-    """The fold of each group, and whether compact folds had to give way to blocks."""
-    if (groups.counts > 0).sum(axis=0).min() >= count:
-        for attempt in range(2 * _REDRAWS):
-            as_blocks = layout is not None and attempt >= _REDRAWS
-            if layout is None:
-                folds = (_ranks(groups.counts[:, 1] > 0, rng) * count).astype(int)
-            else:
-                folds = (
-                    groups.nearest(layout.clusters(count * (attempt - _REDRAWS + 4 if as_blocks else 1), rng)) % count
-                )
-            if groups.totals(folds, count).all():
-                return folds, as_blocks
-    raise InputError(
-        _("There are too few separate events or non-events for {count} folds.").format(count=count),
+def _check_test_set(counts: Array, is_test: Array) -> None:
+    if not is_test.any():
+        return
+    test_has_both_labels = counts[is_test].sum(axis=0).all()
+    rest_has_both_labels = counts[~is_test].sum(axis=0).all()
+    if not (test_has_both_labels and rest_has_both_labels):
+        raise InputError(_("There are too few samples for a test set."), _("Set the share for the test to 0."))
+
+
+def _random_folds(counts: Array, fold_count: int, rng: np.random.Generator) -> Array:
+    """Return a random fold for each group, such that every fold has both labels."""
+    _check_group_count(counts, fold_count)
+    for _attempt in range(2 * _REDRAWS):
+        folds = (_stratified_ranks(counts[:, 1] > 0, rng) * fold_count).astype(int)
+        if _label_totals(counts, folds, fold_count).all():
+            return folds
+    raise _too_few_groups(fold_count)
+
+
+def _repeated_spatial_folds(
+    groups: _LocatedGroups, is_test: Array, layout: _LocatedGroups, repeat_count: int, fold_count: int
+) -> tuple[Array, tuple[Notice, ...]]:
+    """Return the folds as repeats by groups, with -1 for the test set, and a notice if any are not compact."""
+    folds = np.full((repeat_count, len(is_test)), -1)
+    notices: tuple[Notice, ...] = ()
+    for repeat in range(repeat_count):
+        rng = random_stream(0, "folds", repeat)
+        folds[repeat, ~is_test], are_compact = _spatial_folds(groups[~is_test], layout, fold_count, rng)
+        if not are_compact:
+            notices = (notice("The events are too clustered for compact folds, so each fold is a set of blocks."),)
+    return folds, notices
+
+
+def _spatial_folds(
+    groups: _LocatedGroups, layout: _LocatedGroups, fold_count: int, rng: np.random.Generator
+) -> tuple[Array, bool]:
+    """Return the fold of each group, and whether the folds are compact.
+
+    A compact fold is one cluster. If those keep lacking a label, each fold becomes a set of ever smaller blocks.
+    """
+    _check_group_count(groups.counts, fold_count)
+    compact = [1] * _REDRAWS
+    scattered = range(_LEAST_BLOCKS_PER_FOLD, _LEAST_BLOCKS_PER_FOLD + _REDRAWS)
+    for blocks_per_fold in (*compact, *scattered):
+        blocks = layout.clusters(fold_count * blocks_per_fold, rng)
+        folds = groups.nearest(blocks) % fold_count
+        if _label_totals(groups.counts, folds, fold_count).all():
+            return folds, blocks_per_fold == 1
+    raise _too_few_groups(fold_count)
+
+
+def _check_group_count(counts: Array, fold_count: int) -> None:
+    groups_per_label = (counts > 0).sum(axis=0)
+    if groups_per_label.min() < fold_count:
+        raise _too_few_groups(fold_count)
+
+
+def _too_few_groups(fold_count: int) -> InputError:
+    return InputError(
+        _("There are too few separate events or non-events for {count} folds.").format(count=fold_count),
         _("Use fewer folds, or map more events. Polygons that overlap count as one event."),
     )

@@ -1,6 +1,7 @@
 """The samples of a study that starts from a ready table."""
 
 import re
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -12,9 +13,9 @@ from engine.factors.gaps import without_gap_marks
 from engine.factors.layers import MAX_CLASSES, few_enough
 from engine.factors.records import Column
 from engine.factors.stack import SAMPLE_FIELDS
-from engine.samples.mapped import too_many_samples
 from engine.samples.records import MAX_SAMPLES, MIN_EVENTS, Cells, EventStatus, EventTally, Samples
-from engine.samples.splits import split_rows
+from engine.samples.sampled_events import too_many_samples
+from engine.samples.splits import LabelledRows, split_at_random, split_by_space
 from engine.sources.columns import Columns, listed
 from engine.sources.inputs import file_kind
 from engine.sources.tables import read_table
@@ -26,9 +27,82 @@ from engine.study.settings import Study
 _NO_FACTOR = re.compile(r"(id|fid|oid|gid|objectid|pointid|index|rowid|no|nr|unnamed)\d*|(remark|note|comment)s?")
 
 
+@dataclass(frozen=True)
+class _TableFactor:
+    """A column of the table, read as a factor."""
+
+    column: Column
+    values: Array
+    notices: tuple[Notice, ...] = ()
+
+
 def table_samples(study: Study) -> Samples:
+    """Read the study's table as samples, leave out its incomplete rows, and split the rest."""
     settings = study.table
     assert settings
+    table, label_column = _read_labelled_table(settings)
+    if study.validation.split == "time":
+        raise InputError(_("A table of samples cannot be split by time."), _("Split it by space or at random."))
+    labels = table.labels(label_column, settings.event_value)
+    xy_columns = coordinate_columns(table, settings)
+    not_factors = {table.name_of(label_column)}
+    if xy_columns:
+        x, y = map(table.coordinates, xy_columns)
+        not_factors.update(xy_columns)
+    else:
+        x, y = np.full((2, len(labels)), np.nan)
+    columns, values, notices = _read_factors(table, settings, not_factors)
+
+    status = np.where(np.isfinite(values).all(axis=1), EventStatus.USED, EventStatus.NO_VALUE)
+    if xy_columns:
+        status[np.isnan(x + y)] = EventStatus.NO_PLACE
+    status[np.isnan(labels)] = EventStatus.NO_LABEL
+    may_be_event = labels != 0
+    events = EventTally(x=x[may_be_event], y=y[may_be_event], fate=status[may_be_event])
+    is_kept = status == EventStatus.USED
+    if not is_kept.all():
+        notices.append(
+            notice("{count} rows of {file} lack a value, and are left out.", count=(~is_kept).sum(), file=table.file)
+        )
+    x = x[is_kept]
+    y = y[is_kept]
+    values = values[is_kept]
+    is_event = labels[is_kept] == 1
+    _check_label_counts(is_event, table.file)
+
+    group = _group_rows(table, settings, is_kept, identity=np.column_stack([x, y]) if xy_columns else values)
+    labelled = LabelledRows(is_event, group, events.used)
+    wants_space = study.validation.split == "spatial"
+    by_space = wants_space and bool(xy_columns)
+    if by_space:
+        split = split_by_space(labelled, _planar_xy(x, y), study.validation, study.seed)
+    else:
+        split = split_at_random(labelled, study.validation, study.seed)
+        if wants_space:
+            notices.append(
+                notice("The table has no coordinates, so it is split at random. Its scores are likely too high.")
+            )
+    return Samples(
+        columns=columns,
+        rows=Cells(x=x, y=y, values=values, slope_deg=np.full(len(x), np.nan)),
+        is_event=is_event,
+        event_weight=is_event,
+        group=group,
+        is_test=split.is_test,
+        folds=split.folds,
+        split="spatial" if by_space else "random",
+        is_random_test=split.is_random_test,
+        area=None,
+        area_nearest_row=np.zeros(0, int),
+        spare=None,
+        surveyed=None,
+        events=events,
+        notices=(*notices, *split.notices),
+    )
+
+
+def _read_labelled_table(settings: TableSettings) -> tuple[Columns, str]:
+    """Return the table, and the name of the column that marks its events."""
     if file_kind(settings.path) != "table":
         raise InputError(_("{file} is not a table.").format(file=settings.path.name), _("Choose another file."))
     table = read_table(settings)
@@ -39,90 +113,102 @@ def table_samples(study: Study) -> Samples:
             _("Which column of {file} marks the events?").format(file=table.file),
             _("Set the label to one of: {names}.").format(names=listed(table.cells)),
         )
-    if study.validation.split == "time":
-        raise InputError(_("A table of samples cannot be split by time."), _("Split it by space or at random."))
-    labels, axes = table.labels(settings.label, settings.event_value), coordinate_columns(table, settings)
-    x, y = map(table.coordinates, axes) if axes else np.full((2, len(labels)), np.nan)
-    columns, values, notices = _factors(table, settings, {table.name_of(settings.label), *(axes or ())})
+    return table, settings.label
 
-    fate = np.where(np.isfinite(values).all(axis=1), EventStatus.USED, EventStatus.NO_VALUE)
-    fate[bool(axes) & np.isnan(x + y)] = EventStatus.NO_PLACE
-    fate[np.isnan(labels)] = EventStatus.NO_LABEL
-    kept, events = fate == EventStatus.USED, EventTally(x=x[labels != 0], y=y[labels != 0], fate=fate[labels != 0])
-    if not kept.all():
-        notices.append(
-            notice("{count} rows of {file} lack a value, and are left out.", count=(~kept).sum(), file=table.file)
-        )
-    x, y, values, is_event = x[kept], y[kept], values[kept], labels[kept] == 1
+
+def _check_label_counts(is_event: Array, name: str) -> None:
     if min(is_event.sum(), (~is_event).sum()) < MIN_EVENTS:
         raise InputError(
             _("{file} has {events} complete rows of events and {others} of non-events.").format(
-                file=table.file, events=is_event.sum(), others=(~is_event).sum()
+                file=name, events=is_event.sum(), others=(~is_event).sum()
             ),
             _("At least {least} of each are needed.").format(least=MIN_EVENTS),
         )
 
-    # Rows of one place, or with the very same values, must not lie on both sides of a split.
-    if (stated := table.find("group")) and stated not in map(table.name_of, settings.categorical):
-        names = table.texts(stated)[kept]
-        group = np.where(names == "", -1 - np.arange(len(names)), pd.factorize(names)[0])
-    else:
-        group = np.unique(np.column_stack([x, y]) if axes else values, axis=0, return_inverse=True)[1]
-    by_space = bool(axes) and study.validation.split == "spatial"
-    if study.validation.split == "spatial" and not axes:
-        notices.append(
-            notice("The table has no coordinates, so it is split at random. Its scores are likely too high.")
-        )
-    split = split_rows(_places(x, y) if by_space else None, is_event, group, events.used, study.validation, study.seed)
-    return Samples(
-        columns=columns, rows=Cells(x=x, y=y, values=values, slope_deg=x * np.nan), is_event=is_event,
-        group=group, event_weight=is_event,
-        is_test=split.is_test, folds=split.folds, split="spatial" if by_space else "random", area=None, spare=None,
-        is_random_test=split.is_random_test, area_nearest_row=np.zeros(0, int), surveyed=None, events=events,
-        notices=(*notices, *split.notices),
-    )  # fmt: skip
+
+def _group_rows(table: Columns, settings: TableSettings, is_kept: Array, identity: Array) -> Array:
+    """Return the group of each kept row: as the table states it, or else one for each distinct row of `identity`.
+
+    Rows of one place, or with the very same values, must not lie on both sides of a split.
+    """
+    group_column = table.find("group")
+    if group_column and group_column not in map(table.name_of, settings.categorical):
+        names = table.texts(group_column)[is_kept]
+        single_groups = -1 - np.arange(len(names))
+        return np.where(names == "", single_groups, pd.factorize(names)[0])
+    return np.unique(identity, axis=0, return_inverse=True)[1]
 
 
-def _places(x: Array, y: Array) -> Array:
+def _planar_xy(x: Array, y: Array) -> Array:
+    """Return coordinates in which a unit is as long to the east as to the north."""
     in_degrees = abs(x).max() <= 360 and abs(y).max() <= 90
-    return np.column_stack([x * np.cos(np.radians(y.mean())) if in_degrees else x, y])
+    if in_degrees:
+        x = x * np.cos(np.radians(y.mean()))
+    return np.column_stack([x, y])
 
 
-def _factors(
-    table: Columns, settings: TableSettings, taken: set[str]
+def _read_factors(
+    table: Columns, settings: TableSettings, not_factors: set[str]
 ) -> tuple[tuple[Column, ...], Array, list[Notice]]:
-    categorical, ignored = ({*map(table.name_of, names)} for names in (settings.categorical, settings.ignore))
-    columns, values, skipped, notices = [], [], [], list[Notice]()
+    """Return the columns that are factors, their values as rows by factors, and the notices."""
+    categorical = {table.name_of(name) for name in settings.categorical}
+    ignored = {table.name_of(name) for name in settings.ignore}
+    factors = []
+    skipped = []
+    notices: list[Notice] = []
     for name in table.cells:
-        if name not in taken | ignored:
-            texts, is_taken = table.texts(name), plain_name(name) in SAMPLE_FIELDS
-            filled = ~pd.Series(texts).isin([text for text in pd.unique(texts) if is_blank(text)]).to_numpy()
-            if name not in categorical and (is_taken or _NO_FACTOR.fullmatch(plain_name(name)) or filled.mean() < 0.5):
-                skipped.append(name)
-                continue
-            if name not in categorical and np.isfinite(table.loose_numbers(name)).sum() > filled.sum() / 2:
-                numbers, found = without_gap_marks(table.numbers(name), name)
-                in_degrees = is_aspect(name) and 10 < np.nanmax(numbers, initial=0) <= 360
-                columns.append(Column(name=name, kind="aspect" if in_degrees else "continuous"))
-                values.append(numbers)
-                notices += found
-                continue
-            codes, classes = class_codes(texts)
-            if name not in categorical and len(classes) > min(MAX_CLASSES, len(texts) / 2):
-                skipped.append(name)
-            else:
-                columns.append(
-                    Column(name=name + "_" * is_taken, kind="categorical", classes=few_enough(classes, name))
-                )
-                values.append(codes)
-    if not 0 < len(columns) <= MAX_FACTORS:
+        if name in not_factors or name in ignored:
+            continue
+        factor: _TableFactor | None
+        if name in categorical:
+            factor = _categorical_factor(name, *class_codes(table.texts(name)))
+        else:
+            factor = _guess_factor(table, name)
+        if factor:
+            factors.append(factor)
+            notices += factor.notices
+        else:
+            skipped.append(name)
+
+    if not 0 < len(factors) <= MAX_FACTORS:
         raise InputError(
-            _("{file} has {count} columns of factors.").format(file=table.file, count=len(columns)),
+            _("{file} has {count} columns of factors.").format(file=table.file, count=len(factors)),
             _("A study needs from 1 to {limit}.").format(limit=MAX_FACTORS),
         )
-    notices += [
-        notice(
-            "These columns are row numbers, notes or mostly empty, and are no factors: {names}.", names=listed(skipped)
+    if skipped:
+        notices.append(
+            notice(
+                "These columns are row numbers, notes or mostly empty, and are no factors: {names}.",
+                names=listed(skipped),
+            )
         )
-    ] * bool(skipped)
-    return tuple(columns), np.column_stack(values).astype(np.float32), notices
+    values = np.column_stack([factor.values for factor in factors]).astype(np.float32)
+    return tuple(factor.column for factor in factors), values, notices
+
+
+def _guess_factor(table: Columns, name: str) -> _TableFactor | None:
+    """Read a column as numbers or as classes, by what it holds. Return None for row numbers, notes and the like."""
+    if plain_name(name) in SAMPLE_FIELDS or _NO_FACTOR.fullmatch(plain_name(name)):
+        return None
+    texts = table.texts(name)
+    blanks = [text for text in pd.unique(texts) if is_blank(text)]
+    is_filled = ~pd.Series(texts).isin(blanks).to_numpy()
+    if is_filled.mean() < 0.5:
+        return None
+    if np.isfinite(table.loose_numbers(name)).sum() > is_filled.sum() / 2:
+        return _numeric_factor(name, table.numbers(name))
+    codes, classes = class_codes(texts)
+    if len(classes) > min(MAX_CLASSES, len(texts) / 2):
+        return None
+    return _categorical_factor(name, codes, classes)
+
+
+def _numeric_factor(name: str, numbers: Array) -> _TableFactor:
+    values, notices = without_gap_marks(numbers, name)
+    in_degrees = is_aspect(name) and 10 < np.nanmax(values, initial=0) <= 360
+    return _TableFactor(Column(name=name, kind="aspect" if in_degrees else "continuous"), values, notices)
+
+
+def _categorical_factor(name: str, codes: Array, classes: dict[int, str]) -> _TableFactor:
+    free_name = f"{name}_" if plain_name(name) in SAMPLE_FIELDS else name
+    return _TableFactor(Column(name=free_name, kind="categorical", classes=few_enough(classes, name)), codes)

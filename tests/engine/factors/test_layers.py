@@ -87,10 +87,10 @@ def test_any_crs_and_cell_shape_gives_true_slopes(tmp_path, crs, transform, metr
 )
 def test_a_void_stays_a_void_and_makes_no_cliff(tmp_path, mark, declared):
     dem = write_raster(tmp_path / "dem.tif", np.where(VOID, np.float32(mark), HILLS), nodata=declared)
-    found = found_by(small_study(tmp_path, area={"dem": dem}), "factors")
-    np.testing.assert_array_equal(found.area.dem.read(), np.where(VOID, np.nan, HILLS))
-    assert np.nanmax(found.factors.slope.read()) < 35
-    assert bool(found.area.notices) == (declared is None and not np.isnan(mark))
+    results = found_by(small_study(tmp_path, area={"dem": dem}), "factors")
+    np.testing.assert_array_equal(results.area.dem.read(), np.where(VOID, np.nan, HILLS))
+    assert np.nanmax(results.factors.slope.read()) < 35
+    assert bool(results.area.notices) == (declared is None and not np.isnan(mark))
 
 
 def test_sea_level_and_below_are_real_heights(tmp_path):
@@ -106,7 +106,8 @@ def test_heights_in_doubt_are_refused(tmp_path):
 
 
 def test_tiles_are_interpolated_across_their_seam(tmp_path):
-    (tiles := tmp_path / "tiles").mkdir()
+    tiles = tmp_path / "tiles"
+    tiles.mkdir()
     for left in (0, 40):
         write_raster(tiles / f"{left}.tif", HILLS[:, left : left + 40], TRANSFORM * Affine.translation(left, 0))
     whole, tiled = (
@@ -202,7 +203,8 @@ def random_shapes(seed, side_m):
 
 @given(st.integers(0, 10**6))
 def test_polygons_cover_the_cells_that_gdal_burns(seed):
-    shape, grid = random_shapes(seed, 2400)[0].difference(POINTS[27].buffer(200)), grid_of(HILLS)
+    shape = random_shapes(seed, 2400)[0].difference(POINTS[27].buffer(200))
+    grid = grid_of(HILLS)
     burned = rasterio.features.rasterize([shape], HILLS.shape, transform=TRANSFORM)
     np.testing.assert_array_equal(CellSpans.of_polygons(np.array([shape]), grid).paint(grid.window), burned)
 
@@ -221,8 +223,8 @@ def test_outlines_give_back_their_shapes():
     shapes = np.array([POINTS[0], None, POINTS[1].buffer(90) - POINTS[1].buffer(30), *random_shapes(0, 999)])
     outlines = Outlines.of(shapes)
     assert all(
-        shapely.union_all(outlines.parts()[outlines.shape_of_part == at]).equals(shapely.union_all(shape))
-        for at, shape in enumerate(shapes)
+        shapely.union_all(outlines.parts()[outlines.shape_of_part == index]).equals(shapely.union_all(shape))
+        for index, shape in enumerate(shapes)
         if shape
     )
 

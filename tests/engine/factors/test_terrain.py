@@ -42,13 +42,11 @@ def test_a_flat_has_no_aspect_and_no_curvature():
     aspect, plan, profile, position, direction = terrain(
         0 * EAST, "aspect", "plan_curvature", "profile_curvature", "relative_position", "flow_direction"
     )
-    assert [np.unique(own).tolist() for own in (aspect, plan, profile, position, direction)] == [
-        [-1],
-        [0],
-        [0],
-        [0.5],
-        [9],
-    ]
+    assert (aspect == -1).all()
+    assert (plan == 0).all()
+    assert (profile == 0).all()
+    assert (position == 0.5).all()
+    assert (direction == 9).all()
 
 
 def test_a_dome_is_convex_as_geometry_says():
@@ -65,7 +63,7 @@ def test_a_dome_is_convex_as_geometry_says():
 
 def test_water_on_a_plane():
     catchment, wetness, ls, direction = (
-        own[10, 30] for own in terrain(plane(20, 180), "catchment_area", "twi", "ls_factor", "flow_direction")
+        values[10, 30] for values in terrain(plane(20, 180), "catchment_area", "twi", "ls_factor", "flow_direction")
     )
     assert (catchment, direction) == (pytest.approx(11 * 100), 5)
     assert wetness == pytest.approx(np.log(110 / np.tan(np.radians(20))), 1e-4)
@@ -96,17 +94,18 @@ def test_no_factor_has_a_seam_at_a_tile_edge():
 
 
 def plain_priority_flood(heights):
-    filled, seen = heights.copy(), np.isnan(heights)
-    waiting = [
-        (filled[cell], cell) for cell in map(tuple, np.argwhere(ndimage.binary_dilation(seen, np.ones((3, 3))) & ~seen))
-    ]
-    seen[tuple(np.array([cell for _level, cell in waiting]).T)] = True
+    filled = heights.copy()
+    seen = np.isnan(heights)
+    is_outlet = ndimage.binary_dilation(seen, np.ones((3, 3))) & ~seen
+    waiting = [(filled[row, col], (row, col)) for row, col in np.argwhere(is_outlet)]
+    seen |= is_outlet
     heapq.heapify(waiting)
     while waiting:
         level, (row, col) = heapq.heappop(waiting)
         for cell in ((row + down, col + right) for down in (-1, 0, 1) for right in (-1, 0, 1)):
             if not seen[cell]:
-                seen[cell], filled[cell] = True, max(filled[cell], level)
+                seen[cell] = True
+                filled[cell] = max(filled[cell], level)
                 heapq.heappush(waiting, (filled[cell], cell))
     return filled
 

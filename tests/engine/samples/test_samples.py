@@ -26,7 +26,7 @@ def samples_from(tmp_path, **settings):
     return found_by(small_study(tmp_path, **settings), "samples").samples
 
 
-def places(samples, chosen):
+def sample_points(samples, chosen):
     return shapely.points(samples.rows.x[chosen], samples.rows.y[chosen])
 
 
@@ -39,7 +39,7 @@ def test_cells_of_a_polygon(tmp_path, cells, each):
     samples = samples_from(tmp_path, events=squares(148, POINTS[::2]), sampling={"cells": cells})
     assert np.unique(np.unique(samples.group[samples.is_event], return_counts=True)[1]).tolist() == [each]
     assert samples.event_weight.sum() == pytest.approx(32)
-    assert shapely.within(places(samples, samples.is_event), shapely.union_all(squares(148))).all()
+    assert shapely.within(sample_points(samples, samples.is_event), shapely.union_all(squares(148))).all()
 
 
 def test_an_avalanche_is_sampled_in_the_top_third_of_its_height(tmp_path):
@@ -60,7 +60,7 @@ def test_awkward_shapes_each_count_once(tmp_path):
     samples = samples_from(tmp_path, events=np.append(events, more))
     assert (samples.events.read, samples.events.used, samples.is_event.sum()) == (67, 65, 64)
     assert samples.events.fate[64:].tolist() == [EventStatus.NO_PLACE, EventStatus.USED, EventStatus.OUTSIDE]
-    assert shapely.distance(places(samples, samples.is_event), events[1]).min() == 0
+    assert shapely.distance(sample_points(samples, samples.is_event), events[1]).min() == 0
 
 
 def test_overlapping_and_multi_part_polygons_are_one_group(tmp_path):
@@ -79,7 +79,7 @@ def test_non_events_keep_their_buffer_ratio_slopes_and_survey(tmp_path):
         "surveyed": write_shapes(tmp_path / "seen.gpkg", [surveyed]),
     }
     samples = samples_from(tmp_path, area=area, sampling={"ratio": 2, "buffer_m": 70, "min_slope_deg": 20})
-    others = places(samples, ~samples.is_event)
+    others = sample_points(samples, ~samples.is_event)
     assert (samples.is_event.sum(), len(others), len(samples.spare)) == (40, 80, 120)
     assert (samples.events.fate == EventStatus.UNSURVEYED).sum() == 24
     assert shapely.distance(others, shapely.multipoints(POINTS)).min() > 70
@@ -114,7 +114,7 @@ def test_filters_and_the_users_own_non_events(tmp_path):
     }
     samples = samples_from(tmp_path, inventory=inventory)
     assert samples.events.dropped() == {"of another type": 32, "outside the chosen dates": 16}
-    assert shapely.intersects(places(samples, ~samples.is_event), shapely.multipoints(shapes[64:])).sum() == 64
+    assert shapely.intersects(sample_points(samples, ~samples.is_event), shapely.multipoints(shapes[64:])).sum() == 64
 
 
 def test_non_events_on_an_event_or_off_the_area_are_left_out_and_counted(tmp_path):
@@ -170,7 +170,8 @@ def test_an_inventory_that_cannot_work_is_named(tmp_path, events, words):
 def test_no_group_lies_on_both_sides_and_every_part_has_both_labels(seed, by_space):
     rng = np.random.default_rng(seed)
     group = np.repeat(np.arange(400), rng.integers(1, 4, 400))
-    xy, is_event = rng.random((400, 2))[group] * 1e4 + rng.normal(0, 50, (len(group), 2)), group % 2 == 0
+    xy = rng.random((400, 2))[group] * 1e4 + rng.normal(0, 50, (len(group), 2))
+    is_event = group % 2 == 0
     samples = samples_of(xy, is_event, group=group, places=xy if by_space else None, seed=seed)
     for training, held_out in (*samples.fold_masks(), (~samples.is_test, samples.is_test)):
         assert not set(group[training]) & set(group[held_out])
@@ -215,12 +216,10 @@ def test_a_table_keeps_copies_together_and_leaves_out_row_numbers(tmp_path):
         ("Slope", "continuous"),
         ("Cover", "categorical"),
     ]
-    assert (len(samples.rows), len(set(samples.group)), samples.split, samples.events.read - samples.events.used) == (
-        120,
-        40,
-        "random",
-        1,
-    )
+    assert len(samples.rows) == 120
+    assert len(set(samples.group)) == 40
+    assert samples.split == "random"
+    assert samples.events.read - samples.events.used == 1
 
 
 def test_the_runout_is_never_sampled_for_a_starting_zone_that_lies_in_a_gap(tmp_path):
@@ -240,14 +239,15 @@ def test_the_users_stable_polygons_give_no_sample_where_they_overlap_an_event(tm
     inventory = {"path": write_shapes(tmp_path / "events.gpkg", events), "non_events": stable}
     samples = samples_from(tmp_path, inventory=inventory, hazard="avalanche")
     assert (~samples.is_event).sum() == 10 * len(POINTS)
-    assert not shapely.intersects(places(samples, ~samples.is_event), shapely.union_all(events)).any()
+    assert not shapely.intersects(sample_points(samples, ~samples.is_event), shapely.union_all(events)).any()
 
 
 def test_after_a_split_by_time_the_maps_own_non_events_avoid_all_known_events(tmp_path):
-    events, years = squares(120), np.resize(["2000", "2015", "2000", ""], len(POINTS))
+    events = squares(120)
+    years = np.resize(["2000", "2015", "2000", ""], len(POINTS))
     inventory = {"path": write_shapes(tmp_path / "events.gpkg", events, year=years), "date": "year"}
     samples = samples_from(tmp_path, inventory=inventory, validation={"split": "time", "test_from": 2010})
     assert len(samples.spare) == 5 * 48 - 32
     assert not shapely.contains_xy(shapely.union_all(events), samples.spare.x, samples.spare.y).any()
-    trained = places(samples, ~samples.is_event & ~samples.is_test)
+    trained = sample_points(samples, ~samples.is_event & ~samples.is_test)
     assert not shapely.intersects(trained, shapely.union_all(events[years != "2015"])).any()
