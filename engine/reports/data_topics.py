@@ -14,8 +14,8 @@ from engine.features.pipeline import component_column
 from engine.features.screening import Screening
 from engine.maps.scoring import ModelInputs
 from engine.reports.items import ACCENT, MUTED, WARM, Draw, ReportContext, ReportItem, Table, Topic, short
+from engine.reports.layer_makers import signed_computed_layer
 from engine.reports.map_figure import map_of, maps_of
-from engine.reports.map_layers import computed_layer
 from engine.samples.records import EVENT_STATUS_LABELS
 from engine.sources.crs import crs_name
 
@@ -141,7 +141,7 @@ def factor_profile(context: ReportContext) -> ReportItem:
 def statistics(context: ReportContext) -> ReportItem:
     screening = _screening(context)
     header = [_("Factor"), _("Mode"), _("Min"), _("Mean"), _("Max"), _("Deviation"), _("Skewness"), _("Kurtosis")]
-    rows = [
+    rows: list[Any] = [
         (factor_label(column, True), *screening.statistics(index))
         for index, column in enumerate(screening.rows.columns)
     ]
@@ -244,7 +244,7 @@ def component_maps(context: ReportContext) -> ReportItem | None:
     stack, names = context.results.factors, [component_column(number).name for number in range(len(found.loadings))][:6]
     inputs = ModelInputs.of(stack, context.results.samples.columns)
     panels = [
-        computed_layer(name, name, inputs, stack.assessed, lambda values, at=at: found.of(list(values))[at], None)  # type: ignore[misc]
+        signed_computed_layer(name, name, inputs, stack.assessed, lambda values, at=at: found.of(list(values))[at])  # type: ignore[misc]
         for at, name in enumerate(names)
     ]
     return ReportItem(

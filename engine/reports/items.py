@@ -22,7 +22,10 @@ from engine.factors.terrain import factor_label
 from engine.search.records import TrainingRun
 from engine.study.settings import Study
 
-INK, MUTED, ACCENT, WARM = "#1f2933", "#7b8794", "#1f6f8b", "#c8472f"
+INK = "#1f2933"
+MUTED = "#7b8794"
+ACCENT = "#1f6f8b"
+WARM = "#c8472f"
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 SERIES = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#333333", "#8c6d31", "#7570b3")
 
@@ -47,18 +50,22 @@ matplotlib.rcParams.update(
         "pdf.fonttype": 42,
     }
 )
-_one_figure = threading.RLock()  # matplotlib is not safe on several threads at once
+_figure_lock = threading.RLock()  # matplotlib is not safe on several threads at once
 
 Draw = Callable[[Figure], None]
+Cell = str | float | None  # None and NaN are an empty cell
 
 
 @dataclass(frozen=True)
 class Table:
+    """Holds rows of text and numbers, and the format of each column."""
+
     header: Sequence[str]
-    rows: Sequence[Sequence[Any]]  # text, numbers, and None or NaN for an empty cell
+    rows: Sequence[Sequence[Cell]]
     formats: Sequence[str] = ()  # for the numbers of each column; the last one goes on to the end
 
-    def text(self, value: Any, column: int) -> str:
+    def text(self, value: Cell, column: int) -> str:
+        """Returns a cell as it is shown: a dash if it is empty, and with thin spaces between thousands."""
         if isinstance(value, str):
             return value
         if value is None or math.isnan(value):
@@ -66,42 +73,65 @@ class Table:
         return format(value, self._format(column)).replace(",", "\u202f")
 
     def texts(self) -> list[list[str]]:
+        """Returns every row as it is shown."""
         return [[self.text(value, column) for column, value in enumerate(row)] for row in self.rows]
 
     def without_empty_columns(self) -> "Table":
-        kept = [at for at in range(len(self.header)) if any(row[at] not in (None, "") for row in self.rows)]
-        header, formats, *rows = (
-            [line[at] for at in kept]
-            for line in (self.header, list(map(self._format, range(len(self.header)))), *self.rows)
-        )
+        """Returns the table without the columns that hold only None or empty text."""
+        columns = range(len(self.header))
+        kept = [column for column in columns if not self._is_empty(column)]
+        header = [self.header[column] for column in kept]
+        rows = [[row[column] for column in kept] for row in self.rows]
+        formats = [self._format(column) for column in kept]
         return Table(header, rows, formats)
 
+    def _is_empty(self, column: int) -> bool:
+        return all(row[column] in (None, "") for row in self.rows)
+
     def _format(self, column: int) -> str:
-        return self.formats[min(column, len(self.formats) - 1)] if self.formats else ".4g"
+        if not self.formats:
+            return ".4g"
+        return self.formats[min(column, len(self.formats) - 1)]
 
     def is_numeric(self, column: int) -> bool:
+        """Returns whether a column holds anything but text, judged by its first rows."""
         return not all(isinstance(row[column], str) for row in self.rows[:50])
 
     def as_csv(self, separator: str = ",") -> str:
+        """Returns the table as CSV, with its numbers to 12 digits and not in their columns' formats."""
         stream = io.StringIO()
-        rows = ([spreadsheet_cell(value) for value in row] for row in (self.header, *self.rows))
-        csv.writer(stream, delimiter=separator, lineterminator="\n").writerows(rows)
+        writer = csv.writer(stream, delimiter=separator, lineterminator="\n")
+        for row in (self.header, *self.rows):
+            writer.writerow([spreadsheet_cell(value) for value in row])
         return stream.getvalue()
 
     def save_csv(self, path: Path) -> None:
+        """Writes the table as a CSV file that Excel can open."""
         with replacing(path) as file:
             file.write_text(self.as_csv(), "utf-8-sig")  # without the mark, Excel garbles accents
 
 
-def spreadsheet_cell(value: Any) -> Any:
-    """Text that a spreadsheet would take for a formula gets a leading apostrophe."""
+def stack_tables(title: str, tables: Sequence[tuple[str, Table]]) -> Table:
+    """Joins named tables that have the same columns. A new first column, under `title`, holds the names."""
+    _name, first = tables[0]
+    rows = [(name, *row) for name, table in tables for row in table.rows]
+    return Table([title, *first.header], rows, ["", *first.formats])
+
+
+def spreadsheet_cell(value: Cell) -> str:
+    """Returns a cell for a CSV file. Text that a spreadsheet would take for a formula gets a leading apostrophe."""
     if isinstance(value, str):
-        return "'" + value if re.match(r"\s*[=+\-@]|[\t\r]", value) else value
-    return "" if value is None or math.isnan(value) else f"{value:.12g}"
+        is_like_formula = re.match(r"\s*[=+\-@]|[\t\r]", value)
+        return "'" + value if is_like_formula else value
+    if value is None or math.isnan(value):
+        return ""
+    return f"{value:.12g}"
 
 
 @dataclass(frozen=True)
 class ReportItem:
+    """Holds a caption, with a figure, a table or both."""
+
     caption: str
     draw: Draw | None = None
     table: Table | None = None
@@ -110,7 +140,7 @@ class ReportItem:
 
 @dataclass(frozen=True)
 class ReportContext:
-    """What an exhibit is drawn from."""
+    """Holds what a report item is made from: the study, its results and what the user has chosen to see."""
 
     study: Study
     results: Any  # a `Results` in which the topic's needs are filled in
@@ -120,6 +150,7 @@ class ReportContext:
 
     @property
     def run(self) -> TrainingRun:
+        """Returns the chosen run, or else the one that the study names for the map, or else the winner."""
         training = self.results.training
         return (
             training.by_name.get(self.run_name)
@@ -129,11 +160,14 @@ class ReportContext:
 
     @property
     def factor_labels(self) -> list[str]:
+        """Returns a short label for each factor of the samples."""
         return [short(factor_label(column)) for column in self.results.samples.columns]
 
 
 @dataclass(frozen=True)
 class Topic:
+    """Says how one report item is made, and from which results."""
+
     title: str
     make: Callable[[ReportContext], ReportItem | None]  # None where the study gives it nothing to show
     needs: tuple[str, ...]  # steps
@@ -141,24 +175,25 @@ class Topic:
 
 
 def short(text: str, most: int = 28) -> str:
+    """Returns the text, cut with an ellipsis to at most `most` characters."""
     return text if len(text) <= most else text[: most - 1] + "…"
 
 
-def _drawn(draw: Draw, size_in: tuple[float, float], dpi: float) -> Figure:
+def _draw_figure(draw: Draw, size_in: tuple[float, float], dpi: float) -> Figure:
     figure = Figure(size_in, dpi, layout="constrained")
     draw(figure)
     return figure
 
 
 def render(draw: Draw, size_in: tuple[float, float], dpi: float) -> Array:
-    """Rows by columns by RGBA."""
-    with _one_figure:
-        canvas = FigureCanvasAgg(_drawn(draw, size_in, dpi))
+    """Returns the pixels of a figure, as rows by columns by RGBA."""
+    with _figure_lock:
+        canvas = FigureCanvasAgg(_draw_figure(draw, size_in, dpi))
         canvas.draw()
         return np.array(canvas.buffer_rgba())
 
 
 def save_figure(draw: Draw, path: Path, size_in: tuple[float, float] = (7.0, 4.4), dpi: float = 200) -> None:
-    """As PNG, SVG or PDF, by the file's ending."""
-    with _one_figure, replacing(path) as file:
-        _drawn(draw, size_in, dpi).savefig(file)
+    """Writes a figure as PNG, SVG or PDF, by the file's ending."""
+    with _figure_lock, replacing(path) as file:
+        _draw_figure(draw, size_in, dpi).savefig(file)

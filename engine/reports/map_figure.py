@@ -101,21 +101,29 @@ def draw_map(axes: Axes, layers: Sequence[MapLayer], grid: Grid, with_furniture:
         axes.legend(handles, names, loc="center left", bbox_to_anchor=(1.01, 0.5), **spacing)
 
 
-def layers_of(context: ReportContext, *wanted: str | MapLayer) -> list[MapLayer]:
-    """The wanted layers that the study has, over the hillshade."""
+def named_layers(context: ReportContext, *wanted: str | MapLayer) -> list[MapLayer]:
+    """Returns the wanted layers, each given by its key or ready made. A key that the study lacks is passed over."""
     makers = available_layers(context.study, context.results)
-    return [
-        makers[key][1]() if isinstance(key, str) else key
-        for key in (*wanted, "hillshade")
-        if not isinstance(key, str) or key in makers
-    ]
+    layers = []
+    for key_or_layer in wanted:
+        if isinstance(key_or_layer, MapLayer):
+            layers.append(key_or_layer)
+        elif key_or_layer in makers:
+            _label, make = makers[key_or_layer]
+            layers.append(make())
+    return layers
+
+
+def layers_with_hillshade(context: ReportContext, *wanted: str | MapLayer) -> list[MapLayer]:
+    """Returns the wanted layers that the study has, and its hillshade."""
+    return named_layers(context, *wanted, "hillshade")
 
 
 def map_of(context: ReportContext, *wanted: str | MapLayer) -> Draw:
     def draw(figure: Figure) -> None:
         if isinstance(figure, Figure):  # and not a part of one
             figure.set_layout_engine("compressed")
-        draw_map(figure.subplots(), layers_of(context, *wanted), context.results.area.grid)
+        draw_map(figure.subplots(), layers_with_hillshade(context, *wanted), context.results.area.grid)
 
     return draw
 
@@ -127,6 +135,6 @@ def maps_of(context: ReportContext, panels: Sequence[MapLayer]) -> Draw:
             axes = figure.add_subplot(
                 -(-len(panels) // columns), columns, place + 1, title=textwrap.fill(layer.label, 26, max_lines=2)
             )
-            draw_map(axes, layers_of(context, layer), context.results.area.grid, with_furniture=False)
+            draw_map(axes, layers_with_hillshade(context, layer), context.results.area.grid, with_furniture=False)
 
     return draw

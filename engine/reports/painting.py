@@ -102,7 +102,7 @@ def number_layer(key: str, label: str, raster: Raster, scale: Scale) -> MapLayer
     return MapLayer(key, label, lambda frame, _weight: shaded_numbers(sample(raster, frame), scale), scale)
 
 
-def hillshade_layer(label: str, dem: Raster) -> MapLayer:
+def hillshade_layer(key: str, label: str, dem: Raster) -> MapLayer:
     def paint(frame: Grid, _weight: float) -> Array:
         heights, cell_m, rows, cols = _under(dem, frame, 2)
         east, north = derivatives(heights, cell_m)[:2] * np.float32(max(cell_m / 60, 1) ** 0.35)  # coarse cells flatten
@@ -115,7 +115,7 @@ def hillshade_layer(label: str, dem: Raster) -> MapLayer:
             )
         return np.asarray(shade, np.float32)
 
-    return MapLayer("hillshade", label, paint, kind="shade")
+    return MapLayer(key, label, paint, kind="shade")
 
 
 def shapes_layer(key: str, label: str, outlines: Outlines, colour: str, width_pt: float = 0.6) -> MapLayer:

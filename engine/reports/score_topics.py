@@ -13,8 +13,8 @@ from engine.evaluation.capture import rate_curve
 from engine.evaluation.scores import grade, judged_rows
 from engine.models.catalogue import parameters_of
 from engine.reports.items import ACCENT, INK, MUTED, WARM, ReportContext, ReportItem, Table, Topic
+from engine.reports.layer_makers import split_layer
 from engine.reports.map_figure import map_of
-from engine.reports.map_layers import split_layer
 from engine.samples.records import Samples
 from engine.search.catalogue import run_label
 from engine.search.evaluator import objective_score

@@ -1,0 +1,195 @@
+"""Makes the map layer of one result, factor or file of the user's."""
+
+from collections.abc import Callable
+
+import numpy as np
+from matplotlib import colormaps, colors
+
+from engine.core.grid import Grid
+from engine.core.i18n import _
+from engine.core.raster import Raster
+from engine.core.records import Array
+from engine.factors.align import glance
+from engine.factors.area import open_layer
+from engine.factors.outlines import Outlines
+from engine.factors.records import Factor, FactorStack
+from engine.features.classing import class_label
+from engine.maps.classes import CodedMap
+from engine.maps.legend import LegendEntry, not_assessed, ramp, top_down
+from engine.maps.scoring import ModelInputs
+from engine.maps.zoning import correction_shapes
+from engine.models.fitted import Model
+from engine.reports.items import SERIES
+from engine.reports.painting import (
+    MapLayer,
+    Scale,
+    coded_layer,
+    dots_layer,
+    frame_around,
+    number_layer,
+    palette,
+    sample,
+    shaded_numbers,
+    shapes_layer,
+)
+from engine.samples.records import EVENT_STATUS_LABELS, EventStatus, EventTally, Samples
+from engine.sources.inputs import file_kind
+from engine.sources.vectors import read_shapes
+from engine.study.inputs import LayerSource, Source
+from engine.study.products import Correction
+
+INDEX_SCALE = Scale(0, 1, tuple(ramp(5)))
+_SIGNED_TERRAIN = ("plan_curvature", "profile_curvature", "curvature", "tpi", "wind_shelter")
+_MAX_COMPUTED_CELLS = 250_000  # in one frame of a computed layer
+_FOLD_COLOURS = SERIES[:6]
+
+
+def colour_stops(colormap: str, count: int = 9) -> tuple[str, ...]:
+    """Returns evenly spaced colours of one of matplotlib's colour maps."""
+    return tuple(colors.to_hex(colour) for colour in colormaps[colormap](np.linspace(0, 1, count)))
+
+
+def stretched_scale(values: Array, is_signed: bool, unit: str = "") -> Scale:
+    """Returns a scale from the 2nd to the 98th percentile of the values. A signed one is centred on 0."""
+    known = values[~np.isnan(values)]
+    low, high = np.quantile(known, [0.02, 0.98]).tolist() if len(known) else (0, 1)
+    if is_signed:
+        limit = max(-low, high)
+        return Scale(-limit, limit, colour_stops("RdBu_r"), unit)
+    return Scale(low, high, colour_stops("viridis"), unit)
+
+
+def factor_layer(key: str, label: str, factor: Factor) -> MapLayer:
+    """Returns the layer of a factor, in colours that suit its kind."""
+    column = factor.column
+    raster = factor.raster
+    if column.kind == "aspect":
+        return number_layer(key, label, raster, Scale(0, 360, colour_stops("twilight"), column.unit))
+    if column.kind == "continuous":
+        is_signed = column.is_terrain and column.name in _SIGNED_TERRAIN
+        preview = sample(raster, frame_around(raster.grid, 300))
+        return number_layer(key, label, raster, stretched_scale(preview, is_signed, column.unit))
+    return _categorical_layer(key, label, factor)
+
+
+def _categorical_layer(key: str, label: str, factor: Factor) -> MapLayer:
+    codes = sorted(factor.column.classes)
+    colours = [*colour_stops("Set3", 12), *colour_stops("tab20", 20)]
+    entries = [
+        LegendEntry(code, class_label(factor.column, code), colours[index % len(colours)])
+        for index, code in enumerate(codes)
+    ]
+    lookup = palette([*(entry.colour for entry in entries), None])
+
+    def paint(frame: Grid, _pixels_per_point: float) -> Array:
+        return lookup[np.searchsorted(codes, sample(factor.raster, frame))]
+
+    return MapLayer(key, label, paint, entries)
+
+
+def _computed_values(frame: Grid, inputs: ModelInputs, assessed: Raster, compute: Callable[[Array], Array]) -> Array:
+    is_assessed = sample(assessed, frame) > 0
+    factors = inputs.read(lambda raster: sample(raster, frame)[is_assessed], int(is_assessed.sum()))
+    values = np.full((frame.height, frame.width), np.nan, np.float32)
+    values[is_assessed] = compute(factors)
+    return values
+
+
+def computed_layer(
+    key: str, label: str, inputs: ModelInputs, assessed: Raster, compute: Callable[[Array], Array], scale: Scale
+) -> MapLayer:
+    """Returns a layer that is computed from the factors under the pixels, so that it needs no raster of its own."""
+
+    def paint(frame: Grid, _pixels_per_point: float) -> Array:
+        affordable_step = int(np.ceil(np.sqrt(frame.cells / _MAX_COMPUTED_CELLS)))
+        half_cell_step = int(assessed.grid.cell_m / frame.cell_m / 2)
+        step = max(affordable_step, half_cell_step)
+        values = _computed_values(frame.coarser(step), inputs, assessed, compute)
+        rows = np.arange(frame.height) // step
+        cols = np.arange(frame.width) // step
+        return shaded_numbers(values, scale).take(rows, 0).take(cols, 1)
+
+    return MapLayer(key, label, paint, scale)
+
+
+def signed_computed_layer(
+    key: str, label: str, inputs: ModelInputs, assessed: Raster, compute: Callable[[Array], Array]
+) -> MapLayer:
+    """Returns a computed layer whose scale is centred on 0 and stretched to its values."""
+    preview = _computed_values(frame_around(assessed.grid, 150), inputs, assessed, compute)
+    return computed_layer(key, label, inputs, assessed, compute, stretched_scale(preview, is_signed=True))
+
+
+def model_layer(key: str, label: str, factors: FactorStack, samples: Samples, model: Model) -> MapLayer:
+    """Returns the layer of a model's susceptibility index."""
+    inputs = ModelInputs.of(factors, samples.columns)
+    return computed_layer(key, label, inputs, factors.assessed, model.index, INDEX_SCALE)
+
+
+def class_layer(key: str, label: str, classes: CodedMap, entries: list[LegendEntry], inside: Raster) -> MapLayer:
+    """Returns a layer of classes. Its legend has "not assessed" only if there is such ground."""
+    legend = top_down(entries)
+    if classes.areas_km2[0] > 0:
+        legend = [*legend, not_assessed()]
+    return coded_layer(key, label, classes.raster, legend, inside)
+
+
+def unused_events_layer(key: str, label: str, events: EventTally) -> MapLayer:
+    """Returns a layer with a dot for each event that is not used, coloured by the reason."""
+    has_position = ~np.isnan(events.x)
+    reasons = [EventStatus(status) for status in np.unique(events.fate[has_position]) if status != EventStatus.USED]
+    entries = [
+        LegendEntry(reason, _(EVENT_STATUS_LABELS[reason]), SERIES[number % len(SERIES)])
+        for number, reason in enumerate(reasons, 1)
+    ]
+    return dots_layer(key, label, events.x, events.y, events.fate, entries)
+
+
+def samples_layer(key: str, label: str, samples: Samples) -> MapLayer:
+    """Returns a layer with a dot for each sample, coloured as an event or a non-event."""
+    entries = [LegendEntry(0, _("non-event"), SERIES[0]), LegendEntry(1, _("event"), SERIES[1])]
+    return dots_layer(key, label, samples.rows.x, samples.rows.y, samples.is_event, entries)
+
+
+def split_layer(key: str, label: str, samples: Samples, notes: tuple[str, ...] = ()) -> MapLayer:
+    """Returns a layer with a dot for each sample, coloured by its fold. `notes` go after the names of the folds."""
+    names = [_("fold {number}").format(number=fold + 1) for fold in range(samples.fold_count)]
+    if notes:
+        names = [f"{name}: {note}" for name, note in zip(names, notes, strict=False)]
+    entries = [LegendEntry(fold, name, _FOLD_COLOURS[fold % len(_FOLD_COLOURS)]) for fold, name in enumerate(names)]
+    if samples.is_test.any():
+        entries.append(LegendEntry(-1, _("test set"), "#111111"))
+    return dots_layer(key, label, samples.rows.x, samples.rows.y, samples.folds[0], entries)
+
+
+def corrections_layer(key: str, label: str, corrections: tuple[Correction, ...], grid: Grid) -> MapLayer:
+    """Returns a layer with the outlines of the geologist's corrections."""
+    outlines = Outlines.of(correction_shapes(corrections, grid))
+    return shapes_layer(key, label, outlines, "#00897b", 1.3)
+
+
+def file_layer(key: str, label: str, source: Source, grid: Grid, colour: str) -> MapLayer:
+    """Returns the layer of one of the user's files. `colour` is for shapes."""
+    if file_kind(source.path) == "raster":
+        return _image_layer(key, label, LayerSource(**dict(source)), grid)
+    outlines = Outlines.of(read_shapes(source, grid.crs).geometry)
+    return shapes_layer(key, label, outlines, colour, 0.9)
+
+
+def _image_layer(key: str, label: str, image: LayerSource, grid: Grid) -> MapLayer:
+    """Returns a layer in colour if the raster has three bands or more, and otherwise in grey."""
+    is_rgb = open_layer(image)[0].band_count >= 3
+    band_numbers = (1, 2, 3) if is_rgb else (1, 1, 1)
+    bands = [open_layer(image.but(band=number)) for number in band_numbers]
+    scale = stretched_scale(glance(bands[0], frame_around(grid, 300)), is_signed=False)
+    if is_rgb and scale.high <= 255:
+        scale = Scale(0, 255, scale.colours)
+    gain = 255 / (scale.high - scale.low or 1)
+
+    def paint(frame: Grid, _pixels_per_point: float) -> Array:
+        channels = [(glance(files, frame) - scale.low) * gain for files in bands]
+        alpha = 255 + 0 * channels[0]  # NaN in the gaps, which become clear
+        rgba = np.nan_to_num(np.dstack([*channels, alpha])).clip(0, 255).astype(np.uint8)
+        return rgba.view(np.uint32)[..., 0]
+
+    return MapLayer(key, label, paint)
