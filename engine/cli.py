@@ -26,6 +26,8 @@ def _parser() -> argparse.ArgumentParser:
     run.add_argument(
         "--until", choices=("factors", "samples", "training", "map"), default="map", help=_("the last step to run")
     )
+    run.add_argument("--update", action="store_true", help=_("make again whatever an earlier method made"))
+    run.add_argument("--edition", metavar="NAME", help=_("only write this edition of a project, as it was approved"))
     example = commands.add_parser("example", help=_("write the practice study"))
     for command in (run, example):
         command.add_argument("--out", type=Path, required=True, metavar="DIR", help=_("the folder to write to"))
@@ -39,24 +41,48 @@ class _Printer:
     """A line for each new activity, and one every few seconds within a long one."""
 
     def __init__(self) -> None:
-        self._text, self._printed_at = "", 0.0
+        self._text = ""
+        self._printed_at = 0.0
 
     def __call__(self, fraction: float, text: str) -> None:
         if text and (text != self._text or time.monotonic() > self._printed_at + 5):
-            self._text, self._printed_at = text, time.monotonic()
+            self._text = text
+            self._printed_at = time.monotonic()
             print(f"{fraction:4.0%} {text}", file=sys.stderr, flush=True)
 
 
-def _run(path: Path, folder: Path, until: str) -> None:
+def _run(path: Path, folder: Path, until: str, update: bool) -> None:
     from engine.core.cache import prune
     from engine.workflow.batch import run_to_folder
-    from engine.workflow.opening import open_any
+    from engine.workflow.outputs import report_context
+    from engine.workflow.plan import WHOLE_PROJECT, Plan
+    from engine.workflow.saving import open_any
 
-    runner = run_to_folder(open_any(path)[0], folder, until, Progress(_Printer()))
-    for notice in runner.plan.results.notices():
+    project = open_any(path)[0]
+    if update:
+        project = Plan(project).without_earlier_methods()
+    plan = run_to_folder(project, folder, until, Progress(_Printer())).plan
+    for notice in (*project.damage, *report_context(plan, WHOLE_PROJECT, project.study.report).notices()):
         print(_("Warning: {text}").format(text=notice), file=sys.stderr)
     print(_("The results are in {folder}.").format(folder=folder), file=sys.stderr)
     prune()
+
+
+def _write_edition(path: Path, folder: Path, name: str) -> None:
+    from engine.workflow.export import export_edition
+    from engine.workflow.products import SIGNED_PRODUCTS
+    from engine.workflow.saving import open_any
+
+    project = open_any(path)[0]
+    edition = project.edition(name)
+    if edition is None:
+        names = ", ".join(edition.name for edition in project.editions) or _("none")
+        raise InputError(
+            " ".join([_("{file} has no edition {name}.").format(file=path.name, name=name), *map(str, project.damage)]),
+            _("Choose one of: {names}.").format(names=names),
+        )
+    export_edition(project, edition, SIGNED_PRODUCTS, folder, Progress(_Printer()))
+    print(_("The results are in {folder}.").format(folder=folder), file=sys.stderr)
 
 
 def _example(folder: Path) -> None:
@@ -66,12 +92,14 @@ def _example(folder: Path) -> None:
 
 
 def main(arguments: Sequence[str], selftest: Callable[[], None]) -> int:
-    """The selftest opens the window, which the engine knows nothing of."""
+    """Runs a command and returns its exit status. `selftest` opens the window, of which the engine knows nothing."""
     options = _parser().parse_args(arguments)
     set_language(options.language)
     try:
-        if options.command == "run":
-            _run(options.study, options.out, options.until)
+        if options.command == "run" and options.edition is not None:
+            _write_edition(options.study, options.out, options.edition)
+        elif options.command == "run":
+            _run(options.study, options.out, options.until, options.update)
         elif options.command == "example":
             _example(options.out)
         else:

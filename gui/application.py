@@ -78,10 +78,12 @@ def _collect_garbage() -> None:
 def _warm_up(_progress: object) -> None:
     load_engine()
     from engine.core.cache import prune
+    from engine.project.edition import prune_store
     from engine.workflow.warm_up import warm_up
 
     warm_up()
     prune()
+    prune_store()
 
 
 def run_window(arguments: list[str]) -> NoReturn:

@@ -8,8 +8,9 @@ from PySide6.QtWidgets import QLineEdit, QSizePolicy, QWidget
 
 from engine.core.errors import InputError, MissingCrsError
 from engine.core.i18n import _
+from engine.results import Results
 from engine.sources.crs import parse_crs
-from engine.study.settings import with_crs
+from engine.study.settings import MAX_ANALYSES, with_crs
 from gui.session import Session
 from gui.widgets.basics import button, column, label, panel, row
 from gui.widgets.dialogs import Dialog, ask, choose_file, choose_folder, wait_for
@@ -36,20 +37,23 @@ class Ways(QWidget):
         super().__init__()
         self._session = session
         self._edits: list[tuple[str, object]] = []  # for each button, a setting and its value
-        self.buttons = [button("", partial(self._apply_edit, index)) for index in range(2)]
+        self.buttons = [button("", partial(self._apply_edit, index)) for index in range(MAX_ANALYSES)]
         self.setLayout(row(*self.buttons))
         self.offer(None)
 
     def _apply_edit(self, index: int) -> None:
         key, value = self._edits[index]
+        if self._analysis:
+            self._session.show_analysis(self._analysis)
         self._session.edit(key, value)
 
     def offer(self, problem: InputError | None) -> None:
         """Shows the problem's edits, or hides if there are none."""
         ways = problem.ways if problem else {}
         self._edits = list(ways.values())
-        for edit_button, text in zip_longest(self.buttons, ways):
-            edit_button.setText(text or "")
+        self._analysis = problem.analysis if problem else ""
+        for edit_button, text in zip_longest(self.buttons, list(ways)[: len(self.buttons)]):
+            edit_button.setText((text or "").replace("&", "&&"))
             edit_button.setVisible(bool(text))
         self.setVisible(bool(ways))
 
@@ -63,7 +67,13 @@ class Banners(QWidget):
         self._notices: list[str] = []
         self._problem_box = self._build_problem_box()
         self._notice_box = self._build_notice_box()
-        self.setLayout(column(self._problem_box, self._notice_box, spacing=4))
+        self._method_box = self._build_method_box()
+        self.setLayout(column(self._problem_box, self._method_box, self._notice_box, spacing=4))
+
+    def _build_method_box(self) -> QWidget:
+        self.earlier_method = label()
+        self.update_button = button(_("Update"), self._update_methods)
+        return panel(row(self.earlier_method, self.update_button, grows=self.earlier_method, margin=4), "notice")
 
     def _build_problem_box(self) -> QWidget:
         self.problem = label()
@@ -80,12 +90,15 @@ class Banners(QWidget):
         self._read_all = button("", lambda: ask(self, "\n\n".join(self._notices)), "link")
         return panel(row(self._first_notice, self._read_all, grows=self._first_notice, margin=2), "notice")
 
-    def refresh(self, notices: list[str], is_stopped: bool) -> None:
+    def refresh(self, notices: list[str], is_stopped: bool, shows_draft: bool) -> None:
         """Shows the session's problem and the notices. `is_stopped` says that the tab's work ended unfinished."""
-        problem_text = self._problem_text(is_stopped)
+        problem_text = self._problem_text(is_stopped) if shows_draft else ""
+        method_text = " ".join(map(str, self._session.plan.method_notices())) if shows_draft else ""
+        self.earlier_method.setText(method_text)
+        self._method_box.setVisible(bool(method_text))
         self._show_problem(problem_text)
         self._show_notices(notices)
-        self.setVisible(bool(problem_text or notices))
+        self.setVisible(bool(problem_text or method_text or notices))
 
     def _problem_text(self, is_stopped: bool) -> str:
         if missing := self._session.project.missing:
@@ -114,16 +127,21 @@ class Banners(QWidget):
         self._read_all.setText(_("All warnings ({count})").format(count=len(notices)))
         self._notice_box.setVisible(bool(notices))
 
+    def _update_methods(self) -> None:
+        question = _("These results are then made again by today's method, and the map may change. Editions stay.")
+        if ask(self, question, _("Update"), _("Cancel")) == 0:
+            self._session.update_methods()
+
     def _set_crs(self) -> None:
         problem = self._session.problem
         if not isinstance(problem, MissingCrsError):
             return
-        area = self._session.results.area
+        area = self._session.results.get(Results.area)
         grid_crs = area.grid.crs if area else ""
         dialog = _CrsDialog(self, problem.file, problem.likely or grid_crs)
         if dialog.confirmed():
             crs = dialog.line.text().strip()
-            self._session.change(with_crs(self._session.study, problem.file, crs))
+            self._session.change_project(with_crs(self._session.project.study, problem.file, crs))
 
     def _relink(self) -> None:
         project = self._session.project
@@ -134,7 +152,7 @@ class Banners(QWidget):
         relinked = wait_for(self, _("Looking at the files"), lambda _progress: project.relinked(old_path, new_path))
         if relinked:
             self._session.adopt_inputs(relinked)
-            self._session.change(relinked.study)
+            self._session.change_project(relinked.study)
 
     def _choose_new_path(self, old_path: Path) -> Path | None:
         is_folder = old_path.suffix.lower() in ("", ".gdb")

@@ -9,15 +9,15 @@ from engine.core.environment import user_data_folder
 from engine.core.i18n import _
 from engine.core.progress import Progress
 from engine.practice.study import write_practice_study
-from engine.project.file import SUFFIX, Origin, save_project
+from engine.project.format import SUFFIX, Origin
 from engine.project.project import Project
 from engine.study.file import write_study
-from engine.workflow.opening import open_any
-from engine.workflow.outputs import MAP_STEPS
+from engine.workflow.products import MAP_SLOTS
 from engine.workflow.runner import Runner
+from engine.workflow.saving import open_any, save_project
 from gui import preferences
 from gui.autosave import AutosaveFile, autosave_folder
-from gui.jobs import Latest, Work
+from gui.jobs import Latest
 from gui.session import Session
 from gui.widgets.dialogs import ask, choose_target, wait_for
 
@@ -25,93 +25,116 @@ AUTOSAVE_MS = 20_000
 
 
 class Document(QObject):
+    """A session and the file that it belongs to."""
+
     def __init__(self, window: QWidget, project: Project, origin: Origin | None) -> None:
         super().__init__(window)
-        self._window, self._name = window, origin.path.stem if origin else ""
-        is_recovered = bool(origin and origin.path.parent == autosave_folder())
-        self._autosave = AutosaveFile(origin.path if origin and is_recovered else None)
-        self.session = Session(project, None if is_recovered else origin)
-        if origin and is_recovered:
-            self.session.saved, self._name = Project(), Path(origin.saved_for).stem
-        elif origin:
-            preferences.add_recent_project(origin.path)
-        self._autosaved, self._saver = project, Latest(self)
+        self._window = window
+        if origin is not None and origin.path.parent == autosave_folder():
+            self._name = Path(origin.saved_for).stem
+            self._autosave = AutosaveFile(origin.path)
+            self.session = Session(project, None)
+            self.session.mark_saved(Project())
+        else:
+            self._name = "" if origin is None else origin.path.stem
+            self._autosave = AutosaveFile()
+            self.session = Session(project, origin)
+        if self.session.origin is not None:
+            preferences.add_recent_project(self.session.origin.path)
+        self._must_keep_file = bool(project.damage)  # what could not be read may still be rescued from it
+        self._autosaved = project
+        self._saver = Latest(self)
         self._timer = QTimer(self, interval=AUTOSAVE_MS)
         self._timer.timeout.connect(self.autosave)
         self._timer.start()
 
     @classmethod
     def open(cls, window: QWidget, path: Path | None) -> "Document | None":
-        """None for the path gives the practice study."""
+        """Opens a project or a study file. None for the path gives the practice study."""
 
         def work(progress: Progress) -> tuple[Project, Origin | None]:
             project, origin = open_any(path or write_practice_study(user_data_folder() / "practice"), progress)
             return project.with_inputs_checked(), origin
 
-        opened = wait_for(
-            window, _("Opening {file}").format(file=path.name) if path else _("Making the practice study"), work
-        )
-        return cls(window, *opened) if opened else None
+        text = _("Making the practice study") if path is None else _("Opening {file}").format(file=path.name)
+        opened = wait_for(window, text, work)
+        return None if opened is None else cls(window, *opened)
 
     @property
     def name(self) -> str:
-        return self._name or self.session.study.name or _("Untitled")
+        return self._name or self.session.project.study.name or _("Untitled")
 
     def autosave(self) -> None:
-        project, path = self.session.project, self._autosave.path
+        """Keeps unsaved work in the user's data folder, in the background."""
+        project = self.session.project
         if self.session.is_modified and project is not self._autosaved:
-            self._autosaved, name = project, self.name + SUFFIX
-            self._saver.ask(lambda _progress: save_project(project, path, saved_for=name))
+            self._autosaved = project
+            path = self._autosave.path
+            saved_for = self.name + SUFFIX
+            self._saver.ask(lambda _progress: save_project(project, path, saved_for=saved_for))
 
     def save(self, choose: bool = False) -> bool:
-        session, project, origin = self.session, self.session.project, self.session.origin
-        path = origin.path if origin and not choose else choose_target(self._window, _("Save as…"), self.name, SUFFIX)
-        if not path:
+        """Saves the project, and returns whether it was saved. It asks where if told to, or if it has to."""
+        project = self.session.project
+        origin = self.session.origin
+        is_packed = origin is not None and origin.packed  # its inputs may exist nowhere else
+        if choose or self._must_keep_file:
+            origin = None
+        path = choose_target(self._window, _("Save as…"), self.name, SUFFIX) if origin is None else origin.path
+        if path is None:
             return False
-        is_packed = bool(origin and origin.packed)  # its inputs may exist nowhere else
-        saved = self._write(
-            path, lambda progress: save_project(project, path, None if choose else origin, is_packed, progress=progress)
+        saved = wait_for(
+            self._window, _writing(path), lambda progress: save_project(project, path, origin, is_packed, "", progress)
         )
-        if saved:
-            session.origin, session.saved, self._name = saved, project, path.stem
-            self._autosave.path.unlink(missing_ok=True)
-            preferences.add_recent_project(path)
-            session.changed.emit()
-        return bool(saved)
+        if saved is None:
+            return False
+        self.session.origin = saved
+        self.session.mark_saved(project)
+        self._name = path.stem
+        self._must_keep_file = False
+        self._autosave.path.unlink(missing_ok=True)
+        preferences.add_recent_project(path)
+        self.session.changed.emit()
+        return True
 
     def pack(self) -> None:
+        """Saves a copy that holds the inputs, and the maps of every analysis that is trained."""
         session = self.session
-        project, is_trained = session.project, not session.would_train(["training"])
+        project = session.project
+        wanted = {name: list(MAP_SLOTS) for name in session.plan.tasks if not session.would_train(MAP_SLOTS, name)}
+        name = _("{name} packed").format(name=self.name)
+        path = choose_target(self._window, _("Pack for another laptop…"), name, SUFFIX)
+        if path is None:
+            return
 
         def work(progress: Progress) -> Origin:
             runner = Runner(project)
-            runner.run(["area", "surface", *MAP_STEPS] if is_trained else [], progress.part(0, 0.5))
-            return save_project(runner.project, path, packed=True, progress=progress.part(0.5, 1))  # type: ignore[arg-type]
+            runner.run_each(wanted, progress.part(0, 0.5))
+            return save_project(runner.project, path, packed=True, progress=progress.part(0.5, 1))
 
-        path = choose_target(
-            self._window, _("Pack for another laptop…"), _("{name} packed").format(name=self.name), SUFFIX
-        )
-        if path:
-            self._write(path, work)
+        wait_for(self._window, _writing(path), work)
 
     def save_study_file(self) -> None:
-        study = self.session.study
+        """Writes the settings of the project and of all its analyses."""
+        study = self.session.project.study
         if path := choose_target(self._window, _("Save the study file…"), self.name, ".toml"):
-            self._write(path, lambda _progress: write_study(study, path))
-
-    def _write(self, path: Path, work: Work) -> Origin | None:
-        return wait_for(self._window, _("Writing {file}").format(file=path.name), work)
+            wait_for(self._window, _writing(path), lambda _progress: write_study(study, path))
 
     def may_close(self) -> bool:
+        """Offers to save any changes, and returns whether the project can be closed."""
         if not self.session.is_modified:
             return True
-        answer = ask(
-            self._window, _("Save the changes to {name}?").format(name=self.name), _("Save"), _("Discard"), _("Cancel")
-        )
+        question = _("Save the changes to {name}?").format(name=self.name)
+        answer = ask(self._window, question, _("Save"), _("Discard"), _("Cancel"))
         return self.save() if answer == 0 else answer == 1
 
     def close(self) -> None:
+        """Stops all work, and drops the autosave."""
         self._timer.stop()
         self.session.cancel()
         self._autosave.discard()
         self.deleteLater()
+
+
+def _writing(path: Path) -> str:
+    return _("Writing {file}").format(file=path.name)

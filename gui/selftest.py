@@ -10,18 +10,19 @@ from typing import get_args
 
 from engine.core.i18n import _
 from engine.core.raster import close_idle_handles
-from engine.project.file import open_project, save_project
 from engine.study.method import ModelName
-from engine.workflow.outputs import PRODUCTS
+from engine.workflow.products import PRODUCTS
+from engine.workflow.saving import open_project, save_project
 from gui.application import make_application
 from gui.window import MainWindow
+from gui.workspace import TABS
 
 _LEAST_AUC = 0.65  # every model finds the planted rule at least this well
 _PATIENCE_S = 1200
 
 
 class SelftestError(Exception):
-    pass
+    """The installation does not work as it should."""
 
 
 def _require(condition: object, fault: object) -> None:
@@ -30,6 +31,7 @@ def _require(condition: object, fault: object) -> None:
 
 
 def check_window(window: MainWindow, folder: Path, wait: Callable[[Callable[[], bool]], None]) -> None:
+    """Takes the practice study through the tabs with every model, and exports, saves and reopens it."""
     window.open(None)
     workspace = window.workspace
     assert workspace
@@ -39,34 +41,31 @@ def check_window(window: MainWindow, folder: Path, wait: Callable[[Callable[[], 
         wait(lambda: workspace.is_settled)
         _require(not session.problem, session.problem)
 
-    session.edit(
-        "training",
-        session.study.training.but(runs=[*get_args(ModelName), "pso-knn", "gsa-nb", "cs-gam"], generations=2),
-    )
-    while workspace.place < 5:
+    runs = [*get_args(ModelName), "pso-knn", "gsa-nb", "cs-gam"]
+    session.edit("training", session.study.training.but(runs=runs, generations=2))
+    while workspace.page_index < len(TABS) - 1:
         settle()
         workspace.next.click()
     settle()
-    training, scores = session.results.training, session.results.scores
-    assert training and scores
-    _require(not training.failures, training.failures)
-    for name, own in scores.runs.items():
-        print(f"{name}: AUC {own.cv['auc']:.3f}", file=sys.stderr)
-        _require(own.cv["auc"] > _LEAST_AUC, f"{name} did not find the planted rule")
+    failures = session.results.training.failures
+    _require(not failures, failures)
+    for name, scores in session.results.scores.runs.items():
+        print(f"{name}: AUC {scores.cv['auc']:.3f}", file=sys.stderr)
+        _require(scores.cv["auc"] > _LEAST_AUC, f"{name} did not find the planted rule")
     workspace.export_to(list(PRODUCTS), folder / "export")
     settle()
     _require((folder / "export" / "report.pdf").stat().st_size > 100_000, "the report is too small")
-    session.saved = session.project
-    _require(
-        open_project(save_project(session.project, folder / "saved.versant").path)[0].keys == session.project.keys,
-        "the project changed",
-    )
+    reopened = open_project(save_project(session.project, folder / "saved.versant").path)[0]
+    session.mark_saved(reopened)
+    _require(not session.is_modified, "the project changed")
     window.show_manual()
     _require(window.manual and window.manual.reader.toPlainText(), "the manual is missing")
 
 
 def selftest() -> None:
-    application, errors = make_application(), list[BaseException]()
+    """Runs the check in folders of its own, and raises a `SelftestError` if it fails."""
+    application = make_application()
+    errors: list[BaseException] = []
     sys.excepthook = lambda _kind, error, _trace: errors.append(error)
 
     def wait(is_over: Callable[[], bool]) -> None:

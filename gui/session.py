@@ -1,47 +1,50 @@
-"""The open project: its edits, its undo, and the job that brings its steps up to date."""
+"""The open project: its edits, its undo, the analysis on show, and the job that brings its steps up to date."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 
-from engine.core.cache import is_whole
 from engine.core.errors import InputError
 from engine.core.progress import Progress
-from engine.core.records import fields_of
-from engine.evaluation.results import Results
-from engine.project.file import Origin
+from engine.project.format import Origin
 from engine.project.project import Project
-from engine.search.records import RunNews, Training
-from engine.search.training import repeatable
-from engine.study.settings import Study, without_lost_names
-from engine.workflow.plan import Plan
-from engine.workflow.runner import Runner, StepNews
-from engine.workflow.steps import STEPS
+from engine.reports.items import ReportContext
+from engine.results import AnySlot, Results
+from engine.search.records import RunNews
+from engine.study.analyses import analysis_names, changes_layers
+from engine.study.settings import Study
+from engine.workflow.approval import EditionNews, with_edition
+from engine.workflow.editing import edited_study
+from engine.workflow.plan import WHOLE_PROJECT, Plan, Task
+from engine.workflow.runner import AnalysisNews, Runner, StepNews
 from gui.jobs import Job, Latest
 
-_MOST_EARLIER_RESULTS = 100
+Wanted = dict[str, tuple[AnySlot, ...]]  # by analysis
 
 
 class Session(QObject):
+    """Where a method takes an `analysis`, None stands for the one on show."""
+
     changed = Signal()
     progressed = Signal()
     run_news = Signal(object)
 
     def __init__(self, project: Project, origin: Origin | None) -> None:
         super().__init__()
-        self.origin, self.saved = origin, project
+        self.origin = origin
+        self.analysis = analysis_names(project.study)[0]
         self.job: Job | None = None
-        self.job_steps: tuple[str, ...] = ()
         self.problem: InputError | None = None
+        self.ask_to_share_layers: Callable[[], bool] = lambda: False
+        self._job_wanted: Wanted = {}
         self._undo: list[Study] = []
         self._redo: list[Study] = []
-        self._tried: set[tuple[str, str]] = set()
-        self._earlier: dict[str, Any] = {}
-        self._looker = Latest(self)
-        self._looker.done.connect(self.adopt_inputs)
-        self._set(project)
+        self._tried_keys: set[str] = set()
+        self._input_checker = Latest(self)
+        self._input_checker.done.connect(self.adopt_inputs)
+        self._set_project(project)
+        self.mark_saved(project)
 
     @property
     def project(self) -> Project:
@@ -49,11 +52,17 @@ class Session(QObject):
 
     @property
     def study(self) -> Study:
-        return self.plan.project.study
+        """The settings of the analysis on show."""
+        return self.project.study.of_analysis(self.analysis)
+
+    @property
+    def results(self) -> Results:
+        """The results of the analysis on show that are ready."""
+        return self.results_of(self.analysis)
 
     @property
     def is_modified(self) -> bool:
-        return (self.study, self.project.keys) != (self.saved.study, self.saved.keys)
+        return _contents(self.plan) != self._saved_contents
 
     @property
     def can_undo(self) -> bool:
@@ -63,133 +72,214 @@ class Session(QObject):
     def can_redo(self) -> bool:
         return bool(self._redo)
 
-    def edit(self, key: str, value: Any) -> None:
-        """Raises a `ValidationError` for a value that the setting does not allow."""
+    def results_of(self, analysis: str) -> Results:
+        """Returns the results that are ready, of one analysis or of the whole project."""
+        return self._ready if analysis == WHOLE_PROJECT else self._ready.analyses[analysis]
+
+    def context(self, analysis: str | None = None) -> ReportContext:
+        """Returns what the figures, tables and layers of an analysis are drawn from."""
+        name = self._named(analysis)
+        return ReportContext(self.project.study.of_analysis(name), self.results_of(name), analysis=name)
+
+    def mark_saved(self, project: Project) -> None:
+        """Notes which state of the project its file holds."""
+        self._saved_contents = _contents(Plan(project))
+
+    def show_analysis(self, name: str) -> None:
+        """Turns the tabs to another analysis."""
+        self.analysis = name
+        self.try_again()
+
+    def edit(self, key: str, value: object) -> None:
+        """Changes one setting. It raises a `ValidationError` for a value that the setting does not allow."""
         self.change(self.study.set(key, value))
 
-    def change(self, study: Study) -> None:
-        if study.training != self.study.training:  # other searches get their minutes anew
-            study = study.set("training.generations_reached", {})
-        if (study := without_lost_names(study)) != self.study:
-            self._undo.append(self.study)
+    def change(self, edited: Study) -> None:
+        """Gives the analysis on show other settings. The others follow in what belongs to the whole project."""
+        has_others = len(self.project.study.analyses) > 1
+        shares_layers = has_others and changes_layers(self.study, edited) and self.ask_to_share_layers()
+        self.change_project(edited_study(self.project, self.analysis, edited, shares_layers))
+
+    def change_project(self, study: Study, shown_analysis: str | None = None) -> None:
+        """Replaces the settings of the whole project, as one step that can be undone."""
+        if study != self.project.study:
+            self._undo.append(self.project.study)
             self._redo.clear()
-            self._use(self._unapproved_if_changed(replace(self.project, study=study)).study)
+            self._use(study, shown_analysis)
 
     def undo(self) -> None:
-        self._step_through(self._undo, self._redo)
+        """Goes back to the settings before the last edit. Their results come back too; editions are untouched."""
+        self._move_through_history(self._undo, self._redo)
 
     def redo(self) -> None:
-        self._step_through(self._redo, self._undo)
+        """Repeats the edit that was last undone."""
+        self._move_through_history(self._redo, self._undo)
+
+    def update_methods(self) -> None:
+        """Drops whatever an earlier method made, so that it is made again."""
+        self.cancel()
+        self._tried_keys.clear()
+        self._set_project(self.plan.without_earlier_methods())
 
     def check_inputs(self) -> None:
-        """Notices files that have changed or gone."""
+        """Notices, in the background, files that have changed or gone."""
         project = self.project
-        self._looker.ask(lambda _progress: project.with_inputs_checked())
+        self._input_checker.ask(lambda _progress: project.with_inputs_checked())
 
-    def lacks(self, steps: Iterable[str]) -> list[str]:
-        return [name for name in steps if name in self.plan.steps and getattr(self.results, name) is None]
+    def adopt_inputs(self, checked: Project) -> None:
+        """Takes over what a check of the inputs has found."""
+        fingerprints = {**self.project.fingerprints, **checked.fingerprints}
+        if fingerprints != self.project.fingerprints or checked.missing != self.project.missing:
+            self._set_project(replace(self.project, fingerprints=fingerprints, missing=checked.missing))
 
-    def would_train(self, steps: Iterable[str]) -> bool:
-        is_needed = any(name == "training" or name in self.plan.after("training") for name in steps)
-        return is_needed and bool(self.lacks(["training"])) and not self.study.map.model_from
+    def adopt_work(self, project: Project) -> None:
+        """Takes over the results and editions of work that ran while the settings could not change."""
+        self._set_project(replace(project, fingerprints=self.project.fingerprints, missing=self.project.missing))
 
-    def want(self, steps: Iterable[str]) -> None:
+    def has(self, slot: AnySlot, analysis: str | None = None) -> bool:
+        """Tells whether an analysis has a step for this result."""
+        return self.plan.has(slot, self._named(analysis))
+
+    def reads(self, setting: str) -> bool:
+        """Tells whether a setting plays any part in the analysis on show."""
+        return self.plan.reads(setting, self.analysis)
+
+    def tasks(self, slots: Iterable[AnySlot], analysis: str | None = None) -> list[Task]:
+        """Returns the tasks that make these results."""
+        return self.plan.tasks_for(slots, self._named(analysis))
+
+    def lacks(self, slots: Iterable[AnySlot], analysis: str | None = None) -> list[AnySlot]:
+        """Returns those of these results that the analysis can have, but that are not ready."""
+        ready = self.results_of(self._named(analysis))
+        return [task.step.slot for task in self.tasks(slots, analysis) if not ready.has(task.step.slot)]
+
+    def would_train(self, slots: Iterable[AnySlot], analysis: str | None = None) -> bool:
+        """Tells whether making these results takes a training."""
+        lacking = self.tasks(self.lacks(slots, analysis), analysis)
+        return any(task.step.is_training for task in self.plan.due(lacking))
+
+    def untrained_analyses(self) -> list[str]:
+        """Returns the analyses whose training is still to be done."""
+        return [name for name in analysis_names(self.project.study) if self.would_train([Results.training], name)]
+
+    def is_making(self, slots: Iterable[AnySlot], analysis: str | None = None) -> bool:
+        """Tells whether the running job is to make any of these results."""
+        lacking_keys = {task.key for task in self.tasks(self.lacks(slots, analysis), analysis)}
+        return not lacking_keys.isdisjoint(self._job_keys(self.plan))
+
+    def want(self, slots: Iterable[AnySlot], analysis: str | None = None) -> None:
         """Makes what is lacking, unless that takes a training, or has just failed or been cancelled."""
-        lacking = self.lacks(steps)
-        attempt = {(name, self.plan.keys[name]) for name in lacking}
-        if not self.job and not attempt <= self._tried and not self.would_train(lacking):
-            self.run(lacking)
+        lacking = self.lacks(slots, analysis)
+        is_untried = any(task.key not in self._tried_keys for task in self.tasks(lacking, analysis))
+        if not self.job and is_untried and not self.would_train(lacking, analysis):
+            self.run(lacking, analysis)
 
-    def run(self, steps: Iterable[str], then: Callable[[Runner, Progress], Any] | None = None) -> Job:
-        if self.job:
-            self.job.cancel()
-        project, wanted = self.project, tuple(steps)
+    def run(self, slots: Iterable[AnySlot], analysis: str | None = None) -> Job:
+        """Starts to make these results, with a training if need be."""
+        wanted = {self._named(analysis): tuple(slots)}
+        return self._start(wanted, lambda runner, progress: runner.run_each(wanted, progress))
 
-        def work(progress: Progress) -> Any:
-            runner = Runner(project)
-            progress.publish(runner.project)
-            return then(runner, progress) if then else runner.run(wanted, progress)
-
-        self.job, self.job_steps, self.problem = Job(self, work, poll_ms=40), wanted, None
-        self.job.news.connect(self._hear)
-        self.job.moved.connect(self.progressed)
-        self.job.failed.connect(self._fail)
-        self.job.ended.connect(self._job_ended)
-        self.changed.emit()
-        return self.job
+    def run_everywhere(self, slots: Iterable[AnySlot], work: Callable[[Runner, Progress], object] | None = None) -> Job:
+        """Starts to make these results of every analysis, or starts other `work` that makes them on its way."""
+        wanted = dict.fromkeys(self.plan.tasks, tuple(slots))
+        return self._start(wanted, work or (lambda runner, progress: runner.run_each(wanted, progress)))
 
     def cancel(self) -> None:
+        """Stops the running job. What it has finished is kept."""
         if self.job:
             self.job.cancel()
 
     def try_again(self) -> None:
-        self._tried.clear()
+        """Forgets what has failed or been cancelled."""
+        self._tried_keys.clear()
         self.problem = None
-        self._set(self.project)
+        self._set_project(self.project)
 
-    def _unapproved_if_changed(self, project: Project) -> Project:
-        """An approval is of one map."""
-        if project.study.report.status == "draft" or Plan(project).keys.get("zoning") == self.plan.keys.get("zoning"):
-            return project
-        return replace(project, study=project.study.set("report.status", "draft"))
+    def _named(self, analysis: str | None) -> str:
+        return self.analysis if analysis is None else analysis
 
-    def _step_through(self, source: list[Study], target: list[Study]) -> None:
-        if source:
-            target.append(self.study)
-            self._use(source.pop())
+    def _start(self, wanted: Wanted, work: Callable[[Runner, Progress], object]) -> Job:
+        self.cancel()
+        project = self.project
 
-    def _use(self, study: Study) -> None:
-        before, has_new_paths = self.plan, set(study.paths()) != set(self.study.paths())
-        project = self._with_earlier_results(replace(self.project, study=study))
-        if self.job and any(Plan(project).keys.get(name) != before.keys.get(name) for name in self.job_steps):
-            self.job_steps = ()
-            self.job.blockSignals(True)
+        def run(progress: Progress) -> object:
+            runner = Runner(project)
+            progress.publish(runner.project)
+            return work(runner, progress)
+
+        self._job_wanted = wanted
+        self.problem = None
+        self.job = Job(self, run, poll_ms=40)
+        self.job.news.connect(self._take_news)
+        self.job.moved.connect(self.progressed)
+        self.job.failed.connect(self._take_problem)
+        self.job.ended.connect(self._end_job)
+        self.changed.emit()
+        return self.job
+
+    def _job_keys(self, plan: Plan) -> set[str]:
+        keys: set[str] = set()
+        for analysis, slots in self._job_wanted.items():
+            if analysis in plan.tasks:
+                keys.update(task.key for task in plan.tasks_for(slots, analysis))
+        return keys
+
+    def _move_through_history(self, source: list[Study], target: list[Study]) -> None:
+        if not source:
+            return
+        before = self.project.study
+        study = source.pop()
+        target.append(before)
+        changed_names = [analysis.name for analysis in study.analyses if analysis not in before.analyses]
+        is_out_of_sight = len(changed_names) == 1 and changed_names != [self.analysis]
+        self._use(study, changed_names[0] if is_out_of_sight else None)
+
+    def _use(self, study: Study, shown_analysis: str | None) -> None:
+        project = replace(self.project, study=study)
+        has_other_paths = set(study.paths()) != set(self.project.study.paths())
+        if self.job and not self._job_keys(self.plan) <= self._job_keys(Plan(project)):
+            self.job.blockSignals(True)  # its results are no longer wanted, which is no failure
             self.job.cancel()
             self.job = None
-        self._tried.clear()
+            self._job_wanted = {}
+        names = analysis_names(study)
+        self.analysis = next(name for name in (shown_analysis, self.analysis, names[0]) if name in names) or ""
+        self._tried_keys.clear()
         self.problem = None
-        self._set(project)
-        if has_new_paths:
+        self._set_project(project)
+        if has_other_paths:
             self.check_inputs()
 
-    def _with_earlier_results(self, project: Project) -> Project:
-        """Going back to earlier settings brings their results back too, with no new training."""
-        self._earlier |= {key: getattr(project.results, name) for name, key in project.keys.items() if name in STEPS}
-        self._earlier = dict(list(self._earlier.items())[-_MOST_EARLIER_RESULTS:])
-        known = {name: key for name, key in Plan(project).keys.items() if self._earlier.get(key)}
-        results = project.results.model_copy(update={name: self._earlier[key] for name, key in known.items()})
-        return replace(project, results=results, keys={**project.keys, **known})
-
-    def _set(self, project: Project) -> None:
+    def _set_project(self, project: Project) -> None:
         self.plan = Plan(project)
-        done = fields_of(self.plan.results)
-        self.results = Results.model_construct(
-            **{name: result for name, result in done.items() if result and is_whole(result)}
-        )
+        self._ready = self.plan.results(only_ready=True)
         self.changed.emit()
 
-    def adopt_inputs(self, seen: Project) -> None:
-        fingerprints = {**self.project.fingerprints, **seen.fingerprints}
-        if (fingerprints, seen.missing) != (self.project.fingerprints, self.project.missing):
-            self._set(
-                self._unapproved_if_changed(replace(self.project, fingerprints=fingerprints, missing=seen.missing))
-            )
-
-    def _hear(self, news: object) -> None:
-        if isinstance(news, RunNews):
-            self.run_news.emit(news)
-        elif isinstance(news, Project):
+    def _take_news(self, news: object) -> None:
+        if isinstance(news, Project):
             self.adopt_inputs(news)
         elif isinstance(news, StepNews):
-            study = repeatable(self.study, news.result) if isinstance(news.result, Training) else self.study
-            plan = Plan(replace(self.project, study=study))
-            if plan.keys.get(news.name) == news.key:
-                self._set(plan.with_result(news.name, news.key, news.result))
+            self._set_project(self.plan.with_result(news.key, news.record))
+        elif isinstance(news, EditionNews):
+            self._set_project(with_edition(self.project, news.edition, news.draft_digest))
+        elif isinstance(news, AnalysisNews) and isinstance(news.news, RunNews):
+            shown_keys = [task.key for task in self.tasks([Results.training])]
+            if news.key in shown_keys:
+                self.run_news.emit(news.news)
 
-    def _fail(self, problem: InputError) -> None:
+    def _take_problem(self, problem: InputError) -> None:
         self.problem = problem
 
-    def _job_ended(self) -> None:
-        self._tried |= {(name, self.plan.keys[name]) for name in self.lacks(self.job_steps)}
-        self.job, self.job_steps = None, ()
+    def _end_job(self) -> None:
+        for analysis, slots in self._job_wanted.items():
+            if analysis in self.plan.tasks:
+                self._tried_keys.update(task.key for task in self.tasks(self.lacks(slots, analysis), analysis))
+        self.job = None
+        self._job_wanted = {}
         self.changed.emit()
+
+
+def _contents(plan: Plan) -> tuple[object, ...]:
+    """What a save would keep, in a form that is quick to compare."""
+    done = {(task.key, plan.method_of(task)) for task in plan.all_tasks() if plan.record(task) is not None}
+    return plan.project.study, done, [edition.name for edition in plan.project.editions]

@@ -24,7 +24,6 @@ if TYPE_CHECKING:  # these load the engine, which takes seconds, so they are imp
     from gui.workspace import Workspace
 
 _DATA_TAB_INDEX = 0
-_MAP_TAB_INDEX = 5
 
 _import_lock = threading.Lock()
 
@@ -62,13 +61,14 @@ class MainWindow(QMainWindow):
             application.installTranslator(self._translator)
         theme.apply_theme(application, preferences.recall("theme", "system"))
         self._build_menus()
-        self._build_page(self.workspace.place if self.workspace else _DATA_TAB_INDEX)
+        self._build_page(self.workspace.page_index if self.workspace else None)
 
     def _build_menus(self) -> None:
         self.menuBar().clear()
         self.actions_by_name: dict[str, QAction] = {}
         self._build_file_menu()
         self._build_edit_menu()
+        self._build_project_menu()
         self._build_view_menu()
         self._build_help_menu()
 
@@ -83,7 +83,7 @@ class MainWindow(QMainWindow):
         add("save as", _("Save as…"), partial(self._save, choose=True), "Ctrl+Shift+S")
         add("pack", _("Pack for another laptop…"), lambda: self._current_document().pack())
         add("study file", _("Save the study file…"), lambda: self._current_document().save_study_file())
-        add("export", _("Export…"), self._export, "Ctrl+E")
+        add("export", _("Export…"), lambda: self._current_workspace().export(), "Ctrl+E")
         menu.addSeparator()
         add("close", _("Close the project"), self._close_project, "Ctrl+W")
         add("quit", _("Quit"), self.close, "Ctrl+Q")
@@ -92,6 +92,17 @@ class MainWindow(QMainWindow):
         menu = self.menuBar().addMenu(_("&Edit"))
         self._add_action(menu, "undo", _("Undo"), lambda: self._current_document().session.undo(), "Ctrl+Z")
         self._add_action(menu, "redo", _("Redo"), lambda: self._current_document().session.redo(), "Ctrl+Y")
+
+    def _build_project_menu(self) -> None:
+        menu = self.menuBar().addMenu(_("&Project"))
+        add = partial(self._add_action, menu)
+        add("duplicate", _("Duplicate the analysis…"), lambda: self._current_workspace().project_bar.duplicate())
+        add("rename", _("Rename the analysis…"), lambda: self._current_workspace().project_bar.rename())
+        add("remove", _("Remove the analysis"), lambda: self._current_workspace().project_bar.remove())
+        add("compare", _("Compare the analyses"), lambda: self._current_workspace().compare_analyses())
+        menu.addSeparator()
+        add("approve", _("Approve…"), lambda: self._current_workspace().approve())
+        add("editions", _("Editions"), lambda: self._current_workspace().show_editions())
 
     def _build_view_menu(self) -> None:
         menu = self.menuBar().addMenu(_("&View"))
@@ -168,9 +179,11 @@ class MainWindow(QMainWindow):
         self._end_edit()
         self._current_document().save(choose=choose)
 
-    def _export(self) -> None:
-        if self.workspace:
-            self.workspace.export()
+    def _current_workspace(self) -> "Workspace":
+        """Returns the workspace once any typed value counts, for the actions that are disabled while there is none."""
+        assert self.workspace
+        self._end_edit()
+        return self.workspace
 
     def _close_project(self) -> None:
         if self._may_close():
@@ -191,14 +204,14 @@ class MainWindow(QMainWindow):
         self.document = document
         if document:
             document.session.changed.connect(self._refresh_title_and_actions)
-        has_map = bool(document and document.session.plan.results.zoning)
-        self._build_page(_MAP_TAB_INDEX if has_map else _DATA_TAB_INDEX)
+        self._build_page()
 
-    def _build_page(self, tab_index: int) -> None:
+    def _build_page(self, page_index: int | None = None) -> None:
         if self.document:
-            from gui.workspace import Workspace
+            from gui.workspace import Workspace, first_page
 
-            self.workspace = Workspace(self.document.session, tab_index)
+            session = self.document.session
+            self.workspace = Workspace(session, first_page(session) if page_index is None else page_index, self._save)
         else:
             self.workspace = None
         starts = {name: self.actions_by_name[name].trigger for name in ("new", "open", "practice")}
@@ -207,7 +220,7 @@ class MainWindow(QMainWindow):
 
     def _discard_autosave(self, path: Path) -> None:
         AutosaveFile(path).discard()
-        self._build_page(_DATA_TAB_INDEX)
+        self._build_page()
 
     def _refresh_title_and_actions(self) -> None:
         session = self.document.session if self.document else None
@@ -216,7 +229,14 @@ class MainWindow(QMainWindow):
         actions = self.actions_by_name
         for name in ("save", "save as", "pack", "study file", "close"):
             actions[name].setEnabled(session is not None)
-        actions["export"].setEnabled(session is not None and not session.would_train(["training"]) and not session.job)
+        workspace = self.workspace
+        has_analyses = session is not None and bool(session.project.study.analyses)
+        actions["export"].setEnabled(workspace is not None and workspace.can_export)
+        actions["approve"].setEnabled(workspace is not None and workspace.can_approve)
+        actions["duplicate"].setEnabled(workspace is not None and workspace.project_bar.can_duplicate)
+        actions["editions"].setEnabled(session is not None and bool(session.project.editions))
+        for name in ("rename", "remove", "compare"):
+            actions[name].setEnabled(has_analyses)
         actions["undo"].setEnabled(session is not None and session.can_undo)
         actions["redo"].setEnabled(session is not None and session.can_redo)
 

@@ -1,21 +1,30 @@
-"""The six tabs, with the bar of steps above them and the progress below."""
+"""The six tabs and the project's pages, with the bar of steps above them and the progress below."""
 
 import time
+from collections.abc import Callable
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
 from PySide6.QtCore import Qt, QTimer
-from PySide6.QtWidgets import QProgressBar, QSizePolicy, QStackedWidget, QWidget
+from PySide6.QtWidgets import QLayout, QProgressBar, QSizePolicy, QStackedWidget, QWidget
 
 from engine.core.i18n import _
-from engine.workflow.outputs import PRODUCTS, export
+from engine.results import Results
+from engine.workflow.approval import unchanged_edition
+from engine.workflow.export import export
+from engine.workflow.outputs import slots_of
+from engine.workflow.plan import WHOLE_PROJECT
+from gui.approving import approve_draft
 from gui.banners import Banners
+from gui.exporting import choose_export
+from gui.project_bar import ProjectBar
 from gui.session import Session
+from gui.tabs.analyses import AnalysesPage
 from gui.tabs.data import DataTab
+from gui.tabs.editions import EditionsPage
 from gui.tabs.evaluation import EvaluationTab
 from gui.tabs.map import MapTab
-from gui.tabs.map_dialogs import choose_export
 from gui.tabs.optimizer import OptimizerTab
 from gui.tabs.preprocessing import PreprocessingTab
 from gui.tabs.tab import Tab
@@ -23,20 +32,23 @@ from gui.tabs.training import TrainingTab
 from gui.widgets.basics import Card, button, column, duration_text, label, panel, row, set_help, set_role
 
 TABS: tuple[type[Tab], ...] = (DataTab, PreprocessingTab, OptimizerTab, TrainingTab, EvaluationTab, MapTab)
+PAGES: tuple[type[Tab], ...] = (*TABS, AnalysesPage, EditionsPage)
 
 
 def tab_status(kind: type[Tab], session: Session) -> tuple[str, str]:
-    """Its state, and in a few words why."""
-    steps = [name for name in kind.wanted(session) or kind.steps if name in session.plan.steps]
-    states = {session.plan.state(name) for name in steps}
-    if set(session.job_steps) & set(session.lacks(steps)) and kind is not OptimizerTab:
+    """Returns a tab's state, and in a few words why."""
+    wanted = kind.wanted(session)
+    states = {session.plan.state(task) for task in session.tasks(wanted or kind.slots)}
+    if kind is not OptimizerTab and session.is_making(wanted or kind.slots):
         return "waiting", _("working…")
-    if kind is MapTab and session.study.table:
+    if kind is MapTab and not session.has(Results.zoning):
         return "waiting", _("not for a table")
-    if not kind.wanted(session) or (kind is DataTab and kind.obstacle(session)):
+    if not wanted or (kind is DataTab and kind.obstacle(session)):
         return "waiting", _("needs data")
     if session.problem and session.lacks(DataTab.wanted(session)):
         return "waiting", _("needs data")
+    if not states:
+        return "waiting", _("does not apply")
     if states == {"done"}:
         return "done", "✓ " + _("done")
     if "stale" in states:
@@ -44,120 +56,229 @@ def tab_status(kind: type[Tab], session: Session) -> tuple[str, str]:
     return "waiting", _("needs training") if kind.obstacle(session) else _("ready")
 
 
+def first_page(session: Session) -> int:
+    """Returns the page on which a project opens: its map if it has one, else its editions, else its data."""
+    if session.plan.results().has(Results.zoning) and not (session.project.missing and session.project.editions):
+        return PAGES.index(AnalysesPage if session.project.study.analyses else MapTab)
+    return PAGES.index(EditionsPage if session.project.editions else DataTab)
+
+
 class Workspace(QWidget):
-    def __init__(self, session: Session, first: int = 0) -> None:
+    """Shows one page at a time, and asks for the results that it needs."""
+
+    def __init__(self, session: Session, page_index: int, save: Callable[[], object]) -> None:
         super().__init__()
-        self.session, self.place, self._tabs = session, first, dict[int, Tab]()
-        self.step_buttons = [Card(f"{place + 1}  {_(kind.title)}", wrap=False) for place, kind in enumerate(TABS)]
-        for place, card in enumerate(self.step_buttons):
-            card.setCheckable(True)
-            card.setShortcut(f"Ctrl+{place + 1}")
-            card.clicked.connect(partial(self.go, place))
-        self._purpose, self.banners, self._stack = label(), Banners(session), QStackedWidget()
-        self.status, self._bar = label(role="muted", wrap=False), QProgressBar(textVisible=False, maximum=1000)
-        self.status.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        self._bar.setFixedWidth(200)
-        self.cancel = button(_("Cancel"), session.cancel)
-        self._progress = panel(row(self._bar, self.cancel))
-        self.back, self.next = button(_("Back"), lambda: self.go(self.place - 1)), button("", self._go_on, "primary")
-        bottom = row(self._progress, self.status, self.back, self.next, grows=self.status)
-        self.setLayout(
-            column(
-                row(*self.step_buttons), self._purpose, self.banners, self._stack, bottom, grows=self._stack, margin=10
-            )
-        )
+        self.session = session
+        self.page_index = page_index
+        self._save = save
+        self._pages: dict[int, Tab] = {}
         self._message = ""
-        self._due = QTimer(self, singleShot=True, interval=0)  # many changes in a row cost one refresh
-        self._due.timeout.connect(self.refresh)
-        self._ahead = QTimer(self, singleShot=True, interval=300)  # building and showing a tab at once is a long pause
-        self._ahead.timeout.connect(lambda: self._build(min(self.place + 1, len(TABS) - 1)))
-        session.changed.connect(self._due.start)
+        self.project_bar = ProjectBar(session, partial(self.go_to, AnalysesPage), self.show_editions)
+        self.project_bar.analysis_chosen.connect(self._leave_project_page)
+        self._purpose = label()
+        self.banners = Banners(session)
+        self._stack = QStackedWidget()
+        parts = (self.project_bar, self._build_steps(), self._purpose, self.banners, self._stack, self._build_footer())
+        self.setLayout(column(*parts, grows=self._stack, margin=10))
+        self._refresh_timer = QTimer(self, singleShot=True, interval=0)  # many changes in a row cost one refresh
+        self._refresh_timer.timeout.connect(self.refresh)
+        self._build_timer = QTimer(self, singleShot=True, interval=300)  # to build a tab as it is shown is a long pause
+        self._build_timer.timeout.connect(lambda: self._build(min(self.page_index + 1, len(TABS) - 1)))
+        session.changed.connect(self._refresh_timer.start)
         session.progressed.connect(self._show_progress)
-        self.go(first)
+        self.go(page_index)
+
+    def _build_steps(self) -> QLayout:
+        self.step_buttons = []
+        for index, kind in enumerate(TABS):
+            card = Card(f"{index + 1}  {_(kind.title)}", wrap=False)
+            card.setCheckable(True)
+            card.setShortcut(f"Ctrl+{index + 1}")
+            card.clicked.connect(partial(self.go, index))
+            self.step_buttons.append(card)
+        return row(*self.step_buttons)
+
+    def _build_footer(self) -> QLayout:
+        self.status = label(role="muted", wrap=False)
+        self.status.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self._bar = QProgressBar(textVisible=False, maximum=1000)
+        self._bar.setFixedWidth(200)
+        self.cancel = button(_("Cancel"), self.session.cancel)
+        self._progress = panel(row(self._bar, self.cancel))
+        self.back = button(_("Back"), self._go_back)
+        self.approve_button = button(_("Approve…"), self.approve)
+        self.next = button("", self._go_on, "primary")
+        return row(self._progress, self.status, self.back, self.approve_button, self.next, grows=self.status)
 
     @property
     def tab(self) -> Tab:
-        return self._tabs[self.place]
+        return self._pages[self.page_index]
 
     @property
     def is_settled(self) -> bool:
-        return not self.session.job and not self._due.isActive()
+        return not self.session.job and not self._refresh_timer.isActive()
 
-    def go(self, place: int) -> None:
-        self.place, self._message = place, ""
-        self._build(place)
+    @property
+    def can_export(self) -> bool:
+        return not self.session.job and not self.session.untrained_analyses() and not DataTab.obstacle(self.session)
+
+    @property
+    def can_approve(self) -> bool:
+        return self.can_export and unchanged_edition(self.session.plan) is None
+
+    @property
+    def _last_page(self) -> type[Tab]:
+        """The page that shows the map for signature."""
+        return AnalysesPage if self.session.project.study.analyses else MapTab
+
+    def go_to(self, kind: type[Tab]) -> None:
+        """Turns to a page."""
+        self.go(PAGES.index(kind))
+
+    def go(self, page_index: int) -> None:
+        """Turns to a page by its position."""
+        self.page_index = page_index
+        self._message = ""
+        self._build(page_index)
         inputs = [
             child
             for child in self.tab.findChildren(QWidget)
             if child.focusPolicy() & Qt.FocusPolicy.TabFocus and self.isAncestorOf(child)
         ]
-        for one, following in pairwise([self.step_buttons[-1], *inputs, self.cancel, self.back, self.next]):
+        footer = [self.cancel, self.back, self.approve_button, self.next]
+        for one, following in pairwise([self.step_buttons[-1], *inputs, *footer]):
             QWidget.setTabOrder(one, following)
         self._stack.setCurrentWidget(self.tab)
         self.refresh()
-        self._ahead.start()
+        self._build_timer.start()
 
-    def _build(self, place: int) -> None:
-        if place not in self._tabs:
-            self._tabs[place] = TABS[place](self.session)
-            self._stack.addWidget(self._tabs[place])
+    def compare_analyses(self) -> None:
+        """Turns to the comparison of the analyses."""
+        self.go_to(AnalysesPage)
+        assert isinstance(self.tab, AnalysesPage)
+        self.tab.show_comparison()
 
-    def _go_on(self) -> None:
-        if isinstance(self.tab, MapTab):
-            self.export()
-            return
-        self.go(self.place + 1)
-        if (
-            isinstance(self.tab, TrainingTab)
-            and self.session.would_train(["training"])
-            and "training" not in self.session.job_steps
-        ):
-            self.tab.train()
+    def show_editions(self) -> None:
+        """Turns to the editions."""
+        self.go_to(EditionsPage)
 
     def export(self) -> None:
-        if chosen := choose_export(self, self.session):
+        """Asks what to hand over and where, and exports the edition on show, or else the draft."""
+        if isinstance(self.tab, EditionsPage):
+            if folder := self.tab.export():
+                self._say_exported(folder)
+        elif chosen := choose_export(self, self.session):
             self.export_to(*chosen)
 
     def export_to(self, products: list[str], folder: Path) -> None:
-        steps = [step for name in products for step in PRODUCTS[name].steps]
-        job = self.session.run(steps, lambda runner, progress: export(runner, products, folder, progress))
-        job.done.connect(
-            lambda _names: setattr(self, "_message", _("The results are in {folder}.").format(folder=folder))
+        """Exports the draft in the background."""
+        job = self.session.run_everywhere(
+            slots_of(products), lambda runner, progress: export(runner, products, folder, progress)
         )
+        job.done.connect(lambda _nothing: self._say_exported(folder))
+
+    def approve(self) -> None:
+        """Freezes the draft as an edition, once the user has seen the map for signature, and saves the project."""
+        if not isinstance(self.tab, self._last_page):
+            self.go_to(self._last_page)
+        if self.session.lacks([Results.zoning], WHOLE_PROJECT):
+            return
+        if approve_draft(self, self.session):
+            self.go_to(EditionsPage)
+            self._save()
 
     def refresh(self) -> None:
-        session, kind = self.session, TABS[self.place]
-        wanted, obstacle = kind.wanted(session), kind.obstacle(session)
-        session.want(wanted)
-        for place, card in enumerate(self.step_buttons):
-            state, text = tab_status(TABS[place], session)
-            card.setChecked(place == self.place)
+        """Shows the session as it is now, and starts whatever the page lacks."""
+        session = self.session
+        kind = PAGES[self.page_index]
+        if kind is AnalysesPage and not session.project.study.analyses:
+            self.go_to(MapTab)
+            return
+        wanted = kind.wanted(session)
+        session.want(wanted, kind.analysis)
+        self.project_bar.refresh(is_comparing=kind is AnalysesPage, is_on_editions=kind is EditionsPage)
+        self._refresh_steps()
+        self._refresh_purpose(kind.obstacle(session))
+        is_unfinished = bool(session.lacks(wanted, kind.analysis)) and not session.would_train(wanted, kind.analysis)
+        self.banners.refresh(
+            [str(notice) for notice in (*session.project.damage, *self.tab.notices())],
+            is_stopped=is_unfinished and not session.job,
+            shows_draft=kind is not EditionsPage,
+        )
+        self._refresh_footer()
+        self.tab.refresh()
+        self._show_progress()
+
+    def _refresh_steps(self) -> None:
+        for index, (card, kind) in enumerate(zip(self.step_buttons, TABS, strict=True)):
+            state, text = tab_status(kind, self.session)
+            card.setChecked(index == self.page_index)
             card.note.setText(text)
             set_role(card.note, state)
-            set_help(card, TABS[place].obstacle(session))
-        is_blocked = bool(obstacle) and not (kind is DataTab and not session.study.paths())
-        self._purpose.setText(obstacle if is_blocked else _(kind.purpose))
+            set_help(card, kind.obstacle(self.session))
+
+    def _refresh_purpose(self, obstacle: str) -> None:
+        is_blank_start = isinstance(self.tab, DataTab) and not self.session.study.paths()
+        is_blocked = bool(obstacle) and not is_blank_start
+        self._purpose.setText(obstacle if is_blocked else self.tab.purpose_text())
         set_role(self._purpose, "stale" if is_blocked else "")
-        is_stopped = not session.job and bool(session.lacks(wanted)) and not session.would_train(wanted)
-        self.banners.refresh(
-            [str(notice) for notice in session.results.notices(*kind.notices_of or ("none",))], is_stopped
-        )
-        self.back.setEnabled(self.place > 0)
-        self.next.setText(_("Export…") if kind is MapTab else _("Next"))
-        needs_training = self.place >= TABS.index(TrainingTab) and session.would_train(["training"])
-        self.next.setEnabled(
-            not DataTab.obstacle(session) and not needs_training and not (kind is MapTab and session.job)
-        )
-        self.tab.refresh()
+
+    def _refresh_footer(self) -> None:
+        is_last = isinstance(self.tab, self._last_page)
+        self.back.setEnabled(self.page_index > 0)
+        self.approve_button.setVisible(is_last)
+        self.approve_button.setEnabled(self.can_approve)
+        if isinstance(self.tab, EditionsPage):
+            self.next.setText(_("Export this edition…"))
+            self.next.setEnabled(True)
+        elif is_last:
+            self.next.setText(_("Export…"))
+            self.next.setEnabled(self.can_export)
+        else:
+            needs_training = self.page_index >= TABS.index(TrainingTab) and self.session.would_train([Results.training])
+            self.next.setText(_("Next"))
+            self.next.setEnabled(not DataTab.obstacle(self.session) and not needs_training)
+
+    def _build(self, page_index: int) -> None:
+        if page_index not in self._pages:
+            self._pages[page_index] = PAGES[page_index](self.session)
+            self._stack.addWidget(self._pages[page_index])
+
+    def _leave_project_page(self) -> None:
+        if self.page_index >= len(TABS):
+            self.go_to(MapTab)
+
+    def _go_back(self) -> None:
+        if isinstance(self.tab, EditionsPage):
+            self.go_to(self._last_page)
+        else:
+            self.go(self.page_index - 1)
+
+    def _go_on(self) -> None:
+        if isinstance(self.tab, (EditionsPage, self._last_page)):
+            self.export()
+        else:
+            self.go(self.page_index + 1)
+            self._start_training_if_due()
+
+    def _start_training_if_due(self) -> None:
+        is_due = self.session.would_train([Results.training]) and not self.session.is_making([Results.training])
+        if isinstance(self.tab, TrainingTab) and is_due:
+            self.tab.train()
+
+    def _say_exported(self, folder: Path) -> None:
+        self._message = _("The results are in {folder}.").format(folder=folder)
         self._show_progress()
 
     def _show_progress(self) -> None:
         job = self.session.job
-        is_shown = bool(job and time.monotonic() > job.started_at + 0.15)
-        self._progress.setVisible(is_shown)
-        text = self._message
-        if job and is_shown:
-            self._bar.setValue(round(1000 * job.fraction))
-            left = job.seconds_left
-            text = job.text + ("  ·  " + _("{time} left").format(time=duration_text(left)) if left else "")
+        if job is None or time.monotonic() < job.started_at + 0.15:
+            self._progress.hide()
+            self.status.setText(self._message)
+            return
+        self._progress.show()
+        self._bar.setValue(round(1000 * job.fraction))
+        text = job.text
+        if job.seconds_left:
+            text += "  ·  " + _("{time} left").format(time=duration_text(job.seconds_left))
         self.status.setText(text)

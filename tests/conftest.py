@@ -9,6 +9,9 @@ import engine  # noqa: F401  (prepares the environment before any library loads)
 from engine.core.raster import close_idle_handles
 from engine.practice.study import write_practice_study
 from engine.project.project import Project
+from engine.recipes import borrowed, ground, joint, learned, table, zoning
+from engine.recipes.step import Step
+from engine.results import SLOTS
 from engine.study.file import read_study
 from engine.workflow.runner import Runner
 
@@ -58,7 +61,7 @@ def practice_study(practice_file):
 def practice(practice_study):
     """A runner that has done every step."""
     runner = Runner(Project(practice_study))
-    runner.run(runner.plan.steps)
+    runner.run(SLOTS.values())
     return runner
 
 
@@ -70,3 +73,19 @@ def empty_cache(tmp_path, monkeypatch):
         monkeypatch.setenv("VERSANT_CACHE", tempfile.mkdtemp(dir=tmp_path))
 
     return empty
+
+
+@pytest.fixture
+def raised_method():
+    """Call it with a slot to act as a later release would, whose steps for that slot have a new method."""
+    modules = (borrowed, ground, joint, learned, table, zoning)
+    methods = [(step, step.method) for module in modules for step in vars(module).values() if isinstance(step, Step)]
+
+    def raise_method(slot):
+        for step, method in methods:
+            if step.slot is slot:
+                object.__setattr__(step, "method", method + 1)
+
+    yield raise_method
+    for step, method in methods:
+        object.__setattr__(step, "method", method)

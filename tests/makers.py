@@ -68,7 +68,7 @@ def small_study(folder, heights=HILLS, events=POINTS, **settings):
     return Study.model_validate({"terrain": {"derive": ["elevation", "slope", "aspect"]}} | settings)
 
 
-def found_by(study, *steps):
+def run_steps(study, *steps):
     return Runner(Project(study)).run(steps)
 
 
@@ -93,7 +93,7 @@ def samples_of(values, is_event, columns=None, group=None, places=None, seed=0, 
         is_random_test=split.is_random_test,
         area_nearest_row=np.zeros(0, int),
         surveyed=None,
-        events=EventTally(x=[], y=[], fate=[]),
+        events=EventTally(x=[], y=[], status=[]),
     )
 
 

@@ -15,10 +15,11 @@ from typing import ParamSpec, TypeVar, get_type_hints
 import numpy as np
 from pydantic import BaseModel
 
+from engine.core.archive import ArchiveReader, write_record
 from engine.core.environment import user_cache_folder
 from engine.core.files import fingerprint, replacing
 from engine.core.progress import Progress
-from engine.core.records import Record, fields_of, find_all, read_record, write_record
+from engine.core.records import Record, fields_of, find_all
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result", bound=Record)
@@ -28,6 +29,7 @@ _RECENT_S = 24 * 3600
 
 
 def cache_folder() -> Path:
+    """Returns the folder of working files, which exists afterwards."""
     folder = Path(os.environ.get("VERSANT_CACHE") or user_cache_folder() / "results")
     folder.mkdir(parents=True, exist_ok=True)
     return folder
@@ -38,11 +40,12 @@ class CachedFile(Record):
 
     @property
     def path(self) -> Path:
+        """Where the file is, or was."""
         raise NotImplementedError
 
 
-def is_whole(record: Record) -> bool:
-    """Whether the cache still has all of a record's files. Asking marks them as recently used."""
+def is_whole(record: object) -> bool:
+    """Tells whether the cache still has all of a record's files. Asking marks them as recently used."""
     try:
         for file in find_all(record, CachedFile):
             os.utime(file.path)
@@ -52,7 +55,7 @@ def is_whole(record: Record) -> bool:
 
 
 def key_of(*parts: object, identify: Callable[[Path], str | None] = fingerprint) -> str:
-    """A digest of settings, records, arrays and plain values. A `Path` counts by its files' contents."""
+    """Returns a digest of settings, records, arrays and plain values. A `Path` counts by its files' contents."""
 
     def plain(value: object) -> object:
         if isinstance(value, BaseModel):
@@ -80,21 +83,24 @@ def _entry(key: str) -> Path:
 
 
 def load(key: str, kind: type[Result]) -> Result | None:
+    """Returns the record that is stored under a key, or None if it or any of its files is gone."""
     try:
         with zipfile.ZipFile(_entry(key)) as archive:
-            record = read_record(archive, "record", kind)
+            reader = ArchiveReader(archive)
+            record = reader.record(reader.json("record.json"), kind)
     except (OSError, zipfile.BadZipFile):
         return None
     return record if is_whole(record) else None
 
 
 def store(key: str, record: Record) -> None:
+    """Keeps a record under a key."""
     with replacing(_entry(key)) as partial, zipfile.ZipFile(partial, "w") as archive:
         write_record(archive, "record", record)
 
 
 def cached(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-    """Keep a pure function's record on disk, keyed by all of its arguments but the progress."""
+    """Keeps a pure function's record on disk, keyed by all of its arguments but the progress."""
 
     @wraps(function)
     def reuse(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
@@ -111,11 +117,12 @@ def cached(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]
 
 
 def prune(limit_bytes: int = CACHE_LIMIT_BYTES, spare_s: float = _RECENT_S) -> None:
-    """Delete the least recently used files past the limit. Recent ones stay: another window may be showing them."""
+    """Deletes the least recently used files past the limit. Recent ones stay: a window may be showing them."""
     entries = []
     for file in cache_folder().glob("?" * 32 + ".*"):  # only names of our own making
         with suppress(OSError):
-            entries.append((file.stat().st_mtime, file.stat().st_size, file))
+            status = file.stat()
+            entries.append((status.st_mtime, status.st_size, file))
     kept_bytes = 0
     for used_at, size_bytes, file in sorted(entries, reverse=True):
         kept_bytes += size_bytes

@@ -13,9 +13,11 @@ class InputError(Exception):
         self.problem = problem
         self.remedy = remedy
         self.ways = ways or {}
+        self.analysis = ""  # in which it arose, if the project has several
 
     def __str__(self) -> str:
-        return f"{self.problem} {self.remedy}"
+        text = f"{self.problem} {self.remedy}"
+        return f"{self.analysis}: {text}" if self.analysis else text
 
 
 class MissingCrsError(InputError):

@@ -1,10 +1,6 @@
-"""Results as plain data: frozen records of numbers, text and arrays, stored in a ZIP of JSON and `.npy` files."""
+"""Results as plain data: frozen records of numbers, text and arrays."""
 
-import io
-import json
-import math
 import re
-import zipfile
 from collections.abc import Iterator
 from typing import Annotated, Any, Self, TypeVar
 
@@ -15,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, PlainValidator
 from engine.core.i18n import _
 
 Array = NDArray[Any]
-Found = TypeVar("Found")
+Wanted = TypeVar("Wanted")
 
 
 def _array_of(dtype: type) -> PlainValidator:
@@ -42,12 +38,12 @@ class Record(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
     def but(self, **changes: Any) -> Self:
-        """A checked copy with some fields changed."""
+        """Returns a checked copy with some fields changed."""
         return type(self)(**fields_of(self) | changes)
 
 
 def require(condition: object, problem: str) -> None:
-    """For validators: refuse a record that breaks one of its own rules."""
+    """Refuses a record that breaks one of its own rules. It is for validators."""
     if not condition:
         raise ValueError(problem)
 
@@ -56,77 +52,36 @@ class Notice(Record):
     """Something that the user should know. It is stored untranslated, and `str` gives it in their language."""
 
     template: str
-    values: dict[str, str]
+    values: dict[str, "str | Notice"]
 
     def __str__(self) -> str:
-        return re.sub(r"\{(\w+)\}", lambda field: self.values.get(field[1], field[0]), _(self.template))
+        def filled(field: re.Match[str]) -> str:
+            return str(self.values.get(field[1], field[0]))
+
+        return re.sub(r"\{(\w+)\}", filled, _(self.template))
 
 
 def notice(template: str, **values: object) -> Notice:
-    """`template` has plain `{name}` fields, and is marked for translation by this call."""
-    return Notice(template=template, values={name: str(value) for name, value in values.items()})
+    """Makes a notice from a template with plain `{name}` fields, and marks the template for translation."""
+    texts = {name: value if isinstance(value, Notice) else str(value) for name, value in values.items()}
+    return Notice(template=template, values=texts)
 
 
-def find_all(value: object, kind: type[Found]) -> Iterator[Found]:
-    """Every instance of `kind` within records, settings and their containers."""
+def find_all(value: object, kind: type[Wanted]) -> Iterator[Wanted]:
+    """Yields every instance of `kind` within records, settings and their containers."""
     if isinstance(value, kind):
         yield value
     elif isinstance(value, BaseModel):
         yield from find_all(fields_of(value), kind)
-    elif isinstance(value, dict | list | tuple):
-        for item in value.values() if isinstance(value, dict) else value:
+    elif isinstance(value, dict):
+        for item in value.values():
+            yield from find_all(item, kind)
+    elif isinstance(value, list | tuple):
+        for item in value:
             yield from find_all(item, kind)
 
 
 def fields_of(model: BaseModel) -> dict[str, Any]:
-    return {name: getattr(model, name) for name in type(model).model_fields}
-
-
-def write_record(archive: zipfile.ZipFile, name: str, record: Record) -> None:
-    """Write `NAME.json`, and each array as `NAME/N.npy`."""
-    arrays: list[Array] = []
-
-    def plain(value: object) -> object:
-        if isinstance(value, np.ndarray):
-            arrays.append(value)
-            return {"$array": len(arrays) - 1}
-        if isinstance(value, BaseModel):
-            return fields_of(value)
-        raise TypeError(f"{type(value).__name__} is not plain data")
-
-    archive.writestr(f"{name}.json", json.dumps(record, default=plain))
-    for number, array in enumerate(arrays):
-        with archive.open(f"{name}/{number}.npy", "w", force_zip64=True) as target:
-            np.save(target, array, allow_pickle=False)
-
-
-Kind = TypeVar("Kind", bound=Record)
-
-
-def read_record(archive: zipfile.ZipFile, name: str, kind: type[Kind]) -> Kind:
-    unread = set(archive.namelist())
-
-    def restore(entry: dict[str, Any]) -> Any:
-        if not isinstance(entry.get("$array"), int) or len(entry) > 1:
-            return entry
-        member = f"{name}/{entry['$array']}.npy"
-        unread.remove(member)  # one array named many times would multiply the memory that a file can claim
-        return _read_array(read_member(archive, member))
-
-    return kind.model_validate(json.loads(read_member(archive, f"{name}.json"), object_hook=restore))
-
-
-def read_member(archive: zipfile.ZipFile, name: str) -> bytes:
-    """Unlike `archive.read`, this never unpacks more than the size that the archive declares."""
-    with archive.open(name) as member:
-        return member.read(archive.getinfo(name).file_size + 1)
-
-
-def _read_array(data: bytes) -> Array:
-    """Unlike `numpy.load`, this never allocates the size that a header claims."""
-    stream = io.BytesIO(data)
-    require(np.lib.format.read_magic(stream) == (1, 0), "unknown array format")
-    shape, fortran_order, dtype = np.lib.format.read_array_header_1_0(stream)
-    require(dtype.kind in "biuf" and not fortran_order, "not an array of numbers")
-    require(math.prod(max(length, 1) for length in shape) <= max(len(data), 2**20), "impossible array shape")
-    return np.frombuffer(data, dtype, offset=stream.tell()).reshape(shape).copy()
+    """Returns the fields that a record or a section of settings holds, without converting them."""
+    held = vars(model)
+    return {name: held[name] for name in type(model).model_fields if name in held}

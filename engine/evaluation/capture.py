@@ -10,16 +10,17 @@ from engine.core.metrics import roc_curve
 from engine.core.parallel import in_parallel
 from engine.core.progress import Progress
 from engine.core.records import Array, Float32s, Floats, Record, require
+from engine.evaluation.event_breaks import breaks_of_tested_model
 from engine.evaluation.scores import judged_rows
-from engine.maps.classes import Classes, class_breaks
-from engine.maps.index import IndexMap, histogram_of
+from engine.maps.index import histogram_of
+from engine.maps.susceptibility import Susceptibility
 from engine.samples.records import Samples
 from engine.search.records import Training, TrainingRun
 from engine.study.products import ClassSettings
 
 
 class Capture(Record):
-    """For class 0, which is "not assessed", and up."""
+    """The land and the events in each class, from class 0, which is "not assessed"."""
 
     areas_km2: Floats
     events: Floats
@@ -38,54 +39,63 @@ class AreaScores(Record):
 
 
 class Captures(Record):
+    """What the map captures, and what each run would."""
+
     delivered: Capture
     runs: dict[str, Capture]  # from the draw of the area, each under its own breaks
 
 
 def score_area(samples: Samples, training: Training, progress: Progress) -> AreaScores:
+    """Scores the even draw of the area with every run."""
     if samples.area is None:
         return AreaScores(runs={})
     values = samples.area.values.T
-    return AreaScores(
-        runs=dict(
-            zip(
-                training.by_name, in_parallel(lambda run: run.model.index(values), training.runs, progress), strict=True
-            )
-        )
-    )
+    indexes = in_parallel(lambda run: run.model.index(values), training.runs, progress)
+    return AreaScores(runs=dict(zip(training.by_name, indexes, strict=True)))
 
 
 def rate_curve(
     event_scores: Array, event_weights: Array, area_scores: Array, area_weights: Array | None = None
 ) -> tuple[Array, Array]:
-    """The share of the area, from its highest index down, and the share of the events on it."""
+    """Returns the share of the area, from its highest index down, and the share of the events on it."""
+    if area_weights is None:
+        area_weights = np.ones(len(area_scores))
     is_event = np.arange(len(event_scores) + len(area_scores)) < len(event_scores)
-    weights = np.append(event_weights, np.ones(len(area_scores)) if area_weights is None else area_weights)
-    return roc_curve(is_event, np.append(event_scores, area_scores), weights)
+    return roc_curve(is_event, np.append(event_scores, area_scores), np.append(event_weights, area_weights))
 
 
 def count_by_class(scores: Array, weights: Array | None, breaks: Array) -> Array:
-    return np.bincount((classify(scores, breaks) + 1) * ~np.isnan(scores), weights, len(breaks) + 2).astype(float)
+    """Adds up the weights of the scores in each class. A NaN counts as class 0."""
+    classes = (classify(scores, breaks) + 1) * ~np.isnan(scores)
+    return np.bincount(classes, weights, len(breaks) + 2).astype(float)
 
 
 def tabulate_captures(
-    settings: ClassSettings, samples: Samples, training: Training, area_scores: AreaScores, chosen: TrainingRun,
-    surface: IndexMap, classes: Classes,
-) -> Captures:  # fmt: skip
-    weights, areas_km2 = samples.event_weight, classes.map.areas_km2
+    settings: ClassSettings,
+    samples: Samples,
+    training: Training,
+    area_scores: AreaScores,
+    mapped_run: TrainingRun,
+    susceptibility: Susceptibility,
+) -> Captures:
+    """Counts the land and the events in the classes of the map, and in those of each run as it was tested."""
+    index = susceptibility.index
+    map_areas_km2 = susceptibility.classes.map.areas_km2
 
-    def capture(run: TrainingRun, scores: Array, breaks: Array, areas: Array) -> Capture:
-        held_out = count_by_class(run.unseen, weights * judged_rows(samples), breaks)
-        return Capture(areas_km2=areas, events=count_by_class(scores, weights, breaks), held_out=held_out)
+    def capture(run: TrainingRun, scores: Array, breaks: Array, areas_km2: Array) -> Capture:
+        events = count_by_class(scores, samples.event_weight, breaks)
+        held_out = count_by_class(run.unseen, samples.event_weight * judged_rows(samples), breaks)
+        return Capture(areas_km2=areas_km2, events=events, held_out=held_out)
 
     runs = {}
     for run in training.runs:
-        index = area_scores.runs[run.name]
-        breaks = class_breaks(settings, surface.but(histogram=histogram_of(index)), run, samples)
-        areas = count_by_class(index, None, breaks) / len(index) * areas_km2[1:].sum()
-        runs[run.name] = capture(run, run.fitted, breaks, np.append(areas_km2[0], areas[1:]))
-    on_map = surface.raster.at(*surface.raster.grid.cells_at(samples.rows.x, samples.rows.y))
-    delivered = capture(chosen, on_map, np.array(classes.breaks), areas_km2)
+        on_area = area_scores.runs[run.name]
+        breaks = breaks_of_tested_model(settings, index.but(histogram=histogram_of(on_area)), run, samples)
+        areas_km2 = count_by_class(on_area, None, breaks) / len(on_area) * map_areas_km2[1:].sum()
+        areas_km2[0] = map_areas_km2[0]
+        runs[run.name] = capture(run, run.fitted, breaks, areas_km2)
+    on_map = index.raster.at(*index.raster.grid.cells_at(samples.rows.x, samples.rows.y))
+    delivered = capture(mapped_run, on_map, np.array(susceptibility.classes.breaks), map_areas_km2)
     if settings.method == "event_share":  # held-out scores go by the tested model's own breaks
-        delivered = delivered.but(held_out=runs[chosen.name].held_out)
+        delivered = delivered.but(held_out=runs[mapped_run.name].held_out)
     return Captures(delivered=delivered, runs=runs)

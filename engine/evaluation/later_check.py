@@ -7,14 +7,15 @@ from engine.core.errors import InputError
 from engine.core.i18n import _
 from engine.core.parallel import in_parallel
 from engine.core.progress import Progress
-from engine.core.raster import Raster
 from engine.core.records import Array, Floats, Notice, Record, notice
 from engine.core.seeds import random_stream
 from engine.evaluation.capture import Capture, count_by_class, rate_curve
 from engine.factors.layers import load_layer, misses_area
 from engine.factors.records import Area
-from engine.maps.classes import Classes, CodedMap, make_coded_map
-from engine.maps.index import IndexMap
+from engine.maps.classes import Classes
+from engine.maps.coded import CodedMap, make_coded_map
+from engine.maps.susceptibility import Susceptibility
+from engine.maps.zone_change import HIGHER, SAME
 from engine.samples.events import CellRule, EventCells, choose_cells, repeats_of
 from engine.samples.inventory import read_inventory
 from engine.samples.records import Inventory
@@ -23,10 +24,10 @@ from engine.sources.values import as_text
 from engine.study.inputs import LayerSource
 from engine.study.settings import Study
 
-LOWER, SAME, HIGHER = 1, 2, 3
 
+class MapScore(Record):
+    """How well one map holds some events."""
 
-class Verdict(Record):
     capture: Capture
     class_names: tuple[str, ...] = ()  # of an official map, from the lowest
     area_share: Floats  # its rate curve
@@ -34,104 +35,140 @@ class Verdict(Record):
 
 
 class LaterCheck(Record):
+    """The outcome of each check that the study asks for."""
+
     on_later_events: bool  # otherwise on the study's own, which favours our map
-    ours: Verdict | None
-    official: Verdict | None
+    ours: MapScore | None
+    official: MapScore | None
     change: CodedMap | None
     notices: tuple[Notice, ...] = ()
 
 
 def check_map(
-    study: Study, area: Area, own: Inventory | None, surface: IndexMap, classes: Classes, progress: Progress
+    study: Study, area: Area, inventory: Inventory | None, susceptibility: Susceptibility, progress: Progress
 ) -> LaterCheck:
-    settings, ours, official, notices = study.check, None, None, list[Notice]()
-    inventory = read_inventory(settings.events, area) if settings.events else own
-    if inventory and (settings.events or settings.official_map):
-        parts, owner = inventory.outlines.parts(), inventory.outlines.shape_of_part
-        if settings.events:
-            # An updated inventory usually holds the old events too, and the map was fitted to those.
-            old = np.unique(owner[repeats_of(parts, own.outlines.parts(), area.grid)]) if own else owner[:0]
-            parts, owner = (values[~np.isin(owner, old)] for values in (parts, owner))
-            notices = _later_notices(inventory, len(old))
-        rng = random_stream(study.seed, "check")
-        events = choose_cells(parts, owner, area.inside, CellRule.of(study, area), rng, inventory.file)
-        scores = surface.raster.at(events.rows, events.cols)
-        capture = Capture(
-            areas_km2=classes.map.areas_km2, events=count_by_class(scores, events.weight, np.array(classes.breaks))
-        )
-        known, levels = ~np.isnan(scores), surface.histogram > 0
-        curve = rate_curve(scores[known], events.weight[known], surface.uppers[levels], surface.histogram[levels])
-        ours = Verdict(capture=capture, area_share=curve[0], event_share=curve[1])
-        if settings.official_map:
-            official = _judge_official(
-                settings.official_map, settings.official_order, area, events, progress.part(0, 0.5)
-            )
-    change = settings.earlier_edition and _change(settings.earlier_edition, area, classes, progress.part(0.5, 1))
-    return LaterCheck(
-        on_later_events=bool(settings.events), ours=ours, official=official, change=change, notices=notices
-    )
+    """Runs the checks of the study's `[check]`. `inventory` is the one that the map was made from."""
+    settings = study.check
+    events = None
+    notices: list[Notice] = []
+    if settings.events is not None:
+        events, notices = _later_events(study, area, read_inventory(settings.events, area), inventory)
+    elif settings.official_map is not None and inventory is not None:
+        events = _event_cells(study, area, inventory, left_out=np.zeros(0, int))
+
+    ours = official = change = None
+    if events is not None:
+        ours = _score_our_map(susceptibility, events)
+    if events is not None and settings.official_map is not None:
+        order = settings.official_order
+        official = _score_official_map(settings.official_map, order, area, events, progress.part(0, 0.5))
+    if settings.earlier_edition is not None:
+        change = _change_of_classes(settings.earlier_edition, area, susceptibility.classes, progress.part(0.5, 1))
+    is_later = settings.events is not None
+    return LaterCheck(on_later_events=is_later, ours=ours, official=official, change=change, notices=notices)
 
 
-def _later_notices(inventory: Inventory, old_count: int) -> list[Notice]:
-    tally = inventory.events
-    if old_count == tally.used:
+def _event_cells(study: Study, area: Area, inventory: Inventory, left_out: Array) -> EventCells:
+    shape_of_part = inventory.outlines.shape_of_part
+    is_kept = ~np.isin(shape_of_part, left_out)
+    parts = inventory.outlines.parts()[is_kept]
+    rng = random_stream(study.seed, "check")
+    return choose_cells(parts, shape_of_part[is_kept], area.inside, CellRule.of(study, area), rng, inventory.file)
+
+
+def _later_events(
+    study: Study, area: Area, later: Inventory, learned_from: Inventory | None
+) -> tuple[EventCells, list[Notice]]:
+    """An updated inventory usually holds the old events too, and the map was fitted to those."""
+    old = np.zeros(0, int)
+    if learned_from is not None:
+        repeated_parts = repeats_of(later.outlines.parts(), learned_from.outlines.parts(), area.grid)
+        old = np.unique(later.outlines.shape_of_part[repeated_parts])
+    tally = later.events
+    if len(old) == tally.used:
         raise InputError(
-            _("Every event of {file} lies on one of the study's own.").format(file=inventory.file),
+            _("Every event of {file} lies on one of the study's own.").format(file=later.file),
             _("Choose an inventory with events that the map has not seen."),
         )
+    events = _event_cells(study, area, later, left_out=old)
+    unused_count = tally.read - tally.used
+    if not (len(old) or unused_count):
+        return events, []
     left_out = notice(
         "{count} events of {file} are left out of the check: {old} lie on the study's own, and {other} are outside the "
         "area or the filters.",
-        count=tally.read - tally.used + old_count, file=inventory.file, old=old_count, other=tally.read - tally.used,
-    )  # fmt: skip
-    return [left_out] if old_count or tally.dropped() else []
+        count=unused_count + len(old),
+        file=later.file,
+        old=len(old),
+        other=unused_count,
+    )
+    return events, [left_out]
 
 
-def _judge_official(
+def _score_our_map(susceptibility: Susceptibility, events: EventCells) -> MapScore:
+    index = susceptibility.index
+    classes = susceptibility.classes
+    scores = index.raster.at(events.rows, events.cols)
+    events_by_class = count_by_class(scores, events.weight, np.array(classes.breaks))
+    is_assessed = ~np.isnan(scores)
+    is_used_level = index.histogram > 0
+    area_share, event_share = rate_curve(
+        scores[is_assessed], events.weight[is_assessed], index.uppers[is_used_level], index.histogram[is_used_level]
+    )
+    capture = Capture(areas_km2=classes.map.areas_km2, events=events_by_class)
+    return MapScore(capture=capture, area_share=area_share, event_share=event_share)
+
+
+def _score_official_map(
     source: LayerSource, order: tuple[str, ...], area: Area, events: EventCells, progress: Progress
-) -> Verdict:
-    layer, name = load_layer(source, area.grid, True, progress), source.path.name
+) -> MapScore:
+    layer = load_layer(source, area.grid, True, progress)
     classes = dict(sorted(layer.classes.items()))
     if not classes:
-        raise misses_area(name)
-    if not order and all(str(code) == text for code, text in classes.items()):
+        raise misses_area(source.path.name)
+    if not order and _are_plain_numbers(classes):
         order = tuple(classes.values())
-    ranks = {as_text(text).casefold(): rank for rank, text in enumerate(order, 1)}
-    if any(text.casefold() not in ranks for text in classes.values()):
+    rank_of_name = {as_text(name).casefold(): rank for rank, name in enumerate(order, 1)}
+    if any(name.casefold() not in rank_of_name for name in classes.values()):
+        remedy = _("List them from the lowest to the highest (official_order): {names}.")
         raise InputError(
-            _("The order of the classes of {file} is not known.").format(file=name),
-            _("List them from the lowest to the highest (official_order): {names}.").format(
-                names=listed(classes.values())
-            ),
+            _("The order of the classes of {file} is not known.").format(file=source.path.name),
+            remedy.format(names=listed(classes.values())),
         )
-    rank_of = np.array([*(ranks[text.casefold()] for text in classes.values()), 0])
+    ranks = np.array([rank_of_name[name.casefold()] for name in classes.values()] + [0])  # a gap sorts last
 
-    def count(codes: Array, weights: Array) -> Array:
-        return np.bincount(rank_of[np.searchsorted(list(classes), codes.ravel())], weights.ravel(), len(order) + 1)
+    def count_by_rank(codes: Array, weights: Array) -> Array:
+        return np.bincount(ranks[np.searchsorted(list(classes), codes.ravel())], weights.ravel(), len(order) + 1)
 
-    cells = sum(in_parallel(lambda tile: count(layer.raster.read(tile), area.inside.read(tile)), area.grid.tiles()))
+    def count_cells(tile: Window) -> Array:
+        return count_by_rank(layer.raster.read(tile), area.inside.read(tile))
+
     capture = Capture(
-        areas_km2=cells * area.grid.cell_km2, events=count(layer.raster.at(events.rows, events.cols), events.weight)
+        areas_km2=sum(in_parallel(count_cells, area.grid.tiles())) * area.grid.cell_km2,
+        events=count_by_rank(layer.raster.at(events.rows, events.cols), events.weight),
     )
-    curve = rate_curve(np.arange(len(order)), capture.events[1:], np.arange(len(order)), capture.areas_km2[1:])
-    return Verdict(capture=capture, class_names=order, area_share=curve[0], event_share=curve[1])
+    levels = np.arange(len(order))
+    area_share, event_share = rate_curve(levels, capture.events[1:], levels, capture.areas_km2[1:])
+    return MapScore(capture=capture, class_names=order, area_share=area_share, event_share=event_share)
 
 
-def _change(source: LayerSource, area: Area, classes: Classes, progress: Progress) -> CodedMap:
-    layer = load_layer(source, area.grid, True, progress.part(0, 0.6))
-    earlier: Raster = layer.raster
-    if not layer.classes or any(
-        str(code) != text or not 0 <= code <= classes.count for code, text in layer.classes.items()
-    ):
+def _are_plain_numbers(classes: dict[int, str]) -> bool:
+    return all(str(code) == name for code, name in classes.items())
+
+
+def _change_of_classes(source: LayerSource, area: Area, classes: Classes, progress: Progress) -> CodedMap:
+    earlier = load_layer(source, area.grid, True, progress.part(0, 0.6))
+    is_in_range = all(0 <= code <= classes.count for code in earlier.classes)
+    if not (earlier.classes and is_in_range and _are_plain_numbers(earlier.classes)):
+        problem = _("{file} does not hold classes from 1 to {count} in this area.")
         raise InputError(
-            _("{file} does not hold classes from 1 to {count} in this area.").format(
-                file=source.path.name, count=classes.count
-            ),
+            problem.format(file=source.path.name, count=classes.count),
             _("Choose the classes.tif of the earlier edition."),
         )
 
     def compute(tile: Window) -> Array:
-        before, now = np.nan_to_num(earlier.read(tile)), classes.map.raster.read(tile)
+        before = np.nan_to_num(earlier.raster.read(tile))
+        now = classes.map.raster.read(tile)
         return (SAME + np.sign(now - before)) * ((before > 0) & (now > 0))
 
     return make_coded_map(area, HIGHER, compute, progress.part(0.6, 1))

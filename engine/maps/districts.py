@@ -1,4 +1,4 @@
-"""The area of each class in each district."""
+"""The area of each zone and class in each district."""
 
 from typing import Self
 
@@ -15,16 +15,20 @@ from engine.core.records import Array, Floats, Record, require
 from engine.factors.layers import field_of, misses_area
 from engine.factors.outlines import Outlines
 from engine.factors.rasterize import CellSpans
-from engine.maps.classes import Classes, CodedMap
+from engine.maps.classes import Classes
+from engine.maps.coded import NOT_ASSESSED
+from engine.maps.zoning import Zoning
 from engine.sources.describe import NAME_FIELDS
 from engine.sources.vectors import read_polygons
 from engine.study.products import DistrictSettings
 
 
 class Districts(Record):
+    """Areas by district. Code 0 is the rest of a district, also off the grid."""
+
     names: tuple[str, ...]
-    maps: tuple[str, ...]  # "susceptibility", then each scenario
-    areas_km2: Floats  # maps by districts by classes. Class 0 is the rest of the district, also off the grid
+    maps: tuple[str, ...]  # "susceptibility", then each scenario; none for the zoning of several analyses
+    areas_km2: Floats  # maps by districts by classes
     zoning_km2: Floats  # districts by the codes of the zoning
     outlines: Outlines
 
@@ -35,40 +39,38 @@ class Districts(Record):
 
 
 def top_share(areas_km2: Array, top_classes: int = 2) -> Array:
-    """The share of the assessed area that lies in the top classes. The last axis runs from class 0 up."""
+    """Returns the share of the assessed area that lies in the top classes. The last axis runs from class 0 up."""
+    assessed_km2 = areas_km2[..., 1:]
     with np.errstate(invalid="ignore"):
-        return np.asarray(areas_km2[..., 1:][..., -top_classes:].sum(axis=-1) / areas_km2[..., 1:].sum(axis=-1))
+        return np.asarray(assessed_km2[..., -top_classes:].sum(axis=-1) / assessed_km2.sum(axis=-1))
 
 
 def tabulate_districts(
-    settings: DistrictSettings, maps: dict[str, Classes], zoning: CodedMap, progress: Progress
+    settings: DistrictSettings, class_maps: dict[str, Classes], zoning: Zoning, progress: Progress
 ) -> Districts:
-    first = next(iter(maps.values()))
-    grid = first.map.raster.grid
+    """Adds up the zoning and each map of classes by district. Polygons of one name are one district."""
+    grid = zoning.map.raster.grid
     shapes = read_polygons(settings, grid.crs)
-    texts = shapes.columns.texts(field_of(shapes, settings.field or shapes.columns.find(*NAME_FIELDS)))
-    district, names = pd.factorize(np.where(texts == "", _("unnamed"), texts), sort=True)
-    runs, frame = CellSpans.of_polygons(shapes.geometry, grid), shapely.box(*grid.bounds)
-    if not len(runs.row):
+    shape_names = shapes.columns.texts(field_of(shapes, settings.field or shapes.columns.find(*NAME_FIELDS)))
+    district_of_shape, names = pd.factorize(np.where(shape_names == "", _("unnamed"), shape_names), sort=True)
+    spans = CellSpans.of_polygons(shapes.geometry, grid)
+    if not len(spans.row):
         raise misses_area(settings.path.name)
+    rasters = [classes.map.raster for classes in class_maps.values()] + [zoning.map.raster]
 
-    coded = [*(classes.map for classes in maps.values()), zoning]
+    def count_cells(tile: Window) -> Array:
+        return np.array([spans.tally(tile, raster.read(tile), len(shape_names)) for raster in rasters])
 
-    def count(tile: Window) -> Array:
-        return np.array([runs.tally(tile, own.raster.read(tile), len(district)) for own in coded])
-
-    per_shape = np.asarray(sum(in_parallel(count, grid.tiles(2048), progress))) * grid.cell_km2
-    per_shape[..., 0] += (
-        np.nan_to_num(shapely.area(shapely.difference(shapely.make_valid(shapes.geometry), frame))) / 1e6
-    )
-    areas = np.zeros((len(coded), len(names), per_shape.shape[2]))
-    np.add.at(areas.swapaxes(0, 1), district, per_shape.swapaxes(0, 1))
-    touches = np.isin(np.arange(len(names)), district[runs.shape])
-    outlines = Outlines.of(shapes.geometry[touches[district]])
+    shape_areas_km2 = np.asarray(sum(in_parallel(count_cells, grid.tiles(2048), progress))) * grid.cell_km2
+    off_grid = shapely.difference(shapely.make_valid(shapes.geometry), shapely.box(*grid.bounds))
+    shape_areas_km2[..., NOT_ASSESSED] += np.nan_to_num(shapely.area(off_grid)) / 1e6
+    areas_km2 = np.zeros((len(rasters), len(names), shape_areas_km2.shape[2]))
+    np.add.at(areas_km2.swapaxes(0, 1), district_of_shape, shape_areas_km2.swapaxes(0, 1))
+    is_on_grid = np.isin(np.arange(len(names)), district_of_shape[spans.shape])
     return Districts(
-        names=tuple(names[touches]),
-        maps=tuple(maps),
-        areas_km2=areas[:-1, touches, : first.count + 1],
-        zoning_km2=areas[-1, touches, : first.count + 3],
-        outlines=outlines,
+        names=tuple(names[is_on_grid]),
+        maps=tuple(class_maps),
+        areas_km2=areas_km2[:-1, is_on_grid, : zoning.codes.top_class + 1],
+        zoning_km2=areas_km2[-1, is_on_grid, : zoning.codes.highest + 1],
+        outlines=Outlines.of(shapes.geometry[is_on_grid[district_of_shape]]),
     )

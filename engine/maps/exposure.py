@@ -1,13 +1,14 @@
-"""Buildings, roads and people in each class and within reach."""
+"""Buildings, roads and people in each zone and within reach."""
 
 from collections.abc import Callable
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 import shapely
 from rasterio.windows import Window
 
 from engine.core.errors import InputError
+from engine.core.grid import Grid
 from engine.core.i18n import _
 from engine.core.parallel import in_parallel
 from engine.core.progress import Progress
@@ -17,7 +18,8 @@ from engine.factors.area import open_layer
 from engine.factors.layers import field_of, misses_area
 from engine.factors.rasterize import CellSpans, edges_of, simple_parts
 from engine.factors.records import Area
-from engine.maps.classes import WITHIN_REACH, Classes, Reach
+from engine.maps.reach import WITHIN_REACH, Reach
+from engine.maps.zoning import Zoning
 from engine.sources.crs import ground_steps_m, move_points
 from engine.sources.inputs import file_kind
 from engine.sources.vectors import read_shapes
@@ -26,94 +28,122 @@ from engine.study.products import ExposureSettings
 
 
 class Exposure(Record):
-    """Each holds an amount for class 0 and up, and last the amount within reach, whatever its class."""
+    """Each field holds an amount for each code of the zoning from 0, and last the amount within reach in any zone."""
 
     buildings: Floats | None = None
     roads_km: Floats | None = None
     people: Floats | None = None
 
 
-class _Counter:
-    def __init__(self, area: Area, classes: Classes, reach: Reach | None) -> None:
-        self._area, self._classes, self._reach, self._grid = area, classes, reach, area.grid
+@dataclass(frozen=True)
+class _Places:
+    """What the map says of some cells or shapes."""
 
-    def _look(self, rows: Array, cols: Array) -> Array:
-        """For each cell: whether it is in the study area, its class, and whether it is within reach."""
-        reached = self._reach.map.raster.at(rows, cols) == WITHIN_REACH if self._reach else rows < -1
-        return np.array([self._area.inside.at(rows, cols), self._classes.map.raster.at(rows, cols), reached])
+    is_inside: Array
+    zone: Array
+    is_reached: Array
 
-    def _sums(self, looks: Array, amounts: Array) -> Array:
-        inside, codes, reached = looks
-        return np.append(np.bincount(codes, amounts * inside, self._classes.count + 1), amounts @ reached)
 
-    def buildings(self, source: Source) -> Array:
-        """Each counts once, in the highest class under it."""
-        shapes = read_shapes(source, self._grid.crs).geometry
-        rows, cols, shape = CellSpans.of_any(shapes, self._grid).cells()
-        worst = np.zeros((3, len(shapes)), np.uint8)
-        np.maximum.at(worst.T, shape, self._look(rows, cols).T)
-        return self._sums(worst, np.ones(len(shapes)))
+@dataclass(frozen=True)
+class _Map:
+    area: Area
+    zoning: Zoning
+    reach: Reach | None
 
-    def roads_km(self, source: Source) -> Array:
-        shapes = read_shapes(source, self._grid.crs).geometry
-        if 1 not in shapely.get_dimensions(shapes):
-            raise InputError(_("{file} has no lines.").format(file=source.path.name), _("Choose another file."))
-        lines = shapely.clip_by_rect(shapes, *self._grid.bounds)
-        lines = simple_parts(lines[shapely.get_dimensions(lines) == 1])[0]
-        start, end, _line = edges_of(shapely.segmentize(lines, self._grid.cell_m / 4))
-        return self._sums(self._look(*self._grid.cells_at(*(start + end).T / 2)), np.hypot(*(end - start).T) / 1000)
+    def at(self, rows: Array, cols: Array) -> _Places:
+        is_reached = np.zeros(len(rows), bool)
+        if self.reach is not None:
+            is_reached = self.reach.map.raster.at(rows, cols) == WITHIN_REACH
+        return _Places(self.area.inside.at(rows, cols) > 0, self.zoning.map.raster.at(rows, cols), is_reached)
 
-    def people(self, source: LayerSource, progress: Progress) -> Array:
-        people_in = (
-            self._raster_people(source, progress) if file_kind(source.path) == "raster" else self._shape_people(source)
-        )
-
-        def count(tile: Window) -> Array:
-            people = people_in(tile)
-            rows, cols = np.nonzero(people > 0)
-            return self._sums(self._look(rows + tile.row_off, cols + tile.col_off), people[rows, cols].astype(float))
-
-        return np.asarray(sum(in_parallel(count, self._grid.tiles())))
-
-    def _raster_people(self, source: LayerSource, progress: Progress) -> Callable[[Window], Array]:
-        files, grid = open_layer(source), self._grid
-        x, y = move_points(
-            *grid.centres(np.array([grid.height / 2]), np.array([grid.width / 2])), grid.crs, files[0].crs
-        )
-        source_cell_m2 = ground_steps_m(files[0].crs, x[0], y[0], abs(files[0].transform.determinant) ** 0.5).prod()
-        return align(files, grid, "counts", progress, grid.cell_m**2 / source_cell_m2).raster.read
-
-    def _shape_people(self, source: LayerSource) -> Callable[[Window], Array]:
-        """Spread evenly over each shape, also over its part off the grid."""
-        shapes = read_shapes(source, self._grid.crs)
-        people, runs = (
-            shapes.columns.numbers(field_of(shapes, source.field)),
-            CellSpans.of_any(shapes.geometry, self._grid),
-        )
-        cells = np.bincount(runs.shape, runs.end - runs.start, len(people))
-        on_grid_m2, whole_m2 = (
-            shapely.area(shapely.clip_by_rect(shapes.geometry, *self._grid.bounds)),
-            shapely.area(shapes.geometry),
-        )
-        per_cell = np.nan_to_num(
-            people * np.divide(on_grid_m2, whole_m2, np.ones(len(people)), where=whole_m2 > 0)
-        ) / cells.clip(1)
-        return lambda tile: runs.add_up(tile, per_cell)
+    def add_up(self, places: _Places, amounts: Array) -> Array:
+        by_zone = np.bincount(places.zone, amounts * places.is_inside, self.zoning.codes.highest + 1)
+        return np.append(by_zone, amounts[places.is_reached].sum())
 
 
 def measure_exposure(
-    settings: ExposureSettings, area: Area, classes: Classes, reach: Reach | None, progress: Progress
+    settings: ExposureSettings, area: Area, zoning: Zoning, reach: Reach | None, progress: Progress
 ) -> Exposure:
-    counter = _Counter(area, classes, reach)
+    """Counts what lies in each zone of the zoning."""
+    zone_map = _Map(area, zoning, reach)
+    amounts = {}
+    if settings.buildings is not None:
+        amounts["buildings"] = _unless_empty(_count_buildings(settings.buildings, zone_map), settings.buildings)
+    if settings.roads is not None:
+        amounts["roads_km"] = _unless_empty(_measure_roads_km(settings.roads, zone_map), settings.roads)
+    if settings.population is not None:
+        amounts["people"] = _unless_empty(_count_people(settings.population, zone_map, progress), settings.population)
+    return Exposure(**amounts)
 
-    def measured(source: Any, measure: Callable[[Any], Array]) -> Array | None:
-        amounts = measure(source) if source else None
-        if amounts is not None and not amounts.any():
-            raise misses_area(source.path.name)
-        return amounts
 
-    return Exposure(
-        buildings=measured(settings.buildings, counter.buildings),
-        roads_km=measured(settings.roads, counter.roads_km),
-        people=measured(settings.population, lambda source: counter.people(source, progress)),
+def _unless_empty(amounts: Array, source: Source) -> Array:
+    if not amounts.any():
+        raise misses_area(source.path.name)
+    return amounts
+
+
+def _count_buildings(source: Source, zone_map: _Map) -> Array:
+    """Each counts once, in the worst zone under it."""
+    grid = zone_map.area.grid
+    buildings = read_shapes(source, grid.crs).geometry
+    rows, cols, building = CellSpans.of_any(buildings, grid).cells()
+    cells = zone_map.at(rows, cols)
+    zones_by_severity = np.argsort(zone_map.zoning.codes.severities())
+    worst_rank = np.zeros(len(buildings), int)
+    np.maximum.at(worst_rank, building, np.argsort(zones_by_severity)[cells.zone])
+    places = _Places(
+        is_inside=np.bincount(building, cells.is_inside, len(buildings)) > 0,
+        zone=zones_by_severity[worst_rank],
+        is_reached=np.bincount(building, cells.is_reached, len(buildings)) > 0,
     )
+    return zone_map.add_up(places, np.ones(len(buildings)))
+
+
+def _measure_roads_km(source: Source, zone_map: _Map) -> Array:
+    grid = zone_map.area.grid
+    shapes = read_shapes(source, grid.crs).geometry
+    if 1 not in shapely.get_dimensions(shapes):
+        raise InputError(_("{file} has no lines.").format(file=source.path.name), _("Choose another file."))
+    clipped = shapely.clip_by_rect(shapes, *grid.bounds)
+    lines = simple_parts(clipped[shapely.get_dimensions(clipped) == 1])[0]
+    starts, ends, _line = edges_of(shapely.segmentize(lines, grid.cell_m / 4))
+    middle_x, middle_y = (starts + ends).T / 2
+    lengths_km = np.hypot(*(ends - starts).T) / 1000
+    return zone_map.add_up(zone_map.at(*grid.cells_at(middle_x, middle_y)), lengths_km)
+
+
+def _count_people(source: LayerSource, zone_map: _Map, progress: Progress) -> Array:
+    grid = zone_map.area.grid
+    if file_kind(source.path) == "raster":
+        people_in = _people_of_raster(source, grid, progress)
+    else:
+        people_in = _people_of_shapes(source, grid)
+
+    def count(tile: Window) -> Array:
+        people = people_in(tile)
+        rows, cols = np.nonzero(people > 0)
+        places = zone_map.at(rows + tile.row_off, cols + tile.col_off)
+        return zone_map.add_up(places, people[rows, cols].astype(float))
+
+    return np.asarray(sum(in_parallel(count, grid.tiles())))
+
+
+def _people_of_raster(source: LayerSource, grid: Grid, progress: Progress) -> Callable[[Window], Array]:
+    files = open_layer(source)
+    middle = grid.centres(np.array([grid.height / 2]), np.array([grid.width / 2]))
+    x, y = move_points(*middle, grid.crs, files[0].crs)
+    source_cell_m2 = ground_steps_m(files[0].crs, x[0], y[0], abs(files[0].transform.determinant) ** 0.5).prod()
+    return align(files, grid, "counts", progress, grid.cell_m**2 / source_cell_m2).raster.read
+
+
+def _people_of_shapes(source: LayerSource, grid: Grid) -> Callable[[Window], Array]:
+    """They are spread evenly over each shape, also over its part off the grid."""
+    shapes = read_shapes(source, grid.crs)
+    people = shapes.columns.numbers(field_of(shapes, source.field))
+    spans = CellSpans.of_any(shapes.geometry, grid)
+    cell_counts = np.bincount(spans.shape, spans.end - spans.start, len(people))
+    whole_m2 = shapely.area(shapes.geometry)
+    on_grid_m2 = shapely.area(shapely.clip_by_rect(shapes.geometry, *grid.bounds))
+    share_on_grid = np.divide(on_grid_m2, whole_m2, np.ones(len(people)), where=whole_m2 > 0)
+    people_per_cell = np.nan_to_num(people * share_on_grid) / cell_counts.clip(1)
+    return lambda tile: spans.add_up(tile, people_per_cell)

@@ -19,6 +19,8 @@ LEVELS = 2**16
 
 
 class IndexMap(Record):
+    """An index from 0 to 1 at each assessed cell."""
+
     raster: Raster
     histogram: Floats  # of every cell, so that class breaks never need the grid again
     notices: tuple[Notice, ...] = ()
@@ -34,25 +36,33 @@ class IndexMap(Record):
         return np.arange(1, LEVELS + 1) / LEVELS
 
     def breaks_under(self, shares: Array) -> Array:
-        """The breaks with as nearly as possible these shares of the cells below them.
+        """Returns the breaks with as nearly as possible these shares of the cells below them.
 
         They lie between levels, and under the highest: of a few rock types, the worst still gets the top class.
         """
-        levels, counts = self.uppers[self.histogram > 0], self.histogram[self.histogram > 0]
+        is_used = self.histogram > 0
+        levels = self.uppers[is_used]
+        counts = self.histogram[is_used]
         below = (counts.cumsum() - counts) / counts.sum()
         between = np.maximum((np.append(0, levels[:-1]) + levels - 1 / LEVELS) / 2, 0)
         return np.asarray(between[abs(below - shares[:, None]).argmin(axis=1)])
 
     def quantile_breaks(self, count: int) -> Array:
+        """Returns the breaks of `count` classes of equal area."""
         return self.breaks_under(np.arange(1, count) / count)
 
     def natural_breaks(self, count: int) -> Array:
-        found = natural_breaks(self.uppers, self.histogram, count)
-        return np.pad(found, (count - 1 - len(found), 0), "edge") if len(found) else self.quantile_breaks(count)
+        """Returns the breaks of least variance within `count` classes. With too few levels, the lowest is repeated."""
+        breaks = natural_breaks(self.uppers, self.histogram, count)
+        if not len(breaks):
+            return self.quantile_breaks(count)
+        return np.pad(breaks, (count - 1 - len(breaks), 0), "edge")
 
 
 def make_index_map(grid: Grid, compute: Callable[[Window], Array], progress: Progress) -> IndexMap:
-    histogram, lock = np.zeros(LEVELS), threading.Lock()
+    """Makes an index from the values that `compute` gives for each tile, which are NaN where it is not assessed."""
+    histogram = np.zeros(LEVELS)
+    lock = threading.Lock()
 
     def counted(tile: Window) -> Array:
         values = compute(tile).astype(np.float32, copy=False)
@@ -71,6 +81,7 @@ def _count_levels(values: Array, histogram: Array) -> None:
 
 
 def histogram_of(index: Array) -> Array:
+    """Counts the values of an index in each level."""
     histogram = np.zeros(LEVELS)
     _count_levels(index, histogram)
     return histogram

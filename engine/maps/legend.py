@@ -1,15 +1,17 @@
-"""The names, colours and actions of the classes."""
+"""The names, colours and actions of the classes and zones."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from engine.core.i18n import N_, _
+from engine.maps.coded import NOT_ASSESSED
+from engine.maps.zone_codes import ZoneCodes
 from engine.study.products import LegendSettings
 
-NOT_ASSESSED = N_("not assessed")
 NOT_ASSESSED_COLOUR = "#c9ced4"
-REACH_COLOUR, STEEP_COLOUR = "#5b8fd0", "#8fd3c7"
+REACH_COLOUR = "#5b8fd0"
+STEEP_COLOUR = "#8fd3c7"
 
 # Lightness falls steadily, so the order survives a grey printer and any kind of colour blindness.
 _RAMP = ("#fff8d0", "#fdd272", "#f58b3d", "#cf3a2b", "#73102f")
@@ -23,52 +25,64 @@ _NAMES = {
 
 @dataclass(frozen=True)
 class LegendEntry:
+    """How one code of a map is named and drawn."""
+
     code: int
     name: str
     colour: str
     action: str = ""
+    is_mark: bool = False  # it is no class, and stands below them in a legend
 
 
 def rgb(colour: str) -> tuple[int, ...]:
+    """Returns the red, green and blue of "#rrggbb"."""
     return tuple(bytes.fromhex(colour[1:]))
 
 
 def ramp(count: int, stops: tuple[str, ...] = _RAMP) -> list[str]:
-    places = np.linspace(0, len(stops) - 1, count)
-    channels = [np.interp(places, range(len(stops)), channel) for channel in np.array(list(map(rgb, stops))).T]
+    """Returns `count` colours, spaced evenly from the first stop to the last."""
+    positions = np.linspace(0, len(stops) - 1, count)
+    stop_channels = np.array([rgb(stop) for stop in stops]).T
+    channels = [np.interp(positions, range(len(stops)), channel) for channel in stop_channels]
     return ["#" + bytes(colour).hex() for colour in np.round(channels).T.astype(int).tolist()]
 
 
 def class_legend(settings: LegendSettings, count: int) -> list[LegendEntry]:
-    """From class 1 up. A list of the user's that is for another number of classes is passed over."""
-    usual = [_(name) for name in _NAMES.get(count, ())] or [
-        _("class {number}").format(number=n + 1) for n in range(count)
-    ]
-    names, colours, actions = (
-        [own or default for own, default in zip(chosen, defaults, strict=True)] if len(chosen) == count else defaults
-        for chosen, defaults in (
-            (settings.names, usual),
-            (settings.colours, ramp(count)),
-            (settings.actions, [""] * count),
-        )
-    )
-    return [LegendEntry(code, *parts) for code, parts in enumerate(zip(names, colours, actions, strict=True), 1)]
+    """Returns an entry for each class, from class 1 up."""
+    if count in _NAMES:
+        usual_names = [_(name) for name in _NAMES[count]]
+    else:
+        usual_names = [_("class {number}").format(number=number) for number in range(1, count + 1)]
+    names = _chosen_or_usual(settings.names, usual_names)
+    colours = _chosen_or_usual(settings.colours, ramp(count))
+    actions = _chosen_or_usual(settings.actions, [""] * count)
+    return [LegendEntry(index + 1, names[index], colours[index], actions[index]) for index in range(count)]
 
 
-def zoning_legend(settings: LegendSettings, count: int, has_reach: bool, marks_steep: bool) -> list[LegendEntry]:
-    entries = class_legend(settings, count)
-    if has_reach:
-        entries.append(LegendEntry(count + 1, _("within reach of slopes above"), REACH_COLOUR))
-    if marks_steep:
-        entries.append(LegendEntry(count + 2, _("rated low, but 30° to 50° steep"), STEEP_COLOUR))
+def zoning_legend(settings: LegendSettings, codes: ZoneCodes) -> list[LegendEntry]:
+    """Returns an entry for each class of a zoning, and then for each mark that it can have."""
+    entries = class_legend(settings, codes.class_count)
+    if codes.has_reach:
+        entries.append(LegendEntry(codes.within_reach, _("within reach of slopes above"), REACH_COLOUR, is_mark=True))
+    if codes.marks_steep:
+        name = _("rated low, but 30° to 50° steep")
+        entries.append(LegendEntry(codes.steep_but_low, name, STEEP_COLOUR, is_mark=True))
     return entries
 
 
 def not_assessed() -> LegendEntry:
-    return LegendEntry(0, _(NOT_ASSESSED), NOT_ASSESSED_COLOUR)
+    """Returns the entry of ground of which the map says nothing."""
+    return LegendEntry(NOT_ASSESSED, _("not assessed"), NOT_ASSESSED_COLOUR, is_mark=True)
 
 
 def top_down(entries: list[LegendEntry]) -> list[LegendEntry]:
-    """The order of a legend: the classes from the highest down, then the other marks."""
-    marks = [entry for entry in entries if entry.colour in (REACH_COLOUR, STEEP_COLOUR)]
-    return [entry for entry in entries[::-1] if entry not in marks] + marks
+    """Returns entries in the order of a legend: the classes from the highest down, and then the marks."""
+    classes = [entry for entry in reversed(entries) if not entry.is_mark]
+    return classes + [entry for entry in entries if entry.is_mark]
+
+
+def _chosen_or_usual(chosen: tuple[str, ...], usual: list[str]) -> list[str]:
+    """A list of the user's that is for another number of classes is passed over."""
+    if len(chosen) != len(usual):
+        return usual
+    return [text or usual_text for text, usual_text in zip(chosen, usual, strict=True)]

@@ -1,5 +1,6 @@
 """Hazard scenarios: the susceptibility index joined with a trigger. The result is an index, not a probability."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,6 +26,8 @@ _ALIKE_SCALES = 20
 
 
 class Scenario(Record):
+    """The susceptibility under one trigger."""
+
     name: FileName
     index: Raster
     classes: Classes
@@ -32,6 +35,8 @@ class Scenario(Record):
 
 
 class Scenarios(Record):
+    """All of a study's scenarios, in its order."""
+
     scenarios: tuple[Scenario, ...]
     notices: tuple[Notice, ...] = ()
 
@@ -47,98 +52,121 @@ class _Trigger:
 
 
 def combine(index: Array, trigger: Array | float, weight: float, form: str) -> Array:
-    return index * trigger if form == "product" else (1 - weight) * index + weight * trigger
+    """Joins an index with a trigger from 0 to 1, as their product or their weighted sum."""
+    if form == "product":
+        return index * trigger
+    return (1 - weight) * index + weight * trigger
 
 
 def make_scenarios(
-    wanted: tuple[ScenarioSettings, ...], area: Area, surface: IndexMap, classes: Classes, progress: Progress
+    wanted: tuple[ScenarioSettings, ...], area: Area, index: IndexMap, classes: Classes, progress: Progress
 ) -> Scenarios:
-    names = ["susceptibility", *(own.name.casefold() + ending for own in wanted for ending in ("", "_classes"))]
-    for name in names:
-        if names.count(name) > 1:
-            raise InputError(_("The name {name} is already taken.").format(name=name), _("Rename that scenario."))
-    triggers = [_load(own, area, surface, progress.part(0, 0.5).step(at, len(wanted))) for at, own in enumerate(wanted)]
-    scenarios, notices = [], list[Notice]()
-    for place, trigger in enumerate(triggers):
-        own, part = trigger.settings, progress.part(0.5, 1).step(place, len(wanted))
+    """Makes the index and the classes of each scenario."""
+    _check_names(wanted)
+    triggers = []
+    for position, settings in enumerate(wanted):
+        triggers.append(_load_trigger(settings, area, index, progress.part(0, 0.5).step(position, len(wanted))))
+    scenarios = []
+    notices: list[Notice] = []
+    for position, trigger in enumerate(triggers):
+        settings = trigger.settings
+        part = progress.part(0.5, 1).step(position, len(wanted))
         limits = None if trigger.ratings else _limits(trigger, triggers)
-        index = _index(trigger, limits, surface, part.part(0, 0.7))
-        shared = combine(np.array(classes.breaks), _NEUTRAL_TRIGGER, own.weight, own.form)
-        breaks = index.quantile_breaks(classes.count) if own.own_breaks else shared
-        scenario_classes = make_classes(index, breaks, area, part.part(0.7, 1))
-        scenarios.append(Scenario(name=own.name, index=index.raster, classes=scenario_classes, limits=limits))
+        triggered = _triggered_index(trigger, limits, index, part.part(0, 0.7))
+        if settings.own_breaks:
+            breaks = triggered.quantile_breaks(classes.count)
+        else:
+            breaks = combine(np.array(classes.breaks), _NEUTRAL_TRIGGER, settings.weight, settings.form)
+        triggered_classes = make_classes(triggered, breaks, area, part.part(0.7, 1))
+        scenarios.append(Scenario(name=settings.name, index=triggered.raster, classes=triggered_classes, limits=limits))
         notices += trigger.notices
-        if limits and None in (own.low, own.high):
-            notices.append(
-                notice(
-                    "The trigger of {name} is scaled from {low} to {high}, as its group is. State its limits to keep "
-                    "them fixed.",
-                    name=own.name,
-                    low=f"{limits[0]:g}",
-                    high=f"{limits[1]:g}",
-                )
-            )
-        if (missed := 1 - index.histogram.sum() / surface.histogram.sum()) >= 0.005:
-            notices.append(
-                notice(
-                    "The trigger of {name} misses {share}% of the assessed area. There it is not assessed.",
-                    name=own.name,
-                    share=round(100 * missed),
-                )
-            )
+        notices += _scenario_notices(settings, limits, 1 - triggered.histogram.sum() / index.histogram.sum())
     return Scenarios(scenarios=tuple(scenarios), notices=tuple(notices))
 
 
-def _load(settings: ScenarioSettings, area: Area, surface: IndexMap, progress: Progress) -> _Trigger:
-    layer, name = load_layer(settings.trigger, area.grid, bool(settings.ratings), progress), settings.trigger.path.name
+def _check_names(wanted: tuple[ScenarioSettings, ...]) -> None:
+    """Each name becomes two files, and a map's name in districts.csv."""
+    taken = {"susceptibility"}
+    for settings in wanted:
+        for name in (settings.name.casefold(), f"{settings.name.casefold()}_classes"):
+            if name in taken:
+                raise InputError(_("The name {name} is already taken.").format(name=name), _("Rename that scenario."))
+            taken.add(name)
+
+
+def _scenario_notices(
+    settings: ScenarioSettings, limits: tuple[float, float] | None, missed_share: float
+) -> Iterator[Notice]:
+    if limits and None in (settings.low, settings.high):
+        yield notice(
+            "The trigger of {name} is scaled from {low} to {high}, as its group is. State its limits to keep "
+            "them fixed.",
+            name=settings.name,
+            low=f"{limits[0]:g}",
+            high=f"{limits[1]:g}",
+        )
+    if missed_share >= 0.005:
+        yield notice(
+            "The trigger of {name} misses {share}% of the assessed area. There it is not assessed.",
+            name=settings.name,
+            share=round(100 * missed_share),
+        )
+
+
+def _load_trigger(settings: ScenarioSettings, area: Area, index: IndexMap, progress: Progress) -> _Trigger:
+    layer = load_layer(settings.trigger, area.grid, bool(settings.ratings), progress)
+    file_name = settings.trigger.path.name
 
     def extremes(tile: Window) -> tuple[float, float]:
-        values = layer.raster.read(tile)[~np.isnan(surface.raster.read(tile))]
+        values = layer.raster.read(tile)[~np.isnan(index.raster.read(tile))]
         return np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
 
     lows, highs = np.array(list(in_parallel(extremes, area.grid.tiles()))).T
     if lows.min() > highs.max():
-        raise misses_area(name)
-    rated = {as_text(zone).casefold(): rating for zone, rating in settings.ratings.items()}
-    if unrated := [zone for zone in layer.classes.values() if zone.casefold() not in rated]:
+        raise misses_area(file_name)
+    rating_of_zone = {as_text(zone).casefold(): rating for zone, rating in settings.ratings.items()}
+    unrated = [zone for zone in layer.classes.values() if zone.casefold() not in rating_of_zone]
+    if unrated:
         raise InputError(
-            _("These zones of {file} have no rating: {names}.").format(file=name, names=listed(unrated)),
+            _("These zones of {file} have no rating: {names}.").format(file=file_name, names=listed(unrated)),
             _("Rate each zone from 0 to 1."),
         )
-    ratings = {code: rated[zone.casefold()] for code, zone in sorted(layer.classes.items())}
+    ratings = {code: rating_of_zone[zone.casefold()] for code, zone in sorted(layer.classes.items())}
     return _Trigger(settings, layer.raster, float(lows.min()), float(highs.max()), ratings, layer.notices)
 
 
 def _limits(trigger: _Trigger, triggers: list[_Trigger]) -> tuple[float, float]:
     """Its own; else those stated elsewhere in its group; else the extremes of the whole group."""
-    own = trigger.settings
-    group = [other for other in triggers if other.settings.group == own.group and not other.ratings]
-    lows = [other.settings.low for other in (trigger, *group) if other.settings.low is not None]
-    highs = [other.settings.high for other in (trigger, *group) if other.settings.high is not None]
-    low, high = (
-        lows[0] if lows else min(other.low for other in group),
-        highs[0] if highs else max(other.high for other in group),
-    )
-    size = max(abs(trigger.low), abs(trigger.high))
-    if own.high is None and 0 < size * _ALIKE_SCALES < max(abs(low), abs(high)):
+    settings = trigger.settings
+    group = [other for other in triggers if other.settings.group == settings.group and not other.ratings]
+    stated_lows = [other.settings.low for other in (trigger, *group) if other.settings.low is not None]
+    stated_highs = [other.settings.high for other in (trigger, *group) if other.settings.high is not None]
+    low = stated_lows[0] if stated_lows else min(other.low for other in group)
+    high = stated_highs[0] if stated_highs else max(other.high for other in group)
+    magnitude = max(abs(trigger.low), abs(trigger.high))
+    if settings.high is None and 0 < magnitude * _ALIKE_SCALES < max(abs(low), abs(high)):
+        problem = _("The trigger of {name} is on a far smaller scale than the others of its group.")
         raise InputError(
-            _("The trigger of {name} is on a far smaller scale than the others of its group.").format(name=own.name),
+            problem.format(name=settings.name),
             _("Give each kind of trigger its own group, or set its limits (low and high)."),
         )
     if low >= high:
         raise InputError(
-            _("The trigger of {name} has no range to be scaled by.").format(name=own.name),
+            _("The trigger of {name} has no range to be scaled by.").format(name=settings.name),
             _("Set the values at which it counts as 0 and as 1 (low and high)."),
         )
     return low, high
 
 
-def _index(trigger: _Trigger, limits: tuple[float, float] | None, surface: IndexMap, progress: Progress) -> IndexMap:
-    places, levels = (limits, (0.0, 1.0)) if limits else (list(trigger.ratings), list(trigger.ratings.values()))
+def _triggered_index(
+    trigger: _Trigger, limits: tuple[float, float] | None, index: IndexMap, progress: Progress
+) -> IndexMap:
+    level_of_value = trigger.ratings if limits is None else {limits[0]: 0.0, limits[1]: 1.0}
 
     def compute(tile: Window) -> Array:
         values = trigger.raster.read(tile)
-        level = np.interp(values, places, levels) + 0 * values
-        return combine(surface.raster.read(tile), level, trigger.settings.weight, trigger.settings.form)
+        levels = np.interp(values, list(level_of_value), list(level_of_value.values()))
+        levels[np.isnan(values)] = np.nan  # with a single zone, `interp` would fill the gaps
+        return combine(index.raster.read(tile), levels, trigger.settings.weight, trigger.settings.form)
 
-    return make_index_map(surface.raster.grid, compute, progress)
+    return make_index_map(index.raster.grid, compute, progress)

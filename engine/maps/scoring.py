@@ -30,47 +30,56 @@ class ModelInputs:
 
     @classmethod
     def of(cls, stack: FactorStack, columns: Sequence[Column]) -> "ModelInputs":
-        present = {factor.column.name: factor for factor in stack.factors}
+        """Finds a factor of the same name, kind and unit for each of a model's columns."""
+        factor_by_name = {factor.column.name: factor for factor in stack.factors}
         for column in columns:
-            own = present[column.name].column if column.name in present else None
-            if not own or own.kind != column.kind or (own.unit and column.unit and own.unit != column.unit):
-                raise InputError(
-                    _("The model needs a factor {name}, of the same kind and unit as in its own study.").format(
-                        name=column.name
-                    ),
-                    _("Add that layer under exactly this name."),
-                )
-        return cls(tuple(present[column.name] for column in columns), tuple(columns))
+            if column.name not in factor_by_name or not _are_alike(factor_by_name[column.name].column, column):
+                problem = _("The model needs a factor {name}, of the same kind and unit as in its own study.")
+                raise InputError(problem.format(name=column.name), _("Add that layer under exactly this name."))
+        return cls(tuple(factor_by_name[column.name] for column in columns), tuple(columns))
 
     def read(self, read: Callable[[Raster], Array], count: int) -> Array:
-        """Factors by cells. `read` takes `count` cells from a layer."""
+        """Returns factors by cells. `read` takes `count` cells from a layer."""
         values = np.empty((len(self.factors), count), np.float32)
-        for out, factor, column in zip(values, self.factors, self.columns, strict=True):
-            out[:] = read(factor.raster)
-            if (own := factor.column.classes) != column.classes:
-                known, codes = {class_key(name): code for code, name in column.classes.items()}, sorted(own)
-                recoded = [known.get(class_key(own[code]), _UNSEEN_CODE) for code in codes]
-                out[:] = np.array([*recoded, np.nan])[np.searchsorted(codes, out)]
+        for row, factor, column in zip(values, self.factors, self.columns, strict=True):
+            row[:] = read(factor.raster)
+            if factor.column.classes != column.classes:
+                row[:] = _recoded(row, factor.column.classes, column.classes)
         return values
 
-    def unknown_classes(self) -> dict[str, list[str]]:
-        """For each factor, its classes that the model's own study did not have."""
-        known = [set(map(class_key, column.classes.values())) for column in self.columns]
-        return {
-            own.column.name: [name for name in own.column.classes.values() if class_key(name) not in keys]
-            for own, keys in zip(self.factors, known, strict=True)
-        }
-
     def at(self, rows: Array, cols: Array) -> Array:
+        """Returns factors by cells, for single cells."""
         return self.read(lambda raster: raster.at(rows, cols), len(rows))
+
+    def unknown_classes(self) -> dict[str, list[str]]:
+        """Returns, for each factor, its classes that the model's own study did not have."""
+        unknown = {}
+        for factor, column in zip(self.factors, self.columns, strict=True):
+            known_keys = set(map(class_key, column.classes.values()))
+            names = factor.column.classes.values()
+            unknown[column.name] = [name for name in names if class_key(name) not in known_keys]
+        return unknown
+
+
+def _are_alike(one: Column, other: Column) -> bool:
+    units_differ = bool(one.unit and other.unit) and one.unit != other.unit
+    return one.kind == other.kind and not units_differ
+
+
+def _recoded(values: Array, layer_classes: dict[int, str], model_classes: dict[int, str]) -> Array:
+    model_code_of = {class_key(name): code for code, name in model_classes.items()}
+    layer_codes = sorted(layer_classes)
+    model_codes = [model_code_of.get(class_key(layer_classes[code]), _UNSEEN_CODE) for code in layer_codes]
+    return np.array([*model_codes, np.nan])[np.searchsorted(layer_codes, values)]
 
 
 def require_same_factors(stack: FactorStack, samples: Samples) -> None:
-    """Rebuilt factors must give the values that a saved model was trained on, or its map would be silently wrong."""
+    """Refuses rebuilt factors that lack the values that a saved model was trained on: its map would be wrong."""
     some = slice(None, None, max(len(samples.rows) // _CHECKED_ROWS, 1))
+    rows, cols = stack.grid.cells_at(samples.rows.x[some], samples.rows.y[some])
     stored = samples.rows.values[some].T
-    found = ModelInputs.of(stack, samples.columns).at(*stack.grid.cells_at(samples.rows.x[some], samples.rows.y[some]))
-    for column, before, now in zip(samples.columns, stored, found, strict=True):
+    rebuilt = ModelInputs.of(stack, samples.columns).at(rows, cols)
+    for column, before, now in zip(samples.columns, stored, rebuilt, strict=True):
         if np.isclose(now, before, 1e-3, 1e-3 * before.std()).mean() < 0.99:
             raise InputError(
                 _("The factor {name} no longer has the values that the model was trained on.").format(name=column.name),
@@ -79,14 +88,16 @@ def require_same_factors(stack: FactorStack, samples: Samples) -> None:
 
 
 def score_grid(model: Model, inputs: ModelInputs, assessed: Raster, progress: Progress) -> IndexMap:
+    """Returns the model's index at every assessed cell."""
+
     def compute(tile: Window) -> Array:
-        wanted = assessed.read(tile) > 0
-        index, count = np.full(wanted.shape, np.nan, np.float32), int(np.count_nonzero(wanted))
+        is_assessed = assessed.read(tile) > 0
+        index = np.full(is_assessed.shape, np.nan, np.float32)
+        count = int(np.count_nonzero(is_assessed))
         if count:
-            cells = slice(None) if count == wanted.size else np.flatnonzero(wanted)
-            index.reshape(-1)[cells] = model.index(
-                inputs.read(lambda layer: layer.read(tile).reshape(-1)[cells], count)
-            )
+            cells = slice(None) if count == is_assessed.size else np.flatnonzero(is_assessed)  # a slice copies nothing
+            values = inputs.read(lambda layer: layer.read(tile).reshape(-1)[cells], count)
+            index.reshape(-1)[cells] = model.index(values)
         return index
 
     return make_index_map(assessed.grid, compute, progress)

@@ -1,35 +1,59 @@
 """The map for signature: sieved classes, the reach, the mapped events and the geologist's corrections."""
 
 import math
-from collections.abc import Callable
+from typing import Self
 
-import numpy as np
 import rasterio.features
-import shapely
+from pydantic import model_validator
 from rasterio.windows import Window
 
-from engine.core.errors import InputError
-from engine.core.grid import Grid
-from engine.core.i18n import _
 from engine.core.progress import Progress
 from engine.core.raster import Raster, make_raster
-from engine.core.records import Array
+from engine.core.records import Array, Floats, Record, require
 from engine.factors.rasterize import CellSpans
 from engine.factors.records import Area
-from engine.maps.classes import WITHIN_REACH, Classes, CodedMap, Reach, make_coded_map
+from engine.maps.coded import NOT_ASSESSED, CodedMap, make_coded_map
+from engine.maps.corrections import Overlay, corrections_overlay
+from engine.maps.reach import STEEP_DEG, WITHIN_REACH, Reach
+from engine.maps.zone_codes import ZoneCodes, lowest_source_class
 from engine.samples.records import Inventory
-from engine.sources.crs import move_shapes, parse_crs
-from engine.study.products import Correction
 from engine.study.settings import Study
 
-Overlay = Callable[[Array, Window], Array]  # lays something over a tile's codes
-
-STEEP_DEG = (30, 50)
 _MAX_HALO_CELLS = 256
 
 
+class Deciders(Record):
+    """Which analysis gives each place its zone: their numbers from 1, and one more where several give the same."""
+
+    names: tuple[str, ...]
+    map: CodedMap
+    zone_areas_km2: Floats  # the codes of the zoning by these codes
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        require(self.zone_areas_km2.shape[1:] == (len(self.names) + 2,), "bad areas")
+        return self
+
+    @property
+    def several(self) -> int:
+        return len(self.names) + 1
+
+
+class Zoning(Record):
+    """The one answer, from which every count, card, polygon and page derives."""
+
+    map: CodedMap
+    codes: ZoneCodes
+    deciders: Deciders | None = None  # where it joins several analyses
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        require(len(self.map.areas_km2) == self.codes.highest + 1, "bad areas")
+        return self
+
+
 def sieve(classes: Raster, min_area_ha: float, progress: Progress) -> Raster:
-    """Patches under the least area take the class of their largest neighbour. The index itself is never smoothed."""
+    """Gives patches under the least area the class of their largest neighbour. The index is never smoothed."""
     least_cells = math.ceil(min_area_ha * 1e4 / classes.grid.cell_m**2 - 1e-9)
     halo = min(least_cells, _MAX_HALO_CELLS)  # a patch that crosses this is large enough anyway
 
@@ -42,89 +66,56 @@ def sieve(classes: Raster, min_area_ha: float, progress: Progress) -> Raster:
     return make_raster(classes.grid, compute, progress, "uint8")
 
 
-def lowest_source_class(study: Study, count: int) -> int:
-    return max(count + 1 - study.reach.source_classes, 2)
-
-
-def correction_shapes(corrections: tuple[Correction, ...], grid: Grid) -> Array:
-    shapes = np.full(len(corrections), None, object)
-    for place, correction in enumerate(corrections):
-        shape = shapely.from_wkt([correction.wkt], "ignore") if correction.wkt.count("COLLECTION") < 2 else [None]
-        if shapely.get_dimensions(shape)[0] < 2 or not np.isfinite(shapely.get_coordinates(shape)).all():
-            raise InputError(
-                _("Correction {number} is not a polygon.").format(number=place + 1), _("Remove it, and draw it again.")
-            )
-        shapes[place] = move_shapes(shapely.make_valid(shape), parse_crs(correction.crs), grid.crs)[0]
-    return shapes
-
-
-def corrections_of(study: Study, area: Area, count: int) -> Overlay:
-    corrections = study.zoning.corrections
-    corrected_to = np.array([correction.to_class for correction in corrections])
-    for own in corrections:
-        if own.to_class > count or own.of_classes not in (None, count):
-            raise InputError(
-                _("The correction “{reason}” was made for another number of classes.").format(reason=own.reason[:60]),
-                _("Choose its class again, or restore the number of classes."),
-            )
-    corrected = CellSpans.of_any(correction_shapes(corrections, area.grid), area.grid)
-    if len(missed := np.setdiff1d(np.arange(len(corrections)), corrected.shape)):
-        raise InputError(
-            _("The correction “{reason}” lies outside the study area.").format(
-                reason=corrections[missed[0]].reason[:60]
-            ),
-            _("Check its CRS, or remove it."),
-        )
-
-    def correct(codes: Array, tile: Window) -> Array:
-        if not corrections:
-            return codes
-        own = corrected.paint(tile, corrected_to)
-        return np.where(np.isnan(own), codes, own)
-
-    return correct
-
-
-def _overriding(study: Study, area: Area, inventory: Inventory | None, count: int) -> Overlay:
-    """The mapped events, and then the corrections."""
-    correct, events = (
-        corrections_of(study, area, count),
-        inventory and CellSpans.of_any(inventory.outlines.parts(), area.grid),
-    )
-
-    def override(codes: Array, tile: Window) -> Array:
-        if events:
-            codes[events.paint(tile)] = count
-        return correct(codes, tile) * area.inside.read(tile)
-
-    return override
-
-
 def make_zoning(
-    study: Study, area: Area, slope: Raster | None, inventory: Inventory | None, classes: Classes, zones: Raster,
-    reach: Reach | None, progress: Progress,
-) -> CodedMap:  # fmt: skip
-    """Codes are those of `zoning_legend`. Each layer overrides the ones before it."""
-    count = classes.count
-    override = _overriding(study, area, inventory, count)
+    study: Study,
+    area: Area,
+    slope: Raster | None,
+    inventory: Inventory | None,
+    sieved_classes: Raster,
+    class_count: int,
+    reach: Reach | None,
+    progress: Progress,
+) -> Zoning:
+    """Lays over the classes, in turn: steep ground, the reach, the mapped events and the corrections."""
+    codes = ZoneCodes(
+        class_count=class_count,
+        lowest_source_class=lowest_source_class(study.reach.source_classes, class_count),
+        has_reach=reach is not None,
+        marks_steep=study.hazard == "avalanche" and slope is not None,
+    )
+    override = _events_and_corrections(study, area, inventory, codes)
 
     def compute(tile: Window) -> Array:
-        codes = zones.read(tile)
-        rates_low = codes < lowest_source_class(study, count)
-        if study.hazard == "avalanche" and slope:
-            angle = slope.read(tile)
-            codes[(codes > 0) & (codes <= count // 2) & (angle >= STEEP_DEG[0]) & (angle <= STEEP_DEG[1])] = count + 2
-        if reach:
-            codes[rates_low & (reach.map.raster.read(tile) == WITHIN_REACH)] = count + 1
-        return override(codes, tile)
+        zones = sieved_classes.read(tile)
+        is_no_source = zones < codes.lowest_source_class
+        if slope is not None and codes.marks_steep:
+            slope_deg = slope.read(tile)
+            is_steep = (slope_deg >= STEEP_DEG[0]) & (slope_deg <= STEEP_DEG[1])
+            is_low = (zones != NOT_ASSESSED) & (zones <= codes.highest_low_class)
+            zones[is_steep & is_low] = codes.steep_but_low
+        if reach is not None:
+            zones[is_no_source & (reach.map.raster.read(tile) == WITHIN_REACH)] = codes.within_reach
+        return override(zones, tile)
 
-    return make_coded_map(area, count + 2, compute, progress)
+    return Zoning(map=make_coded_map(area, codes.highest, compute, progress), codes=codes)
 
 
-def in_mapping_units(
-    study: Study, area: Area, inventory: Inventory | None, classes: Classes, zoning: CodedMap, progress: Progress
+def without_slivers(
+    study: Study, area: Area, inventory: Inventory | None, zoning: Zoning, progress: Progress
 ) -> Raster:
-    """For polygons: without the slivers that the reach leaves. Events and corrections stay, however small."""
-    sieved = sieve(zoning.raster, study.zoning.min_area_ha, progress.part(0, 0.8))
-    override = _overriding(study, area, inventory, classes.count)
+    """Returns the zoning without the slivers that the reach leaves. Events and corrections stay, however small."""
+    sieved = sieve(zoning.map.raster, study.zoning.min_area_ha, progress.part(0, 0.8))
+    override = _events_and_corrections(study, area, inventory, zoning.codes)
     return make_raster(area.grid, lambda tile: override(sieved.read(tile), tile), progress.part(0.8, 1), "uint8")
+
+
+def _events_and_corrections(study: Study, area: Area, inventory: Inventory | None, codes: ZoneCodes) -> Overlay:
+    correct = corrections_overlay(study.zoning.corrections, area.grid, codes.class_count)
+    events = None if inventory is None else CellSpans.of_any(inventory.outlines.parts(), area.grid)
+
+    def override(zones: Array, tile: Window) -> Array:
+        if events is not None:
+            zones[events.paint(tile)] = codes.top_class
+        return correct(zones, tile) * area.inside.read(tile)
+
+    return override

@@ -1,9 +1,9 @@
 """The inputs and the finished maps inside a project file, for another laptop."""
 
 import os
-import re
 import shutil
 import zipfile
+from collections.abc import Iterable
 from pathlib import Path
 
 import rasterio
@@ -15,71 +15,95 @@ from engine.core.files import companion_files, replacing, require_disk_space, vr
 from engine.core.i18n import _
 from engine.core.progress import Progress
 from engine.core.raster import Raster
-from engine.core.records import find_all, require
-from engine.evaluation.results import Results
-from engine.project.project import Project
+from engine.core.records import require
+from engine.project.names import checked_member_name, is_safe_name
 from engine.sources.inputs import not_found
 
-_SAFE_PART = re.compile(r'(?!(?i:con|prn|aux|nul|com\d|lpt\d)(\.|$))[^<>:"/\\|?*\x00-\x1f]*[^<>:"/\\|?*\x00-\x1f. ]')
 
-
-def _is_safe(name: str) -> bool:
-    return all(_SAFE_PART.fullmatch(part) for part in name.split("/"))
-
-
-def _maps(results: Results) -> dict[str, Raster]:
-    """Factors are left out: they are large, and quickly made again."""
-    return {f"maps/{raster.name}.tif": raster for raster in find_all(results.but(factors=None), Raster)}
-
-
-def pack(archive: zipfile.ZipFile, project: Project, progress: Progress) -> dict[Path, str]:
-    """Returns each input's name in the archive."""
-    names, members = {}, {name: raster.path for name, raster in _maps(project.results).items() if raster.path.exists()}
-    for number, path in enumerate(project.study.paths()):
-        files = companion_files(path)
-        if not files:
-            raise not_found(path)
-        for vrt in (file for file in files if file.suffix.lower() == ".vrt"):
-            if any(Path(name).is_absolute() for name in vrt_source_names(vrt)):
-                raise InputError(
-                    _("{file} names its tiles by paths that only this computer has.").format(file=vrt.name),
-                    _("Choose the tiles themselves."),
-                )
-        root = Path(os.path.commonpath([file.parent for file in (path, *files)]))
-        inside = {file: f"inputs/{number}/{file.relative_to(root).as_posix()}" for file in (path, *files)}
-        for file, name in inside.items():
-            if not _is_safe(name):
-                raise InputError(
-                    _("{file} has a name that Windows does not allow, so it cannot be packed.").format(file=file),
-                    _("Rename it, and choose it again."),
-                )
-        names[path] = inside[path]
-        members |= {inside[file]: file for file in files}
+def pack(archive: zipfile.ZipFile, inputs: list[Path], maps: Iterable[Raster], progress: Progress) -> dict[Path, str]:
+    """Copies the inputs and the maps into the archive, and returns each input's name there."""
+    members = {_member_of(raster): raster.path for raster in maps if raster.path.exists()}
+    input_names = {}
+    for number, path in enumerate(inputs):
+        files = _packable_files(path)
+        names = _names_in_archive([path, *files], f"inputs/{number}")
+        input_names[path] = names[path]
+        members |= {names[file]: file for file in files}
     for done, (name, file) in enumerate(members.items()):
         progress(done / len(members))
         with file.open("rb") as source, archive.open(name, "w", force_zip64=True) as target:
             shutil.copyfileobj(source, target, 2**20)
+    return input_names
+
+
+def unpacked_folder(archive: zipfile.ZipFile) -> Path:
+    """Returns the folder in which this archive's inputs lie once they are unpacked."""
+    contents = [(member.filename, member.CRC, member.file_size) for member in _input_members(archive)]
+    return user_data_folder() / "unpacked" / key_of(contents)
+
+
+def unpack_inputs(archive: zipfile.ZipFile, progress: Progress) -> None:
+    """Puts the inputs in their `unpacked_folder`."""
+    folder = unpacked_folder(archive)
+    members = [member for member in _input_members(archive) if not (folder / member.filename).exists()]
+    require_disk_space(cache_folder(), sum(member.file_size for member in members))
+    for done, member in enumerate(members):
+        progress(done / len(members))
+        with replacing(folder / member.filename) as partial:
+            _extract(archive, member, partial)
+
+
+def unpack_map(archive: zipfile.ZipFile, raster: Raster) -> None:
+    """Puts a map in the cache, if the archive has it and the cache does not."""
+    if raster.path.exists() or _member_of(raster) not in archive.NameToInfo:
+        return
+    member = archive.getinfo(_member_of(raster))
+    require_disk_space(cache_folder(), member.file_size)
+    with replacing(raster.path) as partial:
+        _extract(archive, member, partial)
+        try:
+            with rasterio.open(partial, driver="GTiff") as dataset:
+                require(dataset.shape == (raster.grid.height, raster.grid.width), "a map does not fit its grid")
+        except rasterio.errors.RasterioIOError as error:
+            raise ValueError("a map is no GeoTIFF") from error
+
+
+def _member_of(raster: Raster) -> str:
+    return f"maps/{raster.name}.tif"
+
+
+def _input_members(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
+    members = [member for member in archive.infolist() if member.filename.startswith("inputs/")]
+    for member in members:
+        checked_member_name(member.filename)
+    return members
+
+
+def _extract(archive: zipfile.ZipFile, member: zipfile.ZipInfo, path: Path) -> None:
+    with archive.open(member) as source, path.open("wb") as target:
+        shutil.copyfileobj(source, target, 2**20)
+
+
+def _packable_files(path: Path) -> list[Path]:
+    files = companion_files(path)
+    if not files:
+        raise not_found(path)
+    for file in files:
+        if file.suffix.lower() == ".vrt" and any(Path(name).is_absolute() for name in vrt_source_names(file)):
+            raise InputError(
+                _("{file} names its tiles by paths that only this computer has.").format(file=file.name),
+                _("Choose the tiles themselves."),
+            )
+    return files
+
+
+def _names_in_archive(files: list[Path], folder: str) -> dict[Path, str]:
+    root = Path(os.path.commonpath([file.parent for file in files]))
+    names = {file: f"{folder}/{file.relative_to(root).as_posix()}" for file in files}
+    for file, name in names.items():
+        if not is_safe_name(name):
+            raise InputError(
+                _("{file} has a name that Windows does not allow, so it cannot be packed.").format(file=file),
+                _("Rename it, and choose it again."),
+            )
     return names
-
-
-def unpack(archive: zipfile.ZipFile, results: Results, progress: Progress) -> Path:
-    """Puts the maps in the cache, and returns the folder that now holds the inputs."""
-    maps, inputs = _maps(results), [member for member in archive.infolist() if member.filename.startswith("inputs/")]
-    for member in inputs:
-        require(_is_safe(member.filename), "a name leads out of its folder")
-    folder = (
-        user_data_folder() / "unpacked" / key_of([(member.filename, member.CRC, member.file_size) for member in inputs])
-    )
-    targets = {member: folder / member.filename for member in inputs}
-    targets |= {member: maps[member.filename].path for member in archive.infolist() if member.filename in maps}
-    targets = {member: target for member, target in targets.items() if not target.exists()}
-    require_disk_space(cache_folder(), sum(member.file_size for member in targets))
-    for done, (member, target) in enumerate(targets.items()):
-        progress(done / len(targets))
-        with replacing(target) as partial:
-            with archive.open(member) as source, partial.open("wb") as written:
-                shutil.copyfileobj(source, written, 2**20)
-            if raster := maps.get(member.filename):
-                with rasterio.open(partial, driver="GTiff") as dataset:
-                    require(dataset.shape == (raster.grid.height, raster.grid.width), "a map does not fit its grid")
-    return folder

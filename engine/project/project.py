@@ -1,33 +1,78 @@
-"""A project: a study, what has been found, and what that was found from."""
+"""A project: its settings, what has been found, and the editions that were approved."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 from engine.core.files import fingerprint
-from engine.evaluation.results import Results
+from engine.core.raster import Raster
+from engine.core.records import Notice, Record, find_all
+from engine.project.edition import Edition
 from engine.study.settings import Study
+
+OUTDATED_SOURCE = 0  # in place of a method's version: the result was made from one that a later method has replaced
+
+
+@dataclass(frozen=True, eq=False)
+class StoredResult:
+    """What a step gave."""
+
+    step: str
+    method: int  # the version of the step's method that made it
+    record: Record | None  # None if it was damaged in the file
+    sources: tuple[str, ...] = ()  # the keys of the results that it was made from
+
+    @cached_property
+    def rasters(self) -> tuple[Raster, ...]:
+        """Its parts that live in the cache."""
+        return tuple(find_all(self.record, Raster))
 
 
 @dataclass(frozen=True)
 class Project:
+    """All that a project file holds. The settings and results are the draft."""
+
     study: Study = field(default_factory=Study)
-    results: Results = field(default_factory=Results)  # stale ones too
-    keys: Mapping[str, str] = field(default_factory=dict)  # of the step that gave each result
+    results: Mapping[str, StoredResult] = field(default_factory=dict)  # by key, the oldest first; stale ones too
     fingerprints: Mapping[Path, str] = field(default_factory=dict)  # of each input, when it was last seen
     missing: tuple[Path, ...] = ()
+    editions: tuple[Edition, ...] = ()  # the oldest first
+    approved_drafts: Mapping[str, str] = field(default_factory=dict)  # an edition's name, by its draft's digest
+    to_approve: str = ""  # the digest of the settings and files for which a study file asks approval
+    damage: tuple[Notice, ...] = ()  # what could not be read when it was opened
+
+    def edition(self, name: str) -> Edition | None:
+        """Returns the edition of this name, if there is one."""
+        return next((edition for edition in self.editions if edition.name == name), None)
 
     def with_inputs_checked(self) -> "Project":
-        """After reading the inputs as they are now. One that has gone keeps its fingerprint, and so its results."""
-        found = {path: fingerprint(path) for path in self.study.paths()}
-        known = {**self.fingerprints, **{path: digest for path, digest in found.items() if digest}}
-        return replace(self, fingerprints=known, missing=tuple(path for path, digest in found.items() if not digest))
+        """Returns the project after reading its inputs as they are now.
 
-    def relinked(self, lost: Path, found: Path) -> "Project":
-        """Other missing inputs are looked for where the same move would have put them."""
-        moves = {lost: found}
-        for path in set(self.missing) - {lost}:
-            pairs = zip(lost.parents, found.parents, strict=False)
-            guesses = [new / path.relative_to(old) for old, new in pairs if path.is_relative_to(old)]
-            moves[path] = next((guess for guess in (*guesses, found.parent / path.name) if guess.exists()), path)
-        return replace(self, study=self.study.with_paths(lambda path: moves.get(path, path))).with_inputs_checked()
+        An input that has gone keeps its fingerprint, and so its results.
+        """
+        fingerprints = dict(self.fingerprints)
+        missing = []
+        for path in self.study.paths():
+            digest = fingerprint(path)
+            if digest is None:
+                missing.append(path)
+            else:
+                fingerprints[path] = digest
+        return replace(self, fingerprints=fingerprints, missing=tuple(missing))
+
+    def relinked(self, lost: Path, new_path: Path) -> "Project":
+        """Returns the project with a lost input at its new path. Others are sought where that move would put them."""
+        moves = {path: _after_same_move(path, lost, new_path) for path in self.missing}
+        moves[lost] = new_path
+        study = self.study.with_paths(lambda path: moves.get(path, path))
+        return replace(self, study=study).with_inputs_checked()
+
+
+def _after_same_move(path: Path, lost: Path, new_path: Path) -> Path:
+    guesses = []
+    for old_folder, new_folder in zip(lost.parents, new_path.parents, strict=False):
+        if path.is_relative_to(old_folder):
+            guesses.append(new_folder / path.relative_to(old_folder))
+    guesses.append(new_path.parent / path.name)
+    return next((guess for guess in guesses if guess.exists()), path)

@@ -4,8 +4,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from engine.core.i18n import _
-from engine.evaluation.later_check import HIGHER, LOWER, SAME
 from engine.maps.legend import LegendEntry
+from engine.maps.zone_change import HIGHER, LOWER, SAME
 from engine.reports.class_tables import area_table, capture_table, class_entries
 from engine.reports.items import ReportContext, ReportItem, stack_tables
 from engine.reports.map_figure import map_of, maps_of, named_layers
@@ -28,23 +28,23 @@ def later_check(context: ReportContext) -> ReportItem | None:
     check = context.results.check
     if not check.ours:
         return None
-    verdicts = {_("This map"): check.ours}
+    scores_by_map = {_("This map"): check.ours}
     if check.official:
-        verdicts[_("Official map")] = check.official
+        scores_by_map[_("Official map")] = check.official
 
     def draw(figure: Figure) -> None:
         axes = figure.subplots()
-        for map_name, verdict in verdicts.items():
-            area_under_curve = np.trapezoid(verdict.event_share, verdict.area_share)
-            axes.plot(verdict.area_share, verdict.event_share, label=f"{map_name}  {area_under_curve:.3f}")
+        for map_name, score in scores_by_map.items():
+            area_under_curve = np.trapezoid(score.event_share, score.area_share)
+            axes.plot(score.area_share, score.event_share, label=f"{map_name}  {area_under_curve:.3f}")
         title = _("Prediction rate") if check.on_later_events else _("Success rate")
         square_axes(axes, title, _("Share of the area, highest index first"), _("Share of the events"))
 
     not_assessed_name, *our_names = [entry.name for entry in class_entries(context)]
     tables = {}
-    for map_name, verdict in verdicts.items():
-        class_names = verdict.class_names or our_names
-        tables[map_name] = capture_table([not_assessed_name, *class_names], verdict.capture)
+    for map_name, score in scores_by_map.items():
+        class_names = score.class_names or our_names
+        tables[map_name] = capture_table([not_assessed_name, *class_names], score.capture)
     if check.on_later_events:
         caption = _("Judged on the later inventory. The map was not changed.")
     else:

@@ -9,7 +9,7 @@ from engine.core.i18n import _
 from engine.core.records import Array
 from engine.evaluation.capture import Capture
 from engine.features.classing import frequency_ratio
-from engine.maps.legend import LegendEntry, class_legend, not_assessed, top_down
+from engine.maps.legend import LegendEntry, class_legend, not_assessed, top_down, zoning_legend
 from engine.reports.items import MUTED, Cell, ReportContext, Table, short
 
 _MIN_LABELLED_PERCENT = 3  # a narrower piece of a bar has no room for its number
@@ -17,7 +17,12 @@ _MIN_LABELLED_PERCENT = 3  # a narrower piece of a bar has no room for its numbe
 
 def class_entries(context: ReportContext) -> list[LegendEntry]:
     """Returns the legend of the susceptibility classes, from class 0 (not assessed) up."""
-    return [not_assessed(), *class_legend(context.study.legend, context.results.classes.count)]
+    return [not_assessed(), *class_legend(context.study.legend, context.results.susceptibility.classes.count)]
+
+
+def zone_entries(context: ReportContext) -> list[LegendEntry]:
+    """Returns the legend of the zoning, from code 0 (not assessed) up."""
+    return [not_assessed(), *zoning_legend(context.study.legend, context.results.zoning.codes)]
 
 
 def percentages(amounts: Array) -> Array:

@@ -1,4 +1,4 @@
-"""The results as CSV, Excel and JSON."""
+"""The results as CSV and Excel."""
 
 import re
 from dataclasses import replace
@@ -13,17 +13,14 @@ from xlsxwriter.worksheet import Worksheet
 from engine.core.files import replacing
 from engine.core.i18n import _
 from engine.core.records import Array
-from engine.evaluation.scores import RunScores
 from engine.factors.records import Column
 from engine.features.classing import class_label
 from engine.maps.districts import Districts
-from engine.maps.legend import class_legend
 from engine.reports.items import ReportContext, Table, Topic, spreadsheet_cell, stack_tables
 from engine.reports.report import TOPICS, is_available
-from engine.search.records import TrainingRun
+from engine.results import Results
 
 _TOPICS_NOT_EXPORTED = ("profile", "dependence", "component_maps", "waterfall")
-_SCORE_PARTS = ("train", "cv", "cv_deviation", "test", "low", "high", "random")
 _MAX_WORKSHEET_NAME = 31  # Excel's limit
 
 
@@ -39,7 +36,7 @@ def save_samples(context: ReportContext, path: Path) -> None:
     }
     for column, values in zip(samples.columns, samples.rows.values.T, strict=True):
         table[spreadsheet_cell(column.name)] = _factor_cells(column, values)
-    if context.results.training:
+    if context.results.has(Results.training):
         table["score"] = context.run.unseen
     with replacing(path) as file:
         pd.DataFrame(table).to_csv(file, index=False, lineterminator="\n")
@@ -57,11 +54,12 @@ def _factor_cells(column: Column, values: Array) -> Array | pd.Series:
 
 
 def save_districts(districts: Districts, path: Path) -> None:
-    """Writes a CSV file with a row for each map, district and class."""
-    rows = [
-        (districts.maps[map_index], districts.names[district_index], code, area_km2)
-        for (map_index, district_index, code), area_km2 in np.ndenumerate(districts.areas_km2)
-    ]
+    """Writes a CSV file with a row for each map, district and class. Several analyses have only their zoning."""
+    areas_by_map = dict(zip(districts.maps, districts.areas_km2, strict=True)) or {"zoning": districts.zoning_km2}
+    rows = []
+    for map_name, areas_km2 in areas_by_map.items():
+        for (district_index, code), area_km2 in np.ndenumerate(areas_km2):
+            rows.append((map_name, districts.names[district_index], code, area_km2))
     with replacing(path) as file:
         file.write_text(Table(["map", "district", "class", "area_km2"], rows).as_csv(), "utf-8")
 
@@ -116,49 +114,3 @@ def _fill_worksheet(sheet: Worksheet, table: Table, header_format: Format) -> No
                 sheet.write_number(row, column, value)
     sheet.freeze_panes(1, 0)
     sheet.autofit()
-
-
-def results_summary(context: ReportContext) -> dict[str, object]:
-    """Returns the content of results.json, except for its timings."""
-    results = context.results
-    summary: dict[str, object] = {}
-    event_source = results.inventory if context.study.map.model_from else results.samples
-    if event_source:
-        events = event_source.events
-        summary["events"] = {"read": events.read, "used": events.used, "dropped": events.dropped()}
-    if results.scores:
-        summary["best"] = context.run.name
-        summary["winner"] = results.training.winner
-        summary["failed"] = results.training.failures
-        summary["models"] = {
-            run.name: _run_summary(run, results.scores.runs[run.name]) for run in results.training.runs
-        }
-    if results.classes:
-        areas_km2 = results.classes.map.areas_km2
-        entries = class_legend(context.study.legend, results.classes.count)
-        upper_limits = (*results.classes.breaks, 1.0)
-        summary["classes"] = [
-            {"name": entry.name, "upper": upper, "area_km2": areas_km2[entry.code]}
-            for entry, upper in zip(entries, upper_limits, strict=True)
-        ]
-        summary["not_assessed_km2"] = areas_km2[0]
-    if results.reach:
-        summary["reach_angle_deg"] = results.reach.angle_deg
-    summary["warnings"] = [str(notice) for notice in results.notices()]
-    return summary
-
-
-def _run_summary(run: TrainingRun, scores: RunScores) -> dict[str, object]:
-    summary: dict[str, object] = {"params": run.params}
-    for part in _SCORE_PARTS:
-        summary[part] = _json_numbers(getattr(scores, part))
-    summary["sloping_auc"] = scores.sloping_auc
-    if run.history:
-        summary["distinct_fits"] = int(run.history.is_new.sum())
-        summary["generations"] = int(run.history.generation[-1])
-    return summary
-
-
-def _json_numbers(metrics: dict[str, float]) -> dict[str, float | None]:
-    """Returns the metrics with None for NaN and infinity, which JSON lacks."""
-    return {name: value if np.isfinite(value) else None for name, value in metrics.items()}

@@ -18,6 +18,7 @@ from engine.factors.records import Column
 from engine.factors.terrain import factor_label
 from engine.features.classing import class_label
 from engine.reports.items import ACCENT, INK, MUTED, WARM, ReportContext, ReportItem, Table, Topic, short
+from engine.results import Results
 from engine.search.catalogue import run_label
 
 _MAX_FACTORS = 20
@@ -31,8 +32,7 @@ def _explanation(context: ReportContext) -> Explanation:
     """Return the chosen run's explanation. The project holds that of the map's model, and any other is made now."""
     study = context.study
     results = context.results
-    is_map_model = context.run is ReportContext(study, results).run and not study.map.model_from
-    if results.explanation and is_map_model:
+    if results.has(Results.explanation) and context.run is context.mapped_run:
         return results.explanation
     return explain_run(context.run, results.samples, study.evaluation.explained_rows, SILENT)
 
@@ -182,7 +182,7 @@ def waterfall(context: ReportContext) -> ReportItem:
     explanation = _explanation(context)
     columns = context.results.samples.columns
     rows_from_highest = np.argsort(-explanation.log_odds)
-    row = rows_from_highest[round(context.place / 100 * (len(rows_from_highest) - 1))]
+    row = rows_from_highest[round(context.sample_percentile / 100 * (len(rows_from_highest) - 1))]
     factors = np.argsort(abs(explanation.contributions[row]))
     steps = explanation.contributions[row, factors]
     labels = []
@@ -245,13 +245,13 @@ def importance(context: ReportContext) -> ReportItem:
     return ReportItem(caption, draw, table, _height_in(len(labels)))
 
 
-_NEEDS = ("samples", "training", "explanation")
+_NEEDS = (Results.samples, Results.training, Results.explanation)
 
 EXPLANATION_TOPICS = {
     "influence": Topic(N_("Which factors matter"), influence, _NEEDS, ("run",)),
     "beeswarm": Topic(N_("How they act"), beeswarm, _NEEDS, ("run",)),
     "dependence": Topic(N_("One factor's effect"), dependence, _NEEDS, ("run", "factor")),
-    "waterfall": Topic(N_("One sample explained"), waterfall, _NEEDS, ("run", "place")),
+    "waterfall": Topic(N_("One sample explained"), waterfall, _NEEDS, ("run", "sample")),
     "decision": Topic(N_("Decision paths"), decision, _NEEDS, ("run",)),
-    "importance": Topic(N_("Importance in each model"), importance, ("samples", "importance")),
+    "importance": Topic(N_("Importance in each model"), importance, (Results.samples, Results.importance)),
 }

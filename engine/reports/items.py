@@ -8,7 +8,6 @@ import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import matplotlib
 import numpy as np
@@ -17,8 +16,9 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from engine.core.files import replacing
-from engine.core.records import Array
+from engine.core.records import Array, Notice
 from engine.factors.terrain import factor_label
+from engine.results import AnySlot, Results
 from engine.search.records import TrainingRun
 from engine.study.settings import Study
 
@@ -143,20 +143,41 @@ class ReportContext:
     """Holds what a report item is made from: the study, its results and what the user has chosen to see."""
 
     study: Study
-    results: Any  # a `Results` in which the topic's needs are filled in
+    results: Results
+    analysis: str = ""  # its name, if this is one of several
+    is_approved: bool = False
+    method_notices: tuple[Notice, ...] = ()  # of the results that an earlier method made
     run_name: str = ""
     factor: int = 0
-    place: int = 0  # for an explanation: 0 is the sample with the highest index, and 100 the one with the lowest
+    sample_percentile: int = 0  # for an explanation: 0 is the sample with the highest index, and 100 the lowest
 
     @property
     def run(self) -> TrainingRun:
-        """Returns the chosen run, or else the one that the study names for the map, or else the winner."""
+        """The run that the user has chosen to see, or else that of the map."""
+        return self.results.training.by_name.get(self.run_name) or self.mapped_run
+
+    @property
+    def mapped_run(self) -> TrainingRun:
+        """The run that makes the map, or that will."""
+        if self.results.has(Results.map_model):
+            return self.results.mapped_run
         training = self.results.training
-        return (
-            training.by_name.get(self.run_name)
-            or training.by_name.get(self.study.map.model)
-            or training.by_name[training.winner]
-        )
+        return training.by_name.get(self.study.map.model or "") or training.by_name[training.winner]
+
+    def zoned_analyses(self) -> list["ReportContext"]:
+        """Returns the context of each analysis in the zoning. A study that is its own one analysis has none."""
+        return [
+            ReportContext(analysis.study, self.results.analyses[analysis.name], analysis.name)
+            for analysis in self.study.analyses
+            if analysis.in_zoning
+        ]
+
+    def notices(self) -> list[Notice]:
+        """Returns all that the reader should know, with that of each analysis in the zoning under its name."""
+        notices = [*self.method_notices, *self.results.notices()]
+        for analysis in self.zoned_analyses():
+            notices += [of_analysis(analysis.analysis, notice) for notice in analysis.notices()]
+        return notices
 
     @property
     def factor_labels(self) -> list[str]:
@@ -170,8 +191,13 @@ class Topic:
 
     title: str
     make: Callable[[ReportContext], ReportItem | None]  # None where the study gives it nothing to show
-    needs: tuple[str, ...]  # steps
-    varies_by: tuple[str, ...] = ()  # of "run", "factor", "place" and "threshold"
+    needs: tuple[AnySlot, ...]
+    varies_by: tuple[str, ...] = ()  # of "run", "factor", "sample" and "threshold"
+
+
+def of_analysis(name: str, notice: Notice) -> Notice:
+    """Returns a notice under the name of the analysis that it is about."""
+    return Notice(template="{name}: {text}", values={"name": name, "text": notice}) if name else notice
 
 
 def short(text: str, most: int = 28) -> str:

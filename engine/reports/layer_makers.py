@@ -14,10 +14,10 @@ from engine.factors.area import open_layer
 from engine.factors.outlines import Outlines
 from engine.factors.records import Factor, FactorStack
 from engine.features.classing import class_label
-from engine.maps.classes import CodedMap
+from engine.maps.coded import CodedMap
+from engine.maps.corrections import correction_shapes
 from engine.maps.legend import LegendEntry, not_assessed, ramp, top_down
 from engine.maps.scoring import ModelInputs
-from engine.maps.zoning import correction_shapes
 from engine.models.fitted import Model
 from engine.reports.items import SERIES
 from engine.reports.painting import (
@@ -39,6 +39,9 @@ from engine.study.inputs import LayerSource, Source
 from engine.study.products import Correction
 
 INDEX_SCALE = Scale(0, 1, tuple(ramp(5)))
+CORRECTIONS_COLOUR = "#00897b"
+DISTRICTS_COLOUR = "#3e4c59"
+UNFAMILIAR_COLOUR = "#5e3c99"
 _SIGNED_TERRAIN = ("plan_curvature", "profile_curvature", "curvature", "tpi", "wind_shelter")
 _MAX_COMPUTED_CELLS = 250_000  # in one frame of a computed layer
 _FOLD_COLOURS = SERIES[:6]
@@ -137,12 +140,12 @@ def class_layer(key: str, label: str, classes: CodedMap, entries: list[LegendEnt
 def unused_events_layer(key: str, label: str, events: EventTally) -> MapLayer:
     """Returns a layer with a dot for each event that is not used, coloured by the reason."""
     has_position = ~np.isnan(events.x)
-    reasons = [EventStatus(status) for status in np.unique(events.fate[has_position]) if status != EventStatus.USED]
+    reasons = [EventStatus(status) for status in np.unique(events.status[has_position]) if status != EventStatus.USED]
     entries = [
         LegendEntry(reason, _(EVENT_STATUS_LABELS[reason]), SERIES[number % len(SERIES)])
         for number, reason in enumerate(reasons, 1)
     ]
-    return dots_layer(key, label, events.x, events.y, events.fate, entries)
+    return dots_layer(key, label, events.x, events.y, events.status, entries)
 
 
 def samples_layer(key: str, label: str, samples: Samples) -> MapLayer:
@@ -165,7 +168,7 @@ def split_layer(key: str, label: str, samples: Samples, notes: tuple[str, ...] =
 def corrections_layer(key: str, label: str, corrections: tuple[Correction, ...], grid: Grid) -> MapLayer:
     """Returns a layer with the outlines of the geologist's corrections."""
     outlines = Outlines.of(correction_shapes(corrections, grid))
-    return shapes_layer(key, label, outlines, "#00897b", 1.3)
+    return shapes_layer(key, label, outlines, CORRECTIONS_COLOUR, 1.3)
 
 
 def file_layer(key: str, label: str, source: Source, grid: Grid, colour: str) -> MapLayer:

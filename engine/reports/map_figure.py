@@ -103,14 +103,13 @@ def draw_map(axes: Axes, layers: Sequence[MapLayer], grid: Grid, with_furniture:
 
 def named_layers(context: ReportContext, *wanted: str | MapLayer) -> list[MapLayer]:
     """Returns the wanted layers, each given by its key or ready made. A key that the study lacks is passed over."""
-    makers = available_layers(context.study, context.results)
+    offers = available_layers(context.study, context.results)
     layers = []
     for key_or_layer in wanted:
         if isinstance(key_or_layer, MapLayer):
             layers.append(key_or_layer)
-        elif key_or_layer in makers:
-            _label, make = makers[key_or_layer]
-            layers.append(make())
+        elif key_or_layer in offers:
+            layers.append(offers[key_or_layer].make())
     return layers
 
 

@@ -6,14 +6,21 @@ import numpy as np
 
 from engine.core.i18n import N_, _
 from engine.core.records import Array
-from engine.maps.classes import WITHIN_REACH
 from engine.maps.districts import Districts, top_share
 from engine.maps.legend import LegendEntry, not_assessed, top_down
+from engine.maps.reach import WITHIN_REACH
 from engine.reports.check_topics import change, later_check, trust
-from engine.reports.class_tables import area_table, capture_table, class_entries, draw_class_bars, percentages
+from engine.reports.class_tables import (
+    area_table,
+    capture_table,
+    class_entries,
+    draw_class_bars,
+    percentages,
+    zone_entries,
+)
 from engine.reports.items import Cell, ReportContext, ReportItem, Table, Topic, stack_tables
 from engine.reports.map_figure import map_of, maps_of, named_layers
-from engine.reports.map_layers import zoning_entries
+from engine.results import Results
 from engine.search.catalogue import run_label
 
 SHEET_LAYERS = ("zoning", "districts", "corrections", "surveyed")
@@ -28,14 +35,17 @@ def zoning(context: ReportContext) -> ReportItem:
         "The classes without patches under {area:g} ha, joined with the reach and with the mapped events, which "
         "always take the top class."
     ).format(area=context.study.zoning.min_area_ha)
-    entries = [not_assessed(), *zoning_entries(context.study, context.results)]
-    table = area_table(entries, context.results.zoning.areas_km2)
+    zones = context.results.zoning
+    if zones.deciders is not None:
+        caption = _("Each place has its worst zone among these analyses: {names}.")
+        caption = caption.format(names=", ".join(zones.deciders.names))
+    table = area_table(zone_entries(context), zones.map.areas_km2)
     return ReportItem(caption, map_of(context, *SHEET_LAYERS), table, height_in=_MAP_HEIGHT_IN)
 
 
 def corrections(context: ReportContext) -> ReportItem | None:
     """Lists the geologist's corrections, if there are any."""
-    class_names = {entry.code: entry.name for entry in class_entries(context)}
+    class_names = {entry.code: entry.name for entry in zone_entries(context)}
     rows = [
         (class_names.get(correction.to_class, ""), correction.reason, correction.author, correction.date)
         for correction in context.study.zoning.corrections
@@ -48,18 +58,11 @@ def corrections(context: ReportContext) -> ReportItem | None:
 
 def classes(context: ReportContext) -> ReportItem:
     """Shows the susceptibility classes, with their breaks and areas."""
-    results = context.results
-    if context.study.map.refit:
-        about_model = _("The index of {model}, refitted on all events.")
-    else:
-        about_model = _("The index of the very {model} model that was tested.")
-    breaks = "; ".join(f"{upper:.3f}" for upper in results.classes.breaks)
-    sentences = [
-        about_model.format(model=run_label(results.delivered.run)),
-        _("The class breaks are {breaks}.").format(breaks=breaks),
-    ]
-    table = area_table(class_entries(context), results.classes.map.areas_km2)
-    return ReportItem(" ".join(sentences), map_of(context, "classes"), table, height_in=_MAP_HEIGHT_IN)
+    susceptibility = context.results.susceptibility
+    breaks = "; ".join(f"{upper:.3f}" for upper in susceptibility.classes.breaks)
+    caption = f"{susceptibility.description} " + _("The class breaks are {breaks}.").format(breaks=breaks)
+    table = area_table(class_entries(context), susceptibility.classes.map.areas_km2)
+    return ReportItem(caption, map_of(context, "classes"), table, height_in=_MAP_HEIGHT_IN)
 
 
 def _bars_item(caption: str, bars: dict[str, Array], entries: list[LegendEntry], table: Table) -> ReportItem:
@@ -75,8 +78,9 @@ def capture(context: ReportContext) -> ReportItem:
     bars = {
         _("Area"): delivered.areas_km2,
         _("All events"): delivered.events,
-        _("Held-out events"): delivered.held_out,
     }
+    if delivered.held_out is not None:
+        bars[_("Held-out events")] = delivered.held_out
     caption = _(
         "A good map holds most events on little land. Held-out events were scored by a fit that did not see them, so "
         "their shares are the honest ones."
@@ -94,17 +98,20 @@ def model_captures(context: ReportContext) -> ReportItem:
     for run_name, run_capture in context.results.captures.runs.items():
         model = run_label(run_name)
         bars[f"{model}: {_('area')}"] = run_capture.areas_km2
-        bars[f"{model}: {_('held-out events')}"] = run_capture.held_out
+        if run_capture.held_out is not None:
+            bars[f"{model}: {_('held-out events')}"] = run_capture.held_out
         tables[model] = capture_table(class_names, run_capture)
     caption = _(
         "Each model as it was tested, under its own breaks. Areas are estimated from an even draw of {count} cells."
-    ).format(count=len(context.results.samples.area))
+    ).format(count=len(context.results.samples.area or ()))
     return _bars_item(caption, bars, entries, stack_tables(_("Model"), list(tables.items())))
 
 
-def reach(context: ReportContext) -> ReportItem:
-    """Maps the ground within reach of the source slopes."""
+def reach(context: ReportContext) -> ReportItem | None:
+    """Maps the ground within reach of the source slopes. Of several analyses, each has its own."""
     results = context.results
+    if results.analyses:
+        return None
     percent_reached = percentages(results.reach.map.areas_km2)[WITHIN_REACH]
     caption = _(
         "With an angle of reach of {angle:g}°, {share:.0f}% of the study area lies on or below the source slopes. "
@@ -170,7 +177,7 @@ def districts(context: ReportContext) -> ReportItem:
 def district_zoning(context: ReportContext) -> ReportItem:
     """Lists the area of each zone in each district."""
     by_district = context.results.districts
-    entries = [*top_down(zoning_entries(context.study, context.results)), not_assessed()]
+    entries = [*top_down(zone_entries(context)[1:]), not_assessed()]
     codes = [entry.code for entry in entries]
     rows = [
         (name, *areas_km2[codes]) for name, areas_km2 in zip(by_district.names, by_district.zoning_km2, strict=True)
@@ -181,7 +188,7 @@ def district_zoning(context: ReportContext) -> ReportItem:
 
 
 def exposure(context: ReportContext) -> ReportItem:
-    """Lists the buildings, roads and people in each class, and within reach."""
+    """Lists the buildings, roads and people in each zone, and within reach."""
     exposed = context.results.exposure
     columns = [
         (_("Buildings"), exposed.buildings, ",.0f"),
@@ -190,29 +197,34 @@ def exposure(context: ReportContext) -> ReportItem:
     ]
     counted = [(title, amounts, spec) for title, amounts, spec in columns if amounts is not None]
     titles, amounts, formats = zip(*counted, strict=True)
-    class_names = [entry.name for entry in class_entries(context)]
-    *class_rows, reach_row = zip([*class_names, _("within reach, in any class")], *amounts, strict=True)
-    rows = class_rows[::-1]
-    if context.results.reach:
-        rows.append(reach_row)
-    table = Table([_("Class"), *titles], rows, ["", *formats])
-    return ReportItem(_("Within the study area. A building counts in the highest class under it."), table=table)
+    zone_count = len(amounts[0]) - 1  # a result of an earlier method has no amounts for the marks
+    entries = [*top_down(zone_entries(context)[1:]), not_assessed()]
+    rows = [(entry.name, *(column[entry.code] for column in amounts)) for entry in entries if entry.code < zone_count]
+    if context.results.zoning.codes.has_reach:
+        rows.append((_("within reach, in any class"), *(column[-1] for column in amounts)))
+    if zone_count > context.results.zoning.codes.highest:
+        caption = _("By the zoning, within the study area. A building counts in the worst zone under it.")
+    else:
+        caption = _("By susceptibility class, before the reach, the mapped events and the corrections.")
+    return ReportItem(caption, table=Table([_("Class"), *titles], rows, ["", *formats]))
 
 
 MAP_TOPICS = {
-    "zoning": Topic(N_("Zoning"), zoning, ("area", "classes", "zoning")),
-    "corrections": Topic(N_("Corrections"), corrections, ("classes", "zoning")),
-    "classes": Topic(N_("Susceptibility classes"), classes, ("area", "delivered", "classes")),
-    "capture": Topic(N_("Events in each class"), capture, ("classes", "captures")),
-    "model_captures": Topic(N_("Classes of each model"), model_captures, ("samples", "classes", "captures")),
-    "reach": Topic(N_("Reach"), reach, ("area", "reach")),
-    "scenarios": Topic(N_("Scenarios"), scenarios, ("area", "classes", "scenarios")),
-    "districts": Topic(N_("Districts"), districts, ("classes", "districts")),
-    "district_zoning": Topic(N_("Zoning by district"), district_zoning, ("area", "classes", "districts")),
-    "exposure": Topic(N_("Exposure"), exposure, ("classes", "exposure")),
+    "zoning": Topic(N_("Zoning"), zoning, (Results.area, Results.zoning)),
+    "corrections": Topic(N_("Corrections"), corrections, (Results.zoning,)),
+    "classes": Topic(N_("Susceptibility classes"), classes, (Results.area, Results.susceptibility)),
+    "capture": Topic(N_("Events in each class"), capture, (Results.susceptibility, Results.captures)),
+    "model_captures": Topic(
+        N_("Classes of each model"), model_captures, (Results.samples, Results.susceptibility, Results.captures)
+    ),
+    "reach": Topic(N_("Reach"), reach, (Results.area, Results.reach)),
+    "scenarios": Topic(N_("Scenarios"), scenarios, (Results.area, Results.susceptibility, Results.scenarios)),
+    "districts": Topic(N_("Districts"), districts, (Results.susceptibility, Results.districts)),
+    "district_zoning": Topic(N_("Zoning by district"), district_zoning, (Results.zoning, Results.districts)),
+    "exposure": Topic(N_("Exposure"), exposure, (Results.zoning, Results.exposure)),
 }
 TRUST_TOPICS = {
-    "trust": Topic(N_("Where not to trust it"), trust, ("area", "trust")),
-    "later_check": Topic(N_("Against other events or maps"), later_check, ("classes", "check")),
-    "change": Topic(N_("Change since the earlier edition"), change, ("area", "check")),
+    "trust": Topic(N_("Where not to trust it"), trust, (Results.area, Results.trust)),
+    "later_check": Topic(N_("Against other events or maps"), later_check, (Results.susceptibility, Results.check)),
+    "change": Topic(N_("Change since the earlier edition"), change, (Results.area, Results.check)),
 }

@@ -11,18 +11,34 @@ from PIL import Image
 from engine.core.i18n import _
 from engine.core.progress import Progress
 from engine.factors.terrain import factor_label
-from engine.reports.data_topics import DATA_TOPICS, SCREENING_TOPICS
+from engine.reports.analysis_topics import COMPARISON_TOPICS, DECIDER_TOPICS
+from engine.reports.data_topics import DATA_TOPICS
 from engine.reports.explanation_topics import EXPLANATION_TOPICS
 from engine.reports.items import Draw, ReportContext, Table, Topic, render
 from engine.reports.map_figure import maps_of, named_layers
 from engine.reports.map_topics import MAP_TOPICS, TRUST_TOPICS
-from engine.reports.score_topics import SCORE_TOPICS, settings_text, verdict
-from engine.reports.sheet import LIMITS, edition_date, hazard_title, sources_text, stamp
+from engine.reports.score_topics import SCORE_TOPICS
+from engine.reports.screening_topics import SCREENING_TOPICS
+from engine.reports.search_topics import SEARCH_TOPICS, settings_text
+from engine.reports.titles import LIMITS, edition_date, hazard_title, main_title, partial_map_note, sources_text, stamp
+from engine.reports.verdict import verdict
+from engine.results import Results
 from engine.search.catalogue import model_label, run_label
+from engine.study.analyses import PROJECT_KEYS
 from engine.study.method import split_run_name
-from engine.study.settings import Study, chosen_settings
+from engine.study.settings import chosen_settings
 
-TOPICS = DATA_TOPICS | SCREENING_TOPICS | SCORE_TOPICS | EXPLANATION_TOPICS | MAP_TOPICS | TRUST_TOPICS
+TOPICS = (
+    DATA_TOPICS
+    | SCREENING_TOPICS
+    | SCORE_TOPICS
+    | SEARCH_TOPICS
+    | EXPLANATION_TOPICS
+    | MAP_TOPICS
+    | TRUST_TOPICS
+    | DECIDER_TOPICS
+    | COMPARISON_TOPICS
+)
 PAGE_WIDTH_IN = 6.7
 _DPI = 150
 _MAX_FIGURE_HEIGHT_IN = 8
@@ -61,7 +77,7 @@ _Planned = Text | _Drawing | Table
 
 def is_available(topic: Topic, context: ReportContext) -> bool:
     """Returns whether the results hold everything that the topic needs."""
-    return all(getattr(context.results, need) is not None for need in topic.needs)
+    return context.results.has(*topic.needs)
 
 
 def report_blocks(
@@ -70,6 +86,7 @@ def report_blocks(
     """Returns the whole report, with its figures rendered. `fingerprints` is by file name."""
     planned = [
         *_opening(context),
+        *_analyses_chapter(context),
         *_data_chapter(context),
         *_method_chapter(context),
         *_scores_chapter(context),
@@ -115,8 +132,9 @@ def _section(
             yield Text("caption", _("The table goes on in the exported spreadsheet."))
 
 
-def _subtitle(study: Study) -> str:
-    parts = [stamp(study), study.report.author, study.report.organisation, edition_date(study)]
+def _subtitle(context: ReportContext) -> str:
+    study = context.study
+    parts = [stamp(context), study.report.author, study.report.organisation, edition_date(study)]
     if study.name:  # without a name, the hazard is the title
         parts.insert(0, hazard_title(study))
     return " · ".join(filter(None, parts))
@@ -124,14 +142,18 @@ def _subtitle(study: Study) -> str:
 
 def _opening(context: ReportContext) -> Iterator[_Planned]:
     study = context.study
-    yield Text("title", study.name or hazard_title(study))
-    yield Text("subtitle", _subtitle(study))
-    if context.results.classes:
-        yield Text("body", _(LIMITS))
+    yield Text("title", main_title(context))
+    yield Text("subtitle", _subtitle(context))
+    if context.results.has(Results.zoning):
+        yield Text("body", f"{partial_map_note(context)} {_(LIMITS)}".strip())
     yield from _section(context, "zoning")
+    yield from _section(context, "deciders")
     yield Text("section", _("How far it can be trusted"))
-    yield Text("body", " ".join(verdict(context)))
-    if notices := context.results.notices():
+    for analysis in context.zoned_analyses():
+        yield Text("body", f"{analysis.analysis}: {' '.join(verdict(analysis))}")
+    if not study.analyses:
+        yield Text("body", " ".join(verdict(context)))
+    if notices := context.notices():
         yield Text("section", _("Warnings"))
         for notice in notices:
             yield Text("bullet", str(notice))
@@ -143,12 +165,21 @@ def _opening(context: ReportContext) -> Iterator[_Planned]:
     )
 
 
+def _analyses_chapter(context: ReportContext) -> Iterator[_Planned]:
+    if not context.study.analyses:
+        return
+    yield Text("chapter", _("Analyses"))
+    yield Text("body", _("Each analysis has a report of its own, in the folder “analyses”."))
+    for key in COMPARISON_TOPICS:
+        yield from _section(context, key)
+
+
 def _data_chapter(context: ReportContext) -> Iterator[_Planned]:
     yield Text("chapter", _("Data"))
     yield Text("body", f"{_('Sources')}: {sources_text(context.study)}")
     yield from _section(context, "layers")
     yield from _section(context, "events")
-    if context.results.factors:
+    if context.results.has(Results.factors):
         yield from _factor_maps(context)
     yield from _section(context, "statistics")
     for key in ("pearson", "inflation", "associations"):
@@ -169,6 +200,8 @@ def _factor_maps(context: ReportContext) -> Iterator[_Planned]:
 
 
 def _method_chapter(context: ReportContext) -> Iterator[_Planned]:
+    if not context.results.has(Results.samples, Results.training):
+        return
     samples = context.results.samples
     yield Text("chapter", _("Method"))
 
@@ -194,6 +227,8 @@ def _method_chapter(context: ReportContext) -> Iterator[_Planned]:
 
 
 def _scores_chapter(context: ReportContext) -> Iterator[_Planned]:
+    if not context.results.has(Results.scores):
+        return
     yield Text("chapter", _("Scores"))
     yield from _section(context, "summary", with_caption=False)
     for key in ("roc", "confusion", "rates", "calibration", "folds", "all_scores"):
@@ -201,6 +236,8 @@ def _scores_chapter(context: ReportContext) -> Iterator[_Planned]:
 
 
 def _explanation_chapter(context: ReportContext) -> Iterator[_Planned]:
+    if not context.results.has(Results.explanation):
+        return
     yield Text("chapter", _("Explanation"))
     yield from _section(context, "influence", with_table=False)
     yield from _section(context, "beeswarm", with_table=False)
@@ -211,12 +248,13 @@ def _explanation_chapter(context: ReportContext) -> Iterator[_Planned]:
 
 
 def _maps_chapter(context: ReportContext) -> Iterator[_Planned]:
-    if not context.results.classes:
-        return
-    yield Text("chapter", _("Maps and tables"))
+    sections: list[_Planned] = []
     for key in (*MAP_TOPICS, *TRUST_TOPICS):
         if key not in ("zoning", "corrections"):  # these are in the opening
-            yield from _section(context, key, with_table=key != "model_captures")
+            sections += _section(context, key, with_table=key != "model_captures")
+    if sections:
+        yield Text("chapter", _("Maps and tables"))
+        yield from sections
 
 
 def _setting_rows(value: object, key: str = "") -> Iterator[tuple[str, str]]:
@@ -245,7 +283,10 @@ def _repeat_chapter(
         "map. These settings differ from the defaults:"
     )
     yield Text("body", instructions)
-    settings = {"seed": context.study.seed} | chosen_settings(context.study)
+    study = context.study
+    settings = {"seed": study.seed} | chosen_settings(study.but(analyses=()))
+    if study.analyses:  # their own settings are in their own reports
+        settings = {key: settings[key] for key in settings if any(shared.startswith(key) for shared in PROJECT_KEYS)}
     yield Table([_("Setting"), _("Value")], list(_setting_rows(settings))[:_MAX_TABLE_ROWS])
     yield Table([_("File"), _("Fingerprint")], [(name, digest[:24]) for name, digest in fingerprints.items()])
     yield Text("caption", ", ".join(f"{name} {version}" for name, version in versions.items()))

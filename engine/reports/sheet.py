@@ -1,6 +1,5 @@
 """The map sheet: the zoning at a round scale, with all that a signed map needs."""
 
-import datetime
 import textwrap
 from pathlib import Path
 
@@ -10,9 +9,11 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MultipleLocator
 
 from engine.core.grid import Grid
-from engine.core.i18n import N_, _
-from engine.maps.legend import LegendEntry
-from engine.reports.items import ACCENT, INK, MUTED, WARM, ReportContext, save_figure, short
+from engine.core.i18n import _
+from engine.maps.legend import LegendEntry, zoning_legend
+from engine.maps.susceptibility import Susceptibility
+from engine.reports.analysis_legends import analysis_label
+from engine.reports.items import ACCENT, INK, MUTED, WARM, ReportContext, of_analysis, save_figure, short
 from engine.reports.map_figure import (
     add_scale_and_north,
     layers_with_hillshade,
@@ -20,11 +21,10 @@ from engine.reports.map_figure import (
     round_length,
     show_layers,
 )
-from engine.reports.map_layers import zoning_entries
 from engine.reports.map_topics import SHEET_LAYERS
-from engine.search.catalogue import run_label
+from engine.reports.titles import LIMITS, edition_date, hazard_title, main_title, partial_map_note, sources_text, stamp
+from engine.results import Results
 from engine.sources.crs import crs_name
-from engine.study.settings import Study
 
 _PAPERS_MM = {"a4": (297, 210), "a3": (420, 297)}
 _ROUND_SCALES = [step * 10**power for power in range(2, 8) for step in (1, 1.25, 1.5, 2, 2.5, 3, 4, 5, 6, 7.5)]
@@ -34,40 +34,10 @@ _MAP_LEFT_MM = _MARGIN_MM + 4  # with room for the coordinates
 _MAP_BOTTOM_MM = _MARGIN_MM + 3
 _GUTTER_MM = 6  # between the map and the panel
 _DPI = 250
+_MOST_DESCRIBED_ANALYSES = 4  # the panel has no room for more
 _MM_PER_INCH = 25.4
 _METRES_PER_INCH = 0.0254
 _POINTS_PER_INCH = 72
-_TITLES = {
-    "landslide": N_("Landslide susceptibility"),
-    "avalanche": N_("Avalanche susceptibility"),
-    "rockfall": N_("Rockfall susceptibility"),
-}
-LIMITS = N_(
-    "This map shows where events are more likely, judged from past ones. It does not say when, or how large. A low "
-    "class is no proof of safety, and the map does not replace a study of the site."
-)
-
-
-def hazard_title(study: Study) -> str:
-    """Returns the title for the study's hazard, such as "Landslide susceptibility"."""
-    return _(_TITLES[study.hazard])
-
-
-def stamp(study: Study) -> str:
-    """Returns the line that says whether the map is a draft or approved, and gives its edition."""
-    status = _("APPROVED") if study.report.status == "approved" else _("DRAFT")
-    return _("{status} · edition {edition}").format(status=status, edition=study.report.edition)
-
-
-def edition_date(study: Study) -> str:
-    """Returns the date that the study gives, or else today's."""
-    return study.report.date or datetime.date.today().isoformat()
-
-
-def sources_text(study: Study) -> str:
-    """Returns the study's credits for its data, or else the names of its files."""
-    file_names = dict.fromkeys(path.name for path in study.paths())
-    return study.report.sources or ", ".join(file_names)
 
 
 def round_scale(grid: Grid, width_mm: float, height_mm: float) -> int:
@@ -100,8 +70,8 @@ def save_sheet(context: ReportContext, path: Path) -> None:
         add_scale_and_north(axes, frame)
         _add_coordinate_grid(axes, scale)
         panel = _Panel(figure.add_axes(panel_box), map_height_mm)
-        _write_heading(panel, context.study)
-        panel.add_legend(legend_handles(layers), zoning_entries(context.study, context.results))
+        _write_heading(panel, context)
+        panel.add_legend(legend_handles(layers), zoning_legend(context.study.legend, context.results.zoning.codes))
         _write_facts(panel, context, scale)
         _write_cautions(panel, context)
         panel.add_signature_line()
@@ -206,14 +176,17 @@ class _Panel:
         self._axes.text(0, self._height_mm, _("Signature"), fontsize=7, color=MUTED, va="bottom")
 
 
-def _write_heading(panel: _Panel, study: Study) -> None:
-    panel.write(study.name or hazard_title(study), 13, max_lines=3, bold=True)
+def _write_heading(panel: _Panel, context: ReportContext) -> None:
+    study = context.study
+    panel.write(main_title(context), 13, max_lines=3, bold=True)
     subtitle = _("Zoning")
     if study.name:
         subtitle = f"{hazard_title(study)} · {subtitle}"
     panel.write(subtitle, 9, colour=ACCENT)
-    stamp_colour = ACCENT if study.report.status == "approved" else WARM
-    panel.write(stamp(study), 9, gap_mm=3, bold=True, colour=stamp_colour)
+    stamp_colour = ACCENT if context.is_approved else WARM
+    panel.write(stamp(context), 9, gap_mm=3, bold=True, colour=stamp_colour)
+    if note := partial_map_note(context):
+        panel.write(note, 7, gap_mm=3, colour=WARM)
 
 
 def _write_facts(panel: _Panel, context: ReportContext, scale: int) -> None:
@@ -223,30 +196,47 @@ def _write_facts(panel: _Panel, context: ReportContext, scale: int) -> None:
     scale_text = _("1:{scale} on {paper} paper; cells of {size:.4g} m").format(
         scale=f"{scale:,}".replace(",", " "), paper=study.report.paper.upper(), size=grid.cell_m
     )
-    auc = results.scores.runs[results.delivered.run].cv["auc"]
-    model_text = _("{model}, cross-validated AUC {auc:.2f}").format(model=run_label(results.delivered.run), auc=auc)
-    if study.map.model_from:
-        model_text += f" ({study.map.model_from.name})"
     author_text = ", ".join(filter(None, (study.report.author, study.report.organisation)))
-    facts = {
-        _("Scale"): scale_text,
-        _("CRS"): crs_name(grid.crs),
-        _("Model"): model_text,
-        _("Sources"): sources_text(study),
-        _("Author"): author_text or "–",
-        _("Date"): edition_date(study),
-    }
-    for title, text in facts.items():
+    facts = [
+        (_("Scale"), scale_text),
+        (_("CRS"), crs_name(grid.crs)),
+        *_model_facts(context),
+        (_("Sources"), sources_text(study)),
+        (_("Author"), author_text or "–"),
+        (_("Date"), edition_date(study)),
+    ]
+    for title, text in facts:
         panel.write(f"{title}: {text}", 7, gap_mm=1, max_lines=3)
     panel.skip(1.5)
 
 
+def _model_facts(context: ReportContext) -> list[tuple[str, str]]:
+    analyses = context.zoned_analyses()
+    if not analyses:
+        return [(_("Model"), _method_text(context.results.susceptibility))]
+    labels = [analysis_label(context.study, analysis.analysis) for analysis in analyses]
+    facts = [(_("The worst of"), ", ".join(labels))]
+    if len(analyses) <= _MOST_DESCRIBED_ANALYSES:
+        facts += [(analysis.analysis, _method_text(analysis.results.susceptibility)) for analysis in analyses]
+    return facts
+
+
+def _method_text(susceptibility: Susceptibility) -> str:
+    if susceptibility.auc is None:
+        return _("{model}, not checked against events").format(model=susceptibility.method)
+    return _("{model}, cross-validated AUC {auc:.2f}").format(model=susceptibility.method, auc=susceptibility.auc)
+
+
 def _write_cautions(panel: _Panel, context: ReportContext) -> None:
-    results = context.results
     panel.write(_(LIMITS), 6.5, max_lines=8)
-    if results.trust:
-        for notice in results.trust.notices:
-            panel.write(str(notice), 6.5, colour=WARM)
-    if results.reach:
-        text = _("The reach is an empirical screening at an angle of {angle:g}°.")
-        panel.write(text.format(angle=results.reach.angle_deg), 6.5)
+    angles_deg = set()
+    for analysis in context.zoned_analyses() or [context]:
+        results = analysis.results
+        for notice in results.notices([Results.trust]):
+            name = analysis.analysis if context.study.analyses else ""
+            panel.write(str(of_analysis(name, notice)), 6.5, colour=WARM)
+        if results.has(Results.reach):
+            angles_deg.add(results.reach.angle_deg)
+    if angles_deg:
+        angles = "° / ".join(f"{angle_deg:g}" for angle_deg in sorted(angles_deg))
+        panel.write(_("The reach is an empirical screening at an angle of {angle}°.").format(angle=angles), 6.5)

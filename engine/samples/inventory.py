@@ -49,7 +49,7 @@ def read_inventory(settings: InventorySettings, area: Area) -> Inventory:
     status = status[~is_stable]
     dates = dates[~is_stable]
     middles = shapely.point_on_surface(geometry)
-    events = EventTally(x=shapely.get_x(middles), y=shapely.get_y(middles), fate=status)
+    events = EventTally(x=shapely.get_x(middles), y=shapely.get_y(middles), status=status)
     if not events.used:
         raise InputError(
             _("{file} has no event inside the study area ({reasons}).").format(

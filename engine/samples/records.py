@@ -96,29 +96,29 @@ EVENT_STATUS_LABELS = {
 
 
 class EventTally(Record):
-    """A point for each event that was read (NaN if it has none), and in `fate` its `EventStatus`."""
+    """A point for each event that was read (NaN if it has none), and its `EventStatus`."""
 
     x: Floats
     y: Floats
-    fate: Ints
+    status: Ints
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        require(self.x.shape == self.y.shape == self.fate.shape == (self.read,), "lengths differ")
-        require(np.isin(self.fate, list(EventStatus)).all(), "unknown fate")
+        require(self.x.shape == self.y.shape == self.status.shape == (self.read,), "lengths differ")
+        require(np.isin(self.status, list(EventStatus)).all(), "unknown status")
         return self
 
     @property
     def read(self) -> int:
-        return len(self.fate)
+        return len(self.status)
 
     @property
     def used(self) -> int:
-        return int((self.fate == EventStatus.USED).sum())
+        return int((self.status == EventStatus.USED).sum())
 
     def dropped(self) -> dict[str, int]:
         """Return how many events are left out for each reason, in the user's language."""
-        statuses, counts = np.unique(self.fate[self.fate != EventStatus.USED], return_counts=True)
+        statuses, counts = np.unique(self.status[self.status != EventStatus.USED], return_counts=True)
         labels = [_(EVENT_STATUS_LABELS[EventStatus(status)]) for status in statuses]
         return dict(zip(labels, counts.tolist(), strict=True))
 
@@ -170,6 +170,7 @@ class Samples(Record):
     surveyed: Outlines | None  # where non-events were drawn, unless that was the whole area
     events: EventTally
     notices: tuple[Notice, ...] = ()
+    are_from_elsewhere: bool = False  # they came with a model, and do not lie on this study's grid
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -44,7 +44,7 @@ def sample_events(
     if study.validation.split == "time":
         status, is_earlier, is_later = _sort_by_time(study, inventory, parts, usable.grid)
     else:
-        status = inventory.events.fate.copy()
+        status = inventory.events.status.copy()
         is_earlier = np.ones(len(parts), bool)
         is_later = np.zeros(len(parts), bool)
 
@@ -80,7 +80,7 @@ def _sort_by_time(study: Study, inventory: Inventory, parts: Array, grid: Grid) 
     is_earlier = inventory.days[event_of_part] < first_test_day
     is_later = inventory.days[event_of_part] >= first_test_day
 
-    status = inventory.events.fate.copy()
+    status = inventory.events.status.copy()
     status[event_of_part[~is_earlier & ~is_later]] = EventStatus.NO_DATE
     repeats = repeats_of(parts[is_later], parts[is_earlier], grid)
     status[event_of_part[is_later][repeats]] = EventStatus.REACTIVATED
@@ -95,7 +95,7 @@ def _tally(events: EventTally, status: Array, sampled: Array, surveyed: Array | 
         points = shapely.points(events.x[lost], events.y[lost])
         inside, _polygons = shapely.STRtree(surveyed).query(points, "intersects")
         status[np.delete(lost, inside)] = EventStatus.UNSURVEYED
-    return events.but(fate=status)
+    return events.but(status=status)
 
 
 def _check_size(earlier: EventCells, later: EventCells, tally: EventTally, study: Study, name: str) -> None:

@@ -121,16 +121,6 @@ def split_by_time(
     return Split(is_test[group_of_row], folds[:, group_of_row], _random_test(rows, settings, seed), notices)
 
 
-def split_rows(
-    xy: Array | None, is_event: Array, group: Array, event_count: int, settings: ValidationSettings, seed: int
-) -> Split:
-    """Split plain arrays by space or, if they have no coordinates, at random."""
-    rows = LabelledRows(is_event, group, event_count)
-    if xy is None:
-        return split_at_random(rows, settings, seed)
-    return split_by_space(rows, xy, settings, seed)
-
-
 def _test_share(rows: LabelledRows, settings: ValidationSettings) -> float:
     if settings.test_share is not None:
         return settings.test_share

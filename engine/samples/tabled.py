@@ -58,7 +58,7 @@ def table_samples(study: Study) -> Samples:
         status[np.isnan(x + y)] = EventStatus.NO_PLACE
     status[np.isnan(labels)] = EventStatus.NO_LABEL
     may_be_event = labels != 0
-    events = EventTally(x=x[may_be_event], y=y[may_be_event], fate=status[may_be_event])
+    events = EventTally(x=x[may_be_event], y=y[may_be_event], status=status[may_be_event])
     is_kept = status == EventStatus.USED
     if not is_kept.all():
         notices.append(

@@ -1,6 +1,7 @@
 """The optimizers, and the names of runs."""
 
 from engine.core.i18n import N_, _
+from engine.core.records import Notice
 from engine.models.catalogue import FAMILIES
 from engine.search.controls import GRID_SEARCH, RANDOM_SEARCH
 from engine.search.cuckoo import CUCKOO_SEARCH
@@ -25,10 +26,16 @@ def model_label(model: str) -> str:
     return _(FAMILIES[model].label if model in FAMILIES else ENSEMBLE_LABEL)
 
 
-def run_label(name: str) -> str:
-    """Return a run's short name as the papers write it, such as PSO-SGB."""
+def run_notice(name: str) -> Notice:
+    """Returns a run's short name, as in the papers (PSO-SGB), in a form that can be stored untranslated."""
     model, optimizer = split_run_name(name)
-    short = _(_SHORT_LABELS.get(model, model.upper()))
+    model_name = Notice(template=_SHORT_LABELS.get(model, model.upper()), values={})
     if optimizer not in OPTIMIZERS:
-        return short
-    return f"{_(OPTIMIZERS[optimizer].short_label)}-{short}"
+        return model_name
+    optimizer_name = Notice(template=OPTIMIZERS[optimizer].short_label, values={})
+    return Notice(template="{optimizer}-{model}", values={"optimizer": optimizer_name, "model": model_name})
+
+
+def run_label(name: str) -> str:
+    """Returns a run's short name in the user's language."""
+    return str(run_notice(name))

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import TypeVar
 
 import numpy as np
+from pydantic import Field
 
 from engine.core.cache import cached
 from engine.core.errors import InputError
@@ -17,9 +18,17 @@ from engine.samples.records import Samples, TrainingRows
 from engine.search.records import Training, TrainingRun
 from engine.search.training import fitter_for
 from engine.sources.columns import listed
+from engine.study.method import RunName
 from engine.study.settings import Study
 
 AnyModel = TypeVar("AnyModel", SingleModel, Ensemble)
+
+
+class MapModel(Record):
+    """The model that makes the map, and the run that it comes from."""
+
+    run: RunName
+    model: Model = Field(discriminator="kind")
 
 
 def chosen_run(study: Study, training: Training) -> TrainingRun:

@@ -2,22 +2,23 @@
 
 import datetime
 import re
+from collections import defaultdict
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args, get_origin
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from engine.core.i18n import _
-from engine.core.records import fields_of
 
 
 def setting(default: Any, title: str, description: str = "", **limits: Any) -> Any:
-    """`title` and `description` are marked for translation by this call."""
+    """Declares a field of the settings, and marks its title and description for translation."""
     return Field(default, title=title, description=description or None, **limits)
 
 
 def choices_of(annotation: Any) -> tuple[str, ...]:
-    """The words that a field allows, within any optional or tuple type; none if it takes free text."""
+    """Returns the words that a field allows, within any optional or tuple type; none if it takes free text."""
     if get_origin(annotation) is Literal:
         return get_args(annotation)
     return tuple(choice for inner in get_args(annotation) for choice in choices_of(inner))
@@ -30,7 +31,7 @@ def _tidy_word(value: Any) -> Any:
 
 
 class Section(BaseModel):
-    """Checks types and ranges only, so that a half-finished study can be saved."""
+    """A group of settings. It checks types and ranges only, so that a half-finished study can be saved."""
 
     model_config = ConfigDict(
         frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True, defer_build=True
@@ -45,8 +46,22 @@ class Section(BaseModel):
         return {name: _tidy_word(value) if name in worded else value for name, value in data.items()}
 
     def but(self, **changes: Any) -> Self:
-        """A checked copy with some fields changed."""
-        return type(self)(**fields_of(self) | changes)
+        """Returns a checked copy with some fields changed."""
+        values = {name: getattr(self, name) for name in type(self).model_fields}
+        return type(self)(**values | changes)
+
+    def only(self, keys: Iterable[str]) -> Self:
+        """Returns a copy that holds nothing but these dotted keys. Reading any other raises an `AttributeError`."""
+        inner_keys: dict[str, list[str]] = defaultdict(list)
+        for key in keys:
+            name, _dot, inner_key = key.partition(".")
+            inner_keys[name].append(inner_key)
+        part = self.model_copy()
+        vars(part).clear()
+        for name, wanted in inner_keys.items():
+            value = getattr(self, name)
+            vars(part)[name] = value if "" in wanted else value.only(wanted)
+        return part
 
 
 def _as_path(value: Any) -> Any:
@@ -54,6 +69,7 @@ def _as_path(value: Any) -> Any:
 
 
 def one_or_many(value: Any) -> Any:
+    """Returns a list as it is, and anything else as a list of one."""
     return value if isinstance(value, list | tuple) else [value]
 
 

@@ -14,13 +14,17 @@ Share = Annotated[float, Field(ge=0, le=1)]
 
 
 class MapSettings(Section):
+    """What the susceptibility map is made from."""
+
+    basis: str | None = setting(None, "Basis of the map")  # a recipe's name
     model: RunName | None = setting(None, "Model", "By default the winner of the cross-validation.")
     refit: bool = setting(True, "Refit on all events", "Otherwise the map comes from the very model that was tested.")
     model_from: InputPath | None = setting(None, "Model of another project", "Applied here with its own class breaks.")
+    from_analysis: str | None = setting(None, "Its analysis", "Needed if that project has several of this hazard.")
 
 
 class ClassSettings(Section):
-    """Every list runs from the lowest class to the highest."""
+    """How the index is cut into classes. Every list runs from the lowest class to the highest."""
 
     method: Literal["event_share", "natural_breaks", "quantiles", "equal", "manual"] = setting("event_share", "Method")
     count: int = setting(5, "Number of classes", ge=2, le=MAX_CLASSES)
@@ -31,7 +35,10 @@ class ClassSettings(Section):
 
     @property
     def class_count(self) -> int:
-        return len(self.breaks) + 1 if self.method == "manual" and self.breaks else self.count
+        """The number of classes, which manual breaks set by themselves."""
+        if self.method == "manual" and self.breaks:
+            return len(self.breaks) + 1
+        return self.count
 
 
 class LegendSettings(Section):
@@ -43,6 +50,8 @@ class LegendSettings(Section):
 
 
 class ReachSettings(Section):
+    """How the ground below the source slopes is found."""
+
     enabled: bool = setting(True, "Map the reach", "An empirical screening of the ground below the source slopes.")
     angle_deg: float | None = setting(
         None, "Angle of reach (°)", "By default 25, or 32 for rockfall. Debris flows may need 11.", ge=3, le=60
@@ -64,11 +73,15 @@ class Correction(Section):
 
 
 class ZoningSettings(Section):
+    """How the classes are tidied and corrected for signature."""
+
     min_area_ha: float = setting(0.5, "Smallest zone (ha)", "Smaller patches join their neighbours.", ge=0, le=1000)
     corrections: tuple[Correction, ...] = setting((), "Corrections")
 
 
 class ScenarioSettings(Section):
+    """A trigger, such as a storm, to be joined with the susceptibility."""
+
     name: FileName = setting(..., "Name")
     trigger: LayerSource = setting(..., "Trigger", "A raster, or a map of zones with a rating for each.")
     weight: float = setting(0.25, "Weight of the trigger", ge=0, le=1)
@@ -81,16 +94,22 @@ class ScenarioSettings(Section):
 
 
 class DistrictSettings(Source):
+    """Polygons for which areas are added up."""
+
     field: str | None = setting(None, "Name field")
 
 
 class ExposureSettings(Section):
+    """What is counted in each zone."""
+
     buildings: Source | None = setting(None, "Buildings")
     roads: Source | None = setting(None, "Roads")
     population: LayerSource | None = setting(None, "Population", "People per cell of a raster, or a field of shapes.")
 
 
 class EvaluationSettings(Section):
+    """How the models are scored and explained."""
+
     threshold: float = setting(0.5, "Threshold", "An index from this value up counts as a predicted event.", ge=0, le=1)
     sloping_deg: float = setting(10.0, "Sloping ground from (°)", ge=0, le=60)
     explained_rows: int = setting(500, "Samples to explain", ge=20, le=10_000)
@@ -106,10 +125,12 @@ class CheckSettings(Section):
 
 
 class ReportSettings(Section):
+    """What the sheet and the report say of themselves."""
+
     author: str = setting("", "Author")
     organisation: str = setting("", "Organisation")
     date: Moment | None = setting(None, "Date", "By default the day of the export.")
     edition: str = setting("1", "Edition")
-    status: Literal["draft", "approved"] = setting("draft", "Status")
+    status: Literal["draft", "approved"] = setting("draft", "Status")  # in a study file: approve the map that it makes
     sources: str = setting("", "Credits for the data")
     paper: Literal["a4", "a3"] = setting("a4", "Map sheet")

@@ -1,14 +1,15 @@
 """A study: one frozen value that holds every setting."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import reduce
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, field_validator
 
+from engine.core.i18n import _
 from engine.core.records import fields_of, find_all
-from engine.study.fields import Section, setting
+from engine.study.fields import FileName, Section, setting
 from engine.study.inputs import MAX_FACTORS, AreaSettings, FactorSettings, InventorySettings, Source, TableSettings
 from engine.study.method import (
     FeatureSettings,
@@ -32,8 +33,12 @@ from engine.study.products import (
     ZoningSettings,
 )
 
+MAX_ANALYSES = 12
+
 
 class Study(Section):
+    """Every setting. With no `analyses` it is its own one analysis; with some, it holds what they have in common."""
+
     name: str = setting("", "Name of the study", max_length=200)
     hazard: Hazard = setting("landslide", "Hazard")
     seed: int = setting(0, "Seed", "The same seed gives the same samples, folds and map.", ge=0, lt=2**31)
@@ -61,89 +66,103 @@ class Study(Section):
     check: CheckSettings = CheckSettings()
     overlays: tuple[Source, ...] = setting((), "Your own layers")
     report: ReportSettings = ReportSettings()
+    analyses: tuple["Analysis", ...] = setting((), "Analyses", max_length=MAX_ANALYSES)
+
+    @field_validator("analyses")
+    @classmethod
+    def _check_analyses(cls, analyses: tuple["Analysis", ...]) -> tuple["Analysis", ...]:
+        names = {analysis.name.casefold() for analysis in analyses}  # they become folders
+        if len(names) < len(analyses):
+            raise ValueError(_("each analysis needs a name of its own"))
+        if analyses and not any(analysis.in_zoning for analysis in analyses):
+            raise ValueError(_("at least one analysis must be in the zoning"))
+        if any(analysis.study.analyses for analysis in analyses):
+            raise ValueError(_("an analysis cannot hold further analyses"))
+        return analyses
 
     def get(self, key: str) -> Any:
-        """The value at a dotted key, such as `area.dem` or `factors.0.name`."""
+        """Returns the value at a dotted key, such as `area.dem` or `factors.0.name`."""
         return reduce(_child, key.split("."), self)
 
-    def set(self, key: str, value: Any) -> "Study":
-        """A checked copy with another value at a dotted key."""
+    def set(self, key: str, value: object) -> "Study":
+        """Returns a checked copy with another value at a dotted key."""
         return _replaced(self, key.split("."), value)
 
-    def only(self, keys: Iterable[str]) -> "Study":
-        """A copy in which everything but these keys is at its default."""
-        return reduce(lambda study, key: study.set(key, self.get(key)), keys, Study())
-
     def paths(self) -> list[Path]:
+        """Returns each input file once, those of all analyses included."""
         return list(dict.fromkeys(find_all(self, Path)))
 
     def with_paths(self, change: Callable[[Path], Path]) -> "Study":
+        """Returns a copy in which each path has gone through `change`."""
         return Study.model_validate(plain_settings(self, change))
 
+    def of_analysis(self, name: str) -> "Study":
+        """Returns the whole settings of one analysis. The empty name gives this study itself."""
+        if not name:
+            return self
+        return next(analysis.study for analysis in self.analyses if analysis.name == name)
 
-def without_lost_names(study: Study) -> Study:
-    """For the window, where a setting that is for a removed factor, run or class could no longer be reached."""
-    if study.map.model not in study.training.all_runs:
-        study = study.set("map.model", None)
-    count = study.classes.class_count
-    if not study.map.model_from:  # the highest classes keep their names and actions
-        texts = {key: (("",) * count + own)[-count:] for key, own in study.legend if own and key != "colours"}
-        study = study.but(legend=texts | {"colours": study.legend.colours * (len(study.legend.colours) == count)})
-    if study.table:
-        return study
-    names, features = {*study.terrain.names(study.hazard), *(factor.name for factor in study.factors)}, study.features
-    groups = {
-        group: kept for group, own in features.groups.items() if (kept := [name for name in own if name in names])
-    }
-    study = study.but(
-        features=features.but(exclude=[name for name in features.exclude if name in names], groups=groups)
-    )
-    return study if study.sampling.strata in names else study.set("sampling.strata", None)
+
+class Analysis(Section):
+    """One of a project's several maps: a hazard, a recipe and its settings."""
+
+    name: FileName = setting(..., "Name")
+    in_zoning: bool = setting(True, "In the zoning", "The zoning takes the worst of the analyses that are ticked.")
+    study: Study
 
 
 def with_crs(study: Study, file_name: str, crs: str) -> Study:
-    """The study with this CRS set wherever it reads a file of that name."""
+    """Returns the study with this CRS set wherever it, or any of its analyses, reads a file of that name."""
 
     def names_it(path: Path) -> bool:
         return path.name == file_name or (path / file_name).exists()
 
     def changed(value: Any) -> Any:
-        if isinstance(value, Section):
-            own = {"crs": crs} if isinstance(value, Source) and names_it(value.path) else {}
-            return value.but(**{name: changed(item) for name, item in fields_of(value).items()} | own)
-        return tuple(map(changed, value)) if isinstance(value, tuple) else value
+        if isinstance(value, tuple):
+            return tuple(map(changed, value))
+        if not isinstance(value, Section):
+            return value
+        fields = {name: changed(item) for name, item in fields_of(value).items()}
+        if isinstance(value, Source) and names_it(value.path):
+            fields["crs"] = crs
+        if isinstance(value, AreaSettings) and any(map(names_it, value.dem)):
+            fields["dem_crs"] = crs
+        return value.but(**fields)
 
-    return changed(study.set("area.dem_crs", crs) if any(map(names_it, study.area.dem)) else study)
+    return changed(study)
 
 
-def plain_settings(value: Any, path_as: Callable[[Path], Any]) -> Any:
-    """Settings as dicts and lists, without the unset ones."""
+def plain_settings(value: object, path_as: Callable[[Path], object]) -> Any:
+    """Returns settings as dicts and lists, with every one spelled out."""
     if isinstance(value, BaseModel):
         value = fields_of(value)
     if isinstance(value, dict):
-        return {name: plain_settings(item, path_as) for name, item in value.items() if item is not None}
+        return {name: plain_settings(item, path_as) for name, item in value.items()}
     if isinstance(value, tuple):
         return [plain_settings(item, path_as) for item in value]
-    return path_as(value) if isinstance(value, Path) else value
+    if isinstance(value, Path):
+        return path_as(value)
+    return value
 
 
-def chosen_settings(value: Any) -> Any:
-    """Only what differs from the defaults, so that a setting which a later version adds changes no key."""
-    if isinstance(value, BaseModel):
-        fields = type(value).model_fields
-        return {
-            name: chosen_settings(item)
-            for name, item in sorted(fields_of(value).items())
-            if item != fields[name].default
-        }
-    return [chosen_settings(item) for item in value] if isinstance(value, tuple) else value
+def chosen_settings(value: object) -> Any:
+    """Returns, as dicts and lists, only the settings that differ from the defaults. It is for the report."""
+    if isinstance(value, tuple):
+        return [chosen_settings(item) for item in value]
+    if not isinstance(value, BaseModel):
+        return value
+    chosen = {}
+    for name, item in sorted(fields_of(value).items()):
+        if item != type(value).model_fields[name].default:
+            chosen[name] = chosen_settings(item)
+    return chosen
 
 
 def _child(parent: Any, name: str) -> Any:
     return parent[int(name)] if isinstance(parent, tuple) else getattr(parent, name)
 
 
-def _replaced(parent: Any, names: list[str], value: Any) -> Any:
+def _replaced(parent: Any, names: list[str], value: object) -> Any:
     name, *deeper = names
     if deeper:
         value = _replaced(_child(parent, name), deeper, value)

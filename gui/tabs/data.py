@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from engine.core.i18n import N_, _
+from engine.recipes.ground import GROUND_SLOTS, lacking_ground
 from engine.reports.data_topics import DATA_TOPICS
+from engine.results import AnySlot, Results
 from engine.study.inputs import AreaSettings, FactorSettings, InventorySettings, Source, TableSettings
 from gui.session import Session
 from gui.tabs.adding import add_files
@@ -67,8 +69,8 @@ class DataTab(Tab):
     name = "Data"
     title = N_("Data")
     purpose = N_("Add an elevation model, an inventory of past events and any other layers. You can drop files here.")
-    steps = ("area", "inventory", "factors")
-    notices_of = steps
+    slots = GROUND_SLOTS
+    notices_of = slots
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
@@ -127,6 +129,7 @@ class DataTab(Tab):
         model = _ModelSlot(
             session, "map.model_from", None, _("Model of another project"), _("Applied here with its own class breaks.")
         )
+        self._rare_slots = (table, model)
         return Collapsible(_("More"), surveyed, stable_sites, table, model)
 
     def _edit_factor(self, factor: FactorSettings) -> FactorSettings | None:
@@ -140,20 +143,17 @@ class DataTab(Tab):
             add_files(self, self.session, [folder])
 
     @classmethod
-    def wanted(cls, session: Session) -> tuple[str, ...]:
-        """Returns the steps that the files given so far allow."""
-        study = session.study
-        if study.table:
-            return ("samples",)
-        if study.area.dem or study.factors:
-            return cls.steps
-        return ()
+    def wanted(cls, session: Session) -> tuple[AnySlot, ...]:
+        """Returns the results that the files given so far allow."""
+        if not session.has(Results.area):
+            return (Results.samples,)
+        return () if lacking_ground(session.study) else cls.slots
 
     def refresh(self) -> None:
         """Shows the study's files. A table of samples has no map."""
         study = self.session.study
         self._no_factors.setVisible(not study.factors)
-        self._pages.setTabVisible(0, not study.table)
-        if study.table or study.map.model_from:
+        self._pages.setTabVisible(0, self.session.has(Results.area))
+        if any(slot.paths() for slot in self._rare_slots):
             self._more_section.heading.setChecked(True)
         super().refresh()

@@ -4,6 +4,7 @@ from engine.core.i18n import N_, _
 from engine.reports.explanation_topics import EXPLANATION_TOPICS
 from engine.reports.map_topics import TRUST_TOPICS
 from engine.reports.score_topics import SCORE_TOPICS
+from engine.results import Results
 from engine.study.inputs import InventorySettings, LayerSource
 from gui.session import Session
 from gui.tabs.tab import Tab
@@ -19,13 +20,12 @@ class EvaluationTab(Tab):
     name = "Evaluation"
     title = N_("Evaluation")
     purpose = N_("See how good each model is, why it says what it says, and where not to trust it.")
-    steps = ("scores", "area_scores", "importance", "explanation")
-    notices_of = ("training", "surface", "check")
+    slots = (Results.scores, Results.area_scores, Results.importance, Results.explanation)
+    notices_of = (Results.training, Results.index, Results.check)
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         topics = SCORE_TOPICS | EXPLANATION_TOPICS | TRUST_TOPICS
-        del topics["searches"]  # the Training tab shows it
         self.browser = TopicBrowser(session, topics, with_list=False)
         self._check_section = self._build_check_section()
         settings = Collapsible(_("Settings"), StudyForm(session, "evaluation", "threshold sloping_deg explained_rows"))
@@ -50,7 +50,7 @@ class EvaluationTab(Tab):
     def refresh(self) -> None:
         """Shows the checks that apply, and makes the list of topics as tall as its rows."""
         study = self.session.study
-        self._check_section.setVisible(not study.table)
+        self._check_section.setVisible(self.session.has(Results.zoning))
         self._official_order.setVisible(bool(study.check.official_map))
         super().refresh()
         topics = self.browser.list

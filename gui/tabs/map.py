@@ -9,11 +9,13 @@ from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QColorDialog
 
 from engine.core.i18n import N_, _
+from engine.recipes.catalogue import recipe_of, sets_own_classes
 from engine.reports.map_topics import MAP_TOPICS
+from engine.results import AnySlot, Results
 from engine.search.catalogue import run_label
 from engine.study.inputs import LayerSource, Source
 from engine.study.products import Correction, DistrictSettings, ScenarioSettings
-from engine.workflow.outputs import MAP_STEPS
+from engine.workflow.products import MAP_SLOTS
 from gui.session import Session
 from gui.tabs.map_dialogs import edit_correction, edit_scenario, import_corrections, legend_entries, new_scenario
 from gui.tabs.tab import Tab, pages
@@ -36,8 +38,8 @@ class MapTab(Tab):
     purpose = N_(
         "This is the map for signature. Click it to see why a place rates as it does, correct it, and export it."
     )
-    steps = ("area", "factors", "surface", *MAP_STEPS)
-    notices_of = ("training", "surface", "classes", "scenarios", "trust")
+    slots = (Results.factors, *MAP_SLOTS)
+    notices_of = (Results.training, Results.index, Results.susceptibility, Results.scenarios, Results.trust)
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
@@ -63,7 +65,7 @@ class MapTab(Tab):
 
     def _build_viewer(self) -> MapViewer:
         first_shown = ["zoning", "districts", "corrections", "surveyed"]
-        if self.session.study.map.model_from:
+        if Results.trust in recipe_of(self.session.study).shown_with_map:
             first_shown.append("applicability")
         viewer = MapViewer(self.session, *first_shown)
         viewer.canvas.drawn.connect(self._add_drawn_correction, Qt.ConnectionType.QueuedConnection)
@@ -131,24 +133,29 @@ class MapTab(Tab):
         )
         return Collapsible(_("Your own layers"), self._overlays)
 
+    def purpose_text(self) -> str:
+        """Returns the line that says what to do here. One analysis of several is not the map for signature."""
+        if not self.session.analysis:
+            return super().purpose_text()
+        text = _("This is the map of {name} alone. Press Next for the map for signature, which joins the analyses.")
+        return text.format(name=self.session.analysis)
+
     @classmethod
-    def wanted(cls, session: Session) -> tuple[str, ...]:
-        """Returns the steps that it can make now. A model from another project always comes with the trust layers."""
-        steps = super().wanted(session)
-        if session.study.map.model_from:
-            return (*steps, "trust")
-        return steps
+    def wanted(cls, session: Session) -> tuple[AnySlot, ...]:
+        """Returns the results that it can make now, with any that the recipe always shows."""
+        slots = super().wanted(session)
+        return (*slots, *recipe_of(session.study).shown_with_map) if slots else ()
 
     @classmethod
     def obstacle(cls, session: Session) -> str:
         """Returns why there can be no map, or an empty string if there can."""
-        if session.study.table:
+        if not session.has(Results.zoning):
             return _("A table of samples has no map. You can still export its report.")
         return super().obstacle(session)
 
     def _model_choices(self) -> dict[str | None, str]:
-        training = self.session.results.training
-        if not training:
+        training = self.session.results.get(Results.training)
+        if training is None:
             return {}
         choices: dict[str | None, str] = {None: _("the winner: {model}").format(model=run_label(training.winner))}
         for name in training.by_name:
@@ -177,8 +184,9 @@ class MapTab(Tab):
             self._edit_legend(row_index, _COLOUR_COLUMN, colour.name())
 
     def _freeze_breaks(self) -> None:
-        if classes := self.session.results.classes:
-            self.session.edit("classes", self.session.study.classes.but(method="manual", breaks=classes.breaks))
+        if self.session.results.has(Results.susceptibility):
+            breaks = self.session.results.susceptibility.classes.breaks
+            self.session.edit("classes", self.session.study.classes.but(method="manual", breaks=breaks))
 
     def _start_drawing(self) -> None:
         self._pages.setCurrentIndex(0)
@@ -205,7 +213,7 @@ class MapTab(Tab):
 
     def _add_trust(self) -> None:
         self.viewer.visible.add("applicability")
-        self.session.run([*self.steps, "trust"])
+        self.session.run([*self.slots, Results.trust])
 
     def refresh(self) -> None:
         """Shows the settings that apply. A model from another project brings its own classes."""
@@ -215,12 +223,12 @@ class MapTab(Tab):
         is_manual = method == "manual"
         self._classes_form.show_rows(count=not is_manual, shares=method == "event_share", breaks=is_manual)
         self._freeze_button.setVisible(not is_manual)
-        self._freeze_button.setEnabled(bool(results.classes))
-        self._trust_button.setVisible(bool(results.zoning and not results.trust))
-        self._model_section.setVisible(not study.map.model_from)
-        self._classes_section.setVisible(not study.map.model_from)
+        self._freeze_button.setEnabled(results.has(Results.susceptibility))
+        self._trust_button.setVisible(results.has(Results.zoning) and bool(self.session.lacks([Results.trust])))
+        self._model_section.setVisible(self.session.reads("map.model"))
+        self._classes_section.setVisible(sets_own_classes(study))
         self._refresh_legend()
-        self.setEnabled(not study.table)
+        self.setEnabled(self.session.has(Results.zoning))
         super().refresh()
 
     def _refresh_legend(self) -> None:

@@ -1,47 +1,33 @@
-"""The Map tab's dialogs: scenarios, corrections and the export."""
+"""The Map tab's dialogs: scenarios and corrections."""
 
 import datetime
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 import shapely
-from PySide6.QtWidgets import QCheckBox, QWidget
+from PySide6.QtWidgets import QWidget
 
 from engine.core.errors import InputError
 from engine.core.i18n import _
 from engine.maps.legend import LegendEntry, class_legend
+from engine.results import Results
 from engine.sources.crs import crs_text
 from engine.sources.describe import free_name, zone_names
 from engine.sources.vectors import read_polygons
 from engine.study.inputs import LayerSource, Source
 from engine.study.products import Correction, ScenarioSettings
-from engine.workflow.outputs import PRODUCTS
 from gui.session import Session
-from gui.widgets.basics import column, label, row
-from gui.widgets.dialogs import Dialog, ask, choose_folder, wait_for
+from gui.widgets.dialogs import wait_for
 from gui.widgets.files import choose_input, edit_source
-from gui.widgets.forms import Options, SectionDialog, StudyForm
+from gui.widgets.forms import Options, SectionDialog
 from gui.widgets.tables import EditableTable
 from gui.widgets.typed import shown, typed_value
-
-# A folder that holds any of these holds an earlier export.
-_EXPORTED_NAMES = (
-    "zoning.tif",
-    "report.pdf",
-    "map_sheet.pdf",
-    "zones.gpkg",
-    "tables.xlsx",
-    "zoning.kmz",
-    "samples.csv",
-    "factors",
-)
 
 
 def legend_entries(session: Session) -> list[LegendEntry]:
     """Returns the legend of the map's classes, the lowest first. Until there is a map, the settings give the count."""
-    classes = session.results.classes
-    count = classes.count if classes else session.study.classes.count
+    susceptibility = session.results.get(Results.susceptibility)
+    count = session.study.classes.count if susceptibility is None else susceptibility.classes.count
     return class_legend(session.study.legend, count)
 
 
@@ -116,39 +102,3 @@ def import_corrections(parent: QWidget, session: Session) -> list[Correction]:
     if not first:
         return []
     return [first.but(wkt=outline) for outline in outlines]
-
-
-def choose_export(parent: QWidget, session: Session) -> tuple[list[str], Path] | None:
-    """Asks for the products and the folder for them. Returns None if the user cancels or ticks nothing."""
-    products = _choose_products(parent, session)
-    if not products:
-        return None
-    folder = choose_folder(parent, _("Export"))
-    if not folder or not _may_export_to(parent, folder):
-        return None
-    return products, folder
-
-
-def _choose_products(parent: QWidget, session: Session) -> list[str]:
-    boxes = {}
-    for name, product in PRODUCTS.items():
-        needs_grid = product.needs_map or name == "factors"
-        if needs_grid and session.study.table:
-            continue
-        boxes[name] = QCheckBox(_(product.label))
-        boxes[name].setChecked(name not in ("factors", "samples"))
-    details = StudyForm(session, "report", "author organisation edition status date paper sources")
-    details.show_rows(paper=not session.study.table)
-    left = column(label(_("What do you want to hand over?"), "heading"), *boxes.values(), None)
-    right = column(label(_("On the sheet and the report"), "heading"), details, None)
-    dialog = Dialog(parent, _("Export"), row(left, right, grows=right, spacing=24), width=740)
-    if not dialog.confirmed():
-        return []
-    return [name for name, box in boxes.items() if box.isChecked()]
-
-
-def _may_export_to(parent: QWidget, folder: Path) -> bool:
-    if not any((folder / name).exists() for name in _EXPORTED_NAMES):
-        return True
-    question = _("{folder} holds an earlier export. Replace its files?").format(folder=folder)
-    return ask(parent, question, _("Replace"), _("Cancel")) == 0

@@ -10,12 +10,13 @@ from engine.core.errors import InputError
 from engine.core.i18n import N_, _
 from engine.core.progress import Progress
 from engine.models.catalogue import FAMILIES
+from engine.results import Results
 from engine.samples.records import Samples
 from engine.search.catalogue import OPTIMIZERS, model_label, run_label
 from engine.search.effort import estimate_seconds
 from engine.search.training import check_plan, ensemble_members
-from engine.study.file import preset_of, with_preset
 from engine.study.method import UNTUNED_MODELS, ModelName, run_name
+from engine.study.presets import preset_of, with_preset
 from engine.study.settings import Study
 from gui.banners import Ways
 from gui.jobs import Latest
@@ -56,7 +57,7 @@ class OptimizerTab(Tab):
     name = "Optimizer"
     title = N_("Optimizer")
     purpose = N_("Choose a method. If in doubt, keep the recommended one and press Next.")
-    steps = ("samples",)
+    slots = (Results.samples,)
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
@@ -198,9 +199,9 @@ class OptimizerTab(Tab):
 
     def _refresh_estimate(self) -> None:
         session = self.session
-        samples = session.results.samples
-        needs_training = session.would_train(["training"])
-        state = (session.plan.keys["training"], bool(samples), needs_training)
+        samples = session.results.get(Results.samples)
+        needs_training = session.would_train([Results.training])
+        state = ("".join(task.key for task in session.tasks([Results.training])), samples is None, needs_training)
         if state == self._estimated_state:
             return
         self._estimated_state = state

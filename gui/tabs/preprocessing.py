@@ -8,7 +8,8 @@ from engine.core.errors import InputError
 from engine.core.i18n import N_, _
 from engine.factors.records import Column
 from engine.factors.terrain import TERRAIN, factor_label
-from engine.reports.data_topics import SCREENING_TOPICS
+from engine.reports.screening_topics import SCREENING_TOPICS
+from engine.results import Results
 from engine.study.method import FeatureSettings
 from gui.session import Session
 from gui.tabs.tab import Tab, pages
@@ -51,8 +52,8 @@ class PreprocessingTab(Tab):
     name = "Preprocessing"
     title = N_("Preprocessing")
     purpose = N_("Versant derives the terrain, draws samples and splits them. The defaults suit most studies.")
-    steps = ("factors", "samples")
-    notices_of = ("samples",)
+    slots = (Results.factors, Results.samples)
+    notices_of = (Results.samples,)
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
@@ -118,8 +119,8 @@ class PreprocessingTab(Tab):
     def refresh(self) -> None:
         """Shows the settings that apply to the study, and hides the rest."""
         study = self.session.study
-        self._samples_section.setVisible(not study.table)
-        self._pages.setTabVisible(1, not study.table)
+        self._samples_section.setVisible(self.session.has(Results.area))
+        self._pages.setTabVisible(1, self.session.has(Results.area))
         is_split_by_time = study.validation.split == "time"
         self._split_form.show_rows(test_from=is_split_by_time, test_share=not is_split_by_time)
         self._features_form.show_rows(pca_variance=study.features.pca)
@@ -132,7 +133,7 @@ class PreprocessingTab(Tab):
         derived = study.terrain.names(study.hazard)
         for name, box in self.terrain_boxes.items():
             box.setChecked(name in derived)
-        self._terrain_section.setVisible(not study.table)
+        self._terrain_section.setVisible(self.session.has(Results.area))
         self._terrain_section.setEnabled(bool(study.area.dem))
         has_wind = "wind_shelter" in derived
         has_drainage = "distance_to_drainage" in derived
@@ -141,7 +142,7 @@ class PreprocessingTab(Tab):
     def _refresh_factor_table(self) -> None:
         features = self.session.study.features
         self._fault.say("")
-        if samples := self.session.results.samples:
+        if samples := self.session.results.get(Results.samples):
             self._factors = samples.columns
         group_of = {name: group for group, members in features.groups.items() for name in members}
         rows = [

@@ -1,13 +1,14 @@
-"""What the six tabs share."""
+"""What the six tabs and the project's two pages share."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QTabWidget, QWidget
+from PySide6.QtWidgets import QLayout, QTabWidget, QWidget
 
 from engine.core.i18n import _
-from engine.workflow.steps import what_is_lacking
+from engine.core.records import Notice
+from engine.recipes.catalogue import what_is_lacking
+from engine.results import AnySlot, Results
 from gui.session import Session
 from gui.widgets.basics import Part, column, keep_narrow, panel, row, scrolled
 from gui.widgets.files import FileSlot, ItemList
@@ -17,54 +18,71 @@ from gui.widgets.topic_browser import TopicBrowser
 
 
 class Tab(QWidget):
+    """One page of the workspace."""
+
     name = ""  # its heading in the manual
     title = ""
     purpose = ""
-    steps: tuple[str, ...] = ()  # what it shows, and makes when it is opened
-    notices_of: tuple[str, ...] = ()
+    analysis: str | None = None  # whose results it shows; by default those of the analysis on show
+    slots: tuple[AnySlot, ...] = ()  # what it shows, and makes when it is opened
+    notices_of: tuple[AnySlot, ...] = ()
 
     def __init__(self, session: Session) -> None:
         super().__init__()
         self.session = session
 
     def arrange(self, settings: Sequence[Part], view: QWidget) -> None:
-        side = scrolled(column(*settings, None, spacing=4))
-        side.widget().layout().setContentsMargins(0, 0, 8, 0)  # type: ignore[union-attr]
-        side.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        keep_narrow(side, 46, 53)
-        self.setLayout(both := row(side, view, grows=view, spacing=8))
-        both.setStretch(0, 1)
+        """Lays the tab out as a side panel beside a view."""
+        self.setLayout(beside(settings, view))
 
     def refresh(self) -> None:
         """Shows the session as it is now."""
-        for kind in (Form, FileSlot, ItemList, TopicBrowser, MapViewer):
-            children: Any = self.findChildren(kind)
-            for child in children:
+        for child in self.findChildren(QWidget):
+            if isinstance(child, Form | FileSlot | ItemList | TopicBrowser | MapViewer):
                 child.refresh()
 
+    def purpose_text(self) -> str:
+        """Returns the line that says what to do here."""
+        return _(self.purpose)
+
+    def notices(self) -> list[Notice]:
+        """Returns the warnings that belong above this tab."""
+        return self.session.results.notices(self.notices_of)
+
     @classmethod
-    def wanted(cls, session: Session) -> tuple[str, ...]:
-        """The steps that it can make now."""
-        return () if what_is_lacking(session.study) else cls.steps
+    def wanted(cls, session: Session) -> tuple[AnySlot, ...]:
+        """Returns the results that it can make now."""
+        return () if what_is_lacking(session.study) else cls.slots
 
     @classmethod
     def obstacle(cls, session: Session) -> str:
-        """Why it cannot go to work; empty if it can."""
+        """Returns why it cannot go to work, or an empty string if it can."""
         if lack := what_is_lacking(session.study):
             return lack
-        if "training" not in cls.steps and session.would_train(cls.steps):
-            is_stale = session.plan.state("training") == "stale"
-            return (
-                _("The data or the settings have changed. Train the models again.")
-                if is_stale
-                else _("Train the models first.")
-            )
-        return ""
+        if Results.training in cls.slots or not session.would_train(cls.slots):
+            return ""
+        if any(session.plan.state(task) == "stale" for task in session.tasks([Results.training])):
+            return _("The data or the settings have changed. Train the models again.")
+        return _("Train the models first.")
 
 
-def pages(views: dict[str, QWidget]) -> QTabWidget:
+def beside(side_parts: Sequence[Part], view: QWidget, letters: tuple[int, int] = (46, 53)) -> QLayout:
+    """Returns a side panel, from the least to the most `letters` wide, beside a view that takes the rest."""
+    side_layout = column(*side_parts, None, spacing=4)
+    side_layout.setContentsMargins(0, 0, 8, 0)
+    side = scrolled(side_layout)
+    side.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+    keep_narrow(side, *letters)
+    layout = row(side, view, grows=view, spacing=8)
+    layout.setStretch(0, 1)
+    return layout
+
+
+def pages(views: dict[str, QWidget | QLayout]) -> QTabWidget:
+    """Returns a book with a page for each view, by its title."""
     book = QTabWidget(documentMode=True)
     for title, view in views.items():
-        book.addTab(panel(column(view, margin=0)), title)
-        view.parentWidget().layout().setContentsMargins(0, 6, 0, 0)  # type: ignore[union-attr]
+        layout = column(view)
+        layout.setContentsMargins(0, 6, 0, 0)
+        book.addTab(panel(layout), title)
     return book

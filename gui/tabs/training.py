@@ -6,7 +6,8 @@ from PySide6.QtWidgets import QHeaderView, QProgressBar, QWidget
 
 from engine.core.i18n import N_, _
 from engine.core.metrics import METRIC_LABELS
-from engine.reports.score_topics import SCORE_TOPICS
+from engine.reports.search_topics import SEARCH_TOPICS
+from engine.results import Results
 from engine.search.catalogue import run_label
 from engine.search.records import History, RunNews
 from engine.search.validation import fold_scores
@@ -35,15 +36,15 @@ class TrainingTab(Tab):
         "The models learn here. You can cancel at any time: finished work is kept, and a search goes on from where it "
         "was."
     )
-    steps = ("training",)
-    notices_of = steps
+    slots = (Results.training,)
+    notices_of = slots
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self.news: dict[str, RunNews] = {}
         self._finished_scores: dict[str, float] = {}
         self._training_key = ""
-        self.browser = TopicBrowser(session, {"searches": SCORE_TOPICS["searches"]}, with_list=False)
+        self.browser = TopicBrowser(session, SEARCH_TOPICS, with_list=False)
         self._pages = pages({_("Runs"): self._build_runs_page(), _("Searches"): self.browser})
         self.setLayout(column(self._pages))
         self._redraw_timer = QTimer(self, singleShot=True, interval=250)
@@ -70,11 +71,11 @@ class TrainingTab(Tab):
 
     @property
     def _is_running(self) -> bool:
-        return "training" in self.session.job_steps
+        return self.session.is_making(self.slots)
 
     def train(self) -> None:
         """Starts or resumes the training."""
-        self.session.run(["training"])
+        self.session.run(self.slots)
 
     def _keep_finished(self) -> None:
         settings = self.session.study.training
@@ -83,7 +84,7 @@ class TrainingTab(Tab):
         self.train()
 
     def _drop_stale_news(self) -> None:
-        key = self.session.plan.keys["training"]
+        key = "".join(task.key for task in self.session.tasks(self.slots))
         if key != self._training_key:
             self._training_key = key
             self.news = {}
@@ -92,7 +93,7 @@ class TrainingTab(Tab):
     def _take_news(self, news: RunNews) -> None:
         self._drop_stale_news()
         self.news[news.name] = news
-        samples = self.session.results.samples
+        samples = self.session.results.get(Results.samples)
         if news.finished and samples:
             if len(samples.rows) * len(samples.folds) < _MAX_SCORED_PREDICTIONS:
                 score = fold_scores(news.finished, samples, self.session.study.training.objective).mean()
@@ -105,7 +106,7 @@ class TrainingTab(Tab):
     def refresh(self) -> None:
         """Shows the runs, including those of a training that was loaded and so sent no news."""
         session = self.session
-        training = session.results.training
+        training = session.results.get(Results.training)
         self._drop_stale_news()
         if training:
             for run in training.runs:
@@ -123,7 +124,7 @@ class TrainingTab(Tab):
         super().refresh()
 
     def _show_runs(self) -> None:
-        training = self.session.results.training
+        training = self.session.results.get(Results.training)
         settings = self.session.study.training
         names = [*training.by_name, *training.failures] if training else list(settings.all_runs)
         if heading := self._table.horizontalHeaderItem(_SCORE_COLUMN):
@@ -156,7 +157,7 @@ class TrainingTab(Tab):
         return [run_label(name), "", score_text, self._time_text(news), self._state_text(news, score)]
 
     def _failure(self, name: str) -> str:
-        if training := self.session.results.training:
+        if training := self.session.results.get(Results.training):
             return training.failures.get(name, "")
         return self.news[name].failure if name in self.news else ""
 
@@ -171,7 +172,7 @@ class TrainingTab(Tab):
     def _state_text(self, news: RunNews, score: float) -> str:
         if not news.finished:
             return _("running") if self._is_running else _("stopped")
-        training = self.session.results.training
+        training = self.session.results.get(Results.training)
         if not training or news.name != training.winner:
             return _("done")
         if any(self._finished_scores.get(other, 0) > score for other in self.session.study.training.runs):

@@ -10,8 +10,8 @@ from PySide6.QtWidgets import QCheckBox, QFormLayout, QLineEdit, QWidget
 from engine.core.errors import InputError
 from engine.core.i18n import N_, _
 from engine.core.metrics import METRIC_LABELS
+from engine.study.faults import first_cause
 from engine.study.fields import Section, choices_of
-from engine.study.file import explain
 from gui.session import Session
 from gui.widgets.basics import Choice, Fault, column, label, panel, row, scrolled, set_help
 from gui.widgets.dialogs import Dialog
@@ -191,7 +191,7 @@ class Form(QWidget):
         except ValidationError as error:
             self.refresh()
             title = _(self._fields[name].title or name)
-            self.fault.say(f"{title} “{shown(value)}”: {explain(error, with_keys=False)}.")
+            self.fault.say(f"{title} “{shown(value)}”: {first_cause(error)}.")
 
     def show_rows(self, **visible: object) -> None:
         """Shows or hides the row of each named field."""
@@ -276,7 +276,7 @@ class SectionDialog(Dialog, Generic[AnySection]):
         except ValidationError as error:
             name = str(error.errors()[0]["loc"][0])
             title = _(self._section_type.model_fields[name].title or name)
-            return f"{title}: {explain(error, with_keys=False)}."
+            return f"{title}: {first_cause(error)}."
         return ""
 
     def edited(self) -> AnySection | None:

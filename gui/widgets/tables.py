@@ -1,6 +1,7 @@
 """Tables to read, and tables to type in."""
 
 import math
+import textwrap
 from collections.abc import Callable, Container, Sequence
 from itertools import pairwise
 
@@ -13,6 +14,7 @@ from gui.widgets.basics import set_help
 
 Index = QModelIndex | QPersistentModelIndex
 _ROOT = QModelIndex()
+_HEADER_LETTERS = 16
 _LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 _EM_SPACE = "\u2003"
@@ -29,9 +31,10 @@ def _sort_key(value: str | float | None) -> tuple[float, str]:
 
 
 class _Model(QAbstractTableModel):
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: Table, wraps_header: bool = False) -> None:
         super().__init__()
         self.table = table
+        self._header = [textwrap.fill(text, _HEADER_LETTERS) if wraps_header else text for text in table.header]
         self._rows = list(table.rows)
         self._alignments = [_RIGHT if table.is_numeric(column) else _LEFT for column in range(len(table.header))]
         # Text would otherwise butt against the numbers to its left.
@@ -53,7 +56,7 @@ class _Model(QAbstractTableModel):
         if orientation != Qt.Orientation.Horizontal:
             return None
         if role == Qt.ItemDataRole.DisplayRole:
-            return self._indents[section] + self.table.header[section]
+            return self._indents[section] + self._header[section]
         return self._alignments[section] if role == Qt.ItemDataRole.TextAlignmentRole else None
 
     def sort(self, column: int, order: Qt.SortOrder = Qt.SortOrder.AscendingOrder) -> None:
@@ -76,9 +79,9 @@ class TableView(QTableView):
         self.horizontalHeader().setResizeContentsPrecision(12)
         self.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
 
-    def show_table(self, table: Table) -> None:
+    def show_table(self, table: Table, wraps_header: bool = False) -> None:
         """Shows a table in its own order, with columns as wide as their contents."""
-        model = _Model(table)
+        model = _Model(table, wraps_header)
         self.setModel(model)
         self._model = model
         self.horizontalHeader().setSortIndicator(-1, Qt.SortOrder.AscendingOrder)

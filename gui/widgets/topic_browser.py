@@ -1,6 +1,7 @@
 """A list of topics beside the chosen one's figure and table."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from PySide6.QtCore import QEvent, Qt, QTimer
 from PySide6.QtGui import QImage, QPixmap
@@ -8,8 +9,9 @@ from PySide6.QtWidgets import QLabel, QLayout, QListWidget, QSizePolicy, QWidget
 
 from engine.core.errors import InputError
 from engine.core.i18n import _
-from engine.core.records import Array, fields_of
+from engine.core.records import Array
 from engine.reports.items import ReportContext, ReportItem, Topic, render, save_figure
+from engine.results import Results
 from engine.search.catalogue import run_label
 from gui.jobs import Latest
 from gui.session import Session
@@ -27,8 +29,11 @@ _NO_TOPIC = Topic("", lambda _context: None, ())
 class TopicBrowser(QWidget):
     """Makes and shows the chosen topic in the background. Without `with_list`, the caller may place `list` itself."""
 
-    def __init__(self, session: Session, topics: dict[str, Topic], with_list: bool = True) -> None:
+    def __init__(
+        self, session: Session, topics: dict[str, Topic], with_list: bool = True, analysis: str | None = None
+    ) -> None:
         super().__init__()
+        self._analysis = analysis
         self._session = session
         self._topics = topics
         self._listed_keys: Sequence[str] = []
@@ -66,7 +71,7 @@ class TopicBrowser(QWidget):
         controls: dict[str, QWidget] = {
             "run": panel(row(label(_("Model"), wrap=False), self._run, self._use_button)),
             "factor": panel(row(label(_("Factor"), wrap=False), self._factor)),
-            "place": panel(row(label(_("Sample, by its index"), wrap=False), self._sample_rank)),
+            "sample": panel(row(label(_("Sample, by its index"), wrap=False), self._sample_rank)),
             "threshold": panel(row(label(_("Threshold"), wrap=False), self._threshold)),
         }
         for control in controls.values():
@@ -114,16 +119,23 @@ class TopicBrowser(QWidget):
         topic = self._chosen_topic()
         self._refresh_controls(topic)
         context = self._context()
-        if lacking := session.lacks(topic.needs):
-            session.want(lacking)
-        results = session.results
-        result_ids = [id(result) for result in fields_of(results).values()]
+        if lacking := session.lacks(topic.needs, self._analysis):
+            session.want(lacking, self._analysis)
+        results = context.results
         is_waiting = bool(lacking and session.job)
-        state = (topic, session.study, context.run_name, context.factor, context.place, result_ids, is_waiting)
+        state = (
+            topic,
+            context.study,
+            context.run_name,
+            context.factor,
+            context.sample_percentile,
+            results.identity(),
+            is_waiting,
+        )
         if state == self._shown_state:
             return
         self._shown_state = state
-        if lacking or not (results.area or results.samples):
+        if lacking or not (results.has(Results.area) or results.has(Results.samples)):
             self._show_placeholder(topic)
         else:
             self._make_item(topic, context)
@@ -141,7 +153,10 @@ class TopicBrowser(QWidget):
 
     def _list_topics(self) -> None:
         """Lists the topics whose steps are all in the plan, and stays on the chosen one if it can."""
-        keys = [key for key, topic in self._topics.items() if set(topic.needs) <= self._session.plan.steps.keys()]
+        keys = []
+        for key, topic in self._topics.items():
+            if all(self._session.has(slot, self._analysis) for slot in topic.needs):
+                keys.append(key)
         if keys == self._listed_keys:
             return
         current = self._listed_keys[self.list.currentRow()] if self._listed_keys else ""
@@ -158,40 +173,39 @@ class TopicBrowser(QWidget):
         return self._topics[self._listed_keys[self.list.currentRow()]]
 
     def _refresh_controls(self, topic: Topic) -> None:
-        study = self._session.study
-        results = self._session.results
-        context = ReportContext(study, results)
-        if results.training:
-            self._offer_runs([run.name for run in results.training.runs], map_run=context.run.name)
-        if results.samples:
+        context = self._session.context(self._analysis)
+        study = context.study
+        results = context.results
+        if results.has(Results.training):
+            self._offer_runs([run.name for run in results.training.runs], map_run=context.mapped_run.name)
+        if results.has(Results.samples):
             self._factor.offer(dict(enumerate(context.factor_labels)), self._factor.value)
         self._threshold.blockSignals(True)
         self._threshold.setValue(round(100 * study.evaluation.threshold))
         self._threshold.blockSignals(False)
         for name, control in self._controls.items():
-            has_results = bool(results.samples) and (name == "factor" or bool(results.training))
+            has_results = results.has(Results.samples) and (name == "factor" or results.has(Results.training))
             control.setVisible(name in topic.varies_by and has_results)
 
     def _offer_runs(self, names: Sequence[str], map_run: str) -> None:
         labels = {name: run_label(name) for name in names}
         labels[map_run] = _("{model} (for the map)").format(model=run_label(map_run))
         self._run.offer(labels, self._run.value if self._run.value in labels else map_run)
-        self._use_button.setEnabled(self._run.value != map_run and not self._session.study.map.model_from)
+        self._use_button.setEnabled(self._run.value != map_run and self._session.reads("map.model"))
 
     def _context(self) -> ReportContext:
-        return ReportContext(
-            self._session.study,
-            self._session.results,
+        return replace(
+            self._session.context(self._analysis),
             run_name=self._run.value or "",
             factor=self._factor.value or 0,
-            place=self._sample_rank.value(),
+            sample_percentile=self._sample_rank.value(),
         )
 
     def _set_threshold(self, percent: int) -> None:
         self._session.edit("evaluation.threshold", percent / 100)
 
     def _use_for_map(self) -> None:
-        training = self._session.results.training
+        training = self._session.results.get(Results.training)
         is_winner = training is not None and self._run.value == training.winner
         self._session.edit("map.model", None if is_winner else self._run.value)
 

@@ -5,7 +5,7 @@ from pydantic import ValidationError
 from engine.core.errors import InputError
 from engine.core.i18n import _
 from engine.sources.values import marks_that_fit, reads_either_way, to_number
-from engine.study.file import explain
+from engine.study.faults import first_cause
 
 
 def typed_value(text: str, is_whole: bool = False) -> int | float | str:
@@ -56,4 +56,4 @@ def shown(value: object) -> str:
 
 def refusal_text(error: InputError | ValidationError) -> str:
     """Returns what to tell the user about a value that was refused."""
-    return str(error) if isinstance(error, InputError) else explain(error, with_keys=False)
+    return str(error) if isinstance(error, InputError) else first_cause(error)

@@ -7,12 +7,13 @@ import numpy as np
 from engine.core.progress import SILENT
 from engine.evaluation.explanation import explain_run
 from engine.maps.scoring import ModelInputs, score_grid
-from engine.project.file import open_project, save_project
 from engine.project.project import Project
-from engine.study.file import PRESETS, with_preset
+from engine.results import Results
 from engine.study.method import ModelName
+from engine.study.presets import PRESETS, with_preset
 from engine.workflow.batch import run_to_folder
 from engine.workflow.runner import Runner
+from engine.workflow.saving import open_project, save_project
 from engine.workflow.warm_up import warm_up
 from tests.benchmarks.harness import Row, empty_cache, timed
 from tests.benchmarks.inputs import balakot, wasatch
@@ -29,9 +30,11 @@ def run():
             runner.seconds["save"] = timed(save_project, runner.project, folder / "saved.versant")[1]
             runner.seconds["open"] = timed(open_project, folder / "saved.versant")[1]
             steps = ", ".join(f"{name} {own:.1f}" for name, own in runner.seconds.items() if own >= 0.1)
-            yield Row(title, seconds, note=f"{runner.plan.results.training.winner}; {steps}")
+            yield Row(title, seconds, note=f"{runner.plan.results().training.winner}; {steps}")
     with empty_cache():
-        found = Runner(Project(balakot().set("training.runs", get_args(ModelName)))).run(["training", "factors"])
+        found = Runner(Project(balakot().set("training.runs", get_args(ModelName)))).run(
+            [Results.training, Results.factors]
+        )
         inputs = ModelInputs.of(found.factors, found.samples.columns)
         for own in found.training.runs:
             own.model.index(np.ascontiguousarray(found.samples.rows.values[:1].T))

@@ -5,7 +5,7 @@ import rasterio
 
 from engine.project.project import Project
 from engine.study.settings import Study
-from engine.workflow.outputs import MAP_STEPS
+from engine.workflow.products import MAP_SLOTS
 from engine.workflow.runner import Runner
 from tests.benchmarks.harness import Row, empty_cache, in_own_process, timed
 from tests.benchmarks.inputs import WASATCH
@@ -57,7 +57,7 @@ def to_zoning(dem):
     runner = Runner(
         Project(Study.model_validate(study | {"training": {"runs": ["sgb"]}, "validation": {"repeats": 1}}))
     )
-    return timed(runner.run, MAP_STEPS)[1], step_times(runner)
+    return timed(runner.run, MAP_SLOTS)[1], step_times(runner)
 
 
 def run():

@@ -15,7 +15,7 @@ from engine.models.catalogue import fixed_params, search_values
 from engine.models.svm import iteration_cap
 from engine.search.evaluator import Evaluator
 from engine.search.training import fitter_for, train
-from engine.study.file import with_preset
+from engine.study.presets import with_preset
 from engine.study.settings import Study
 from tests.benchmarks.harness import Row, empty_cache, timed
 from tests.benchmarks.inputs import WASATCH, planted_samples, seventeen_factors

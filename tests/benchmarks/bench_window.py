@@ -10,8 +10,9 @@ from pathlib import Path
 
 from PySide6.QtCore import QEventLoop, Qt, QTimer
 
+from engine.results import Results
 from engine.study.file import write_study
-from engine.workflow.outputs import PRODUCTS
+from engine.workflow.products import PRODUCTS
 from engine.workflow.warm_up import warm_up
 from gui.application import make_application
 from gui.widgets.map_canvas import MapCanvas
@@ -77,7 +78,7 @@ def walk_through(window, folder):
     workspace.export_to(list(PRODUCTS), folder / "export")
     yield Row("Wasatch in the window, export of everything", timed(settle)[1])
     workspace.session.edit("training.runs", ["pso-svm"])
-    workspace.session.run(["training"])
+    workspace.session.run([Results.training])
     wait_until(lambda: time.monotonic() > workspace.session.job.started_at + 3)
     yield Row("Cancel", timed(workspace.cancel.click)[1])
     longest = sorted(pauses, key=pauses.get, reverse=True)[:8]

@@ -10,7 +10,7 @@ from engine.factors.stack import build_factors
 from engine.factors.terrain import TERRAIN
 from engine.samples.drawing import draw_cells, read_cells
 from engine.samples.records import EventTally, Samples
-from engine.samples.splits import split_rows
+from engine.samples.splits import LabelledRows, split_at_random
 from engine.study.method import ValidationSettings
 from engine.study.settings import Study
 from tests.benchmarks.harness import SHARED_DATA
@@ -45,11 +45,11 @@ def planted_samples(stack, count):
     signal = ranks @ rng.normal(size=ranks.shape[1]) + 4 * ranks[:, 0] * ranks[:, 1] + np.sin(6 * ranks[:, -1])
     noisy = signal / signal.std() + 0.65 * rng.normal(size=count)
     is_event, group = noisy > np.median(noisy), np.arange(count)
-    split = split_rows(None, is_event, group, count, ValidationSettings(), 0)
+    split = split_at_random(LabelledRows(is_event, group, count), ValidationSettings(), 0)
     return Samples(
         columns=stack.columns, rows=cells, is_event=is_event, event_weight=is_event, group=group, is_test=split.is_test,
         folds=split.folds, split="random", is_random_test=split.is_random_test, area=None, spare=None, surveyed=None,
-        area_nearest_row=np.zeros(0, int), events=EventTally(x=[], y=[], fate=[]),
+        area_nearest_row=np.zeros(0, int), events=EventTally(x=[], y=[], status=[]),
     )  # fmt: skip
 
 

@@ -3,6 +3,7 @@ from PySide6.QtWidgets import QDialog
 
 from engine.core.i18n import set_language
 from gui import preferences
+from gui.tabs.editions import EditionsPage
 from gui.widgets import dialogs
 from gui.widgets.map_canvas import MapCanvas
 from gui.widgets.topic_browser import TopicBrowser
@@ -54,7 +55,9 @@ class User:
         """Waits until no job runs and nothing is being drawn."""
 
         def is_calm():
-            drawing = [child for kind in (TopicBrowser, MapCanvas) for child in self.workspace.findChildren(kind)]
+            drawing = [
+                child for kind in (TopicBrowser, MapCanvas, EditionsPage) for child in self.workspace.findChildren(kind)
+            ]
             return self.workspace.is_settled and not any(child.is_busy for child in drawing)
 
         for _again in range(3):

@@ -83,7 +83,7 @@ def test_a_model_that_cannot_suit_the_data_offers_ways(user, tab, monkeypatch, w
 
 
 def test_the_tab_key_goes_from_the_steps_into_the_open_tab(user, tab):
-    user.qtbot.waitUntil(lambda: 3 in user.workspace._tabs)
+    user.qtbot.waitUntil(lambda: 3 in user.workspace._pages)
     user.go(3)
     user.go(2)
     following = user.workspace.step_buttons[-1].nextInFocusChain()

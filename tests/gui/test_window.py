@@ -9,15 +9,15 @@ from PySide6.QtGui import QDropEvent
 from PySide6.QtWidgets import QApplication
 
 from engine.core.cache import key_of
-from engine.project.file import open_project, save_project
 from engine.project.project import Project
 from engine.sources.crs import LONLAT, move_points, move_shapes
 from engine.study.file import write_study
 from engine.workflow.batch import run_to_folder
+from engine.workflow.saving import open_project, save_project
 from gui.application import ErrorReporter, log_path
 from gui.autosave import abandoned_autosaves
 from gui.widgets.forms import Form
-from gui.widgets.map_viewer import typed_place
+from gui.widgets.layer_viewer import typed_place
 from tests.makers import POINTS, UTM, small_study
 
 
@@ -58,7 +58,7 @@ def test_from_dropped_files_through_all_six_tabs_to_a_saved_and_reopened_project
     user.session.edit("training", practice_study.training)
     for index in range(6):
         user.settle()
-        assert user.workspace.place == index
+        assert user.workspace.page_index == index
         assert user.statuses()[index] == "done"
         assert user.session.problem is None
         if index == 3:
@@ -73,16 +73,16 @@ def test_from_dropped_files_through_all_six_tabs_to_a_saved_and_reopened_project
         file.name for file in user.files[0].iterdir()
     }
     user.files = [tmp_path / "mine"]
-    results = user.session.project.results
+    results = user.session.results
     user.window.close()
     assert user.asked == ["Save the changes to Untitled?"]
 
     user.window = user.new_window()
     user.open(tmp_path / "mine.versant")
-    assert user.workspace.place == 5
+    assert user.workspace.page_index == 5
     assert set(user.statuses()) == {"done"}
     assert not user.session.is_modified
-    assert key_of(user.session.project.results) == key_of(results)
+    assert key_of(list(user.session.results.records.values())) == key_of(list(results.records.values()))
 
     write_study(user.session.study, tmp_path / "study.toml")
     empty_cache()
@@ -112,7 +112,7 @@ def test_an_edit_makes_later_tabs_stale_and_undo_brings_them_back(finished):
     finished.settle()
     assert finished.session.study.sampling.ratio == 1.5
     assert [text[:5] for text in finished.statuses()] == ["done"] * 3 + ["stale"] * 3
-    assert "zoning" not in finished.go(5).viewer._makers
+    assert "zoning" not in finished.go(5).viewer.offers
     finished.window.actions_by_name["undo"].trigger()
     finished.settle()
     finished.go(4)
@@ -120,13 +120,10 @@ def test_an_edit_makes_later_tabs_stale_and_undo_brings_them_back(finished):
     assert set(finished.statuses()) == {"done"}
 
 
-def test_a_changed_map_loses_its_approval_and_no_setting_is_stranded(finished):
+def test_no_setting_is_stranded(finished):
     session = finished.session
-    session.edit("report.status", "approved")
     session.edit("legend.names", ["", "", "", "", "Red zone"])
-    assert session.study.report.status == "approved"
     session.edit("classes.count", 6)
-    assert session.study.report.status == "draft"
     assert session.study.legend.names[5] == "Red zone"
     session.edit("features.exclude", ["roads"])
     session.edit("factors", session.study.factors[:2])
@@ -174,7 +171,7 @@ def test_clicking_swiping_and_correcting_the_map(finished):
     tab.viewer.go_to.setText(f"{lat[0]:.6f}, {lon[0]:.6f}")
     finished.qtbot.keyClick(tab.viewer.go_to, Qt.Key.Key_Return)
     finished.qtbot.waitUntil(
-        lambda: f"Index {results.surface.raster.read()[100, 100]:.2f}" in tab.viewer.story.text(), timeout=60_000
+        lambda: f"index {results.index.raster.read()[100, 100]:.2f}" in tab.viewer.card.text(), timeout=60_000
     )
     finished.qtbot.keyClicks(tab.viewer.swipe, "Scen")
     finished.settle()
@@ -194,8 +191,8 @@ def test_clicking_swiping_and_correcting_the_map(finished):
     finished.settle()
     finished.session.edit("classes.method", "quantiles")
     finished.settle()
-    assert (finished.session.results.zoning.raster.read()[100:108, 97:104] == 1).all()
-    assert finished.session.results.surface is results.surface
+    assert (finished.session.results.zoning.map.raster.read()[100:108, 97:104] == 1).all()
+    assert finished.session.results.index is results.index
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@ import math
 import subprocess
 import sys
 import threading
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -14,7 +15,6 @@ from sklearn.metrics import roc_auc_score
 from engine.core.errors import InputError
 from engine.core.progress import SILENT, Cancelled, Progress
 from engine.evaluation.capture import rate_curve
-from engine.evaluation.cell import describe_place
 from engine.evaluation.explanation import background_rows, explain, explain_run, permutation_importance
 from engine.evaluation.permutation_shap import permutation_shap
 from engine.evaluation.scores import grade, score_runs
@@ -26,12 +26,14 @@ from engine.models.fitted import Calibration, Ensemble, ModelFitter
 from engine.reports.explanation_topics import beeswarm
 from engine.reports.geotiff import save_geotiff
 from engine.reports.items import ReportContext, render
+from engine.reports.place_card import describe_place
+from engine.results import Results
 from engine.search.training import train
 from engine.study.method import FeatureSettings, TrainingSettings
 from engine.study.products import EvaluationSettings
 from engine.study.settings import Study
 from engine.workflow.runner import Runner
-from tests.makers import POINTS, found_by, mixed_samples, points_at, samples_of, small_study, write_shapes
+from tests.makers import POINTS, mixed_samples, points_at, run_steps, samples_of, small_study, write_shapes
 
 SAMPLES = mixed_samples()
 ROWS = SAMPLES.training_rows(~SAMPLES.is_test)
@@ -170,7 +172,7 @@ def test_an_explanation_can_be_cancelled_part_of_the_way():
 def test_shap_loads_only_on_need_and_its_warm_up_leaves_nothing_to_compile():
     script = """
 import sys
-import engine.reports.explanation_topics, engine.workflow.steps
+import engine.reports.explanation_topics, engine.workflow.batch
 assert "shap" not in sys.modules
 import numpy as np
 from numba.core import event
@@ -187,7 +189,7 @@ assert not compiled.buffer
 
 
 def test_the_beeswarm_is_the_same_each_time_and_leaves_no_trace(practice):
-    draw = beeswarm(ReportContext(practice.project.study, practice.plan.results)).draw
+    draw = beeswarm(ReportContext(practice.project.study, practice.plan.results())).draw
     state = global_random_state()
     first = render(draw, (6, 4), 50)
     assert global_random_state() == state
@@ -197,7 +199,7 @@ def test_the_beeswarm_is_the_same_each_time_and_leaves_no_trace(practice):
 
 
 def test_the_beeswarm_shows_each_factors_values_and_greys_those_without_order(practice):
-    results = practice.plan.results
+    results = practice.plan.results()
     context = ReportContext(practice.project.study, results)
     figure = Figure()
     beeswarm(context).draw(figure)
@@ -216,7 +218,7 @@ def test_the_beeswarm_shows_each_factors_values_and_greys_those_without_order(pr
 
 
 def test_explanations_recover_the_planted_rule(practice):
-    found = practice.plan.results
+    found = practice.plan.results()
     names = [column.name for column in found.samples.columns]
     geology, faults, slope = (names.index(name) for name in ("geology", "faults", "slope"))
     shale = next(code for code, name in found.samples.columns[geology].classes.items() if name == "shale")
@@ -233,11 +235,14 @@ def test_explanations_recover_the_planted_rule(practice):
 
 
 def test_a_clicked_cell_tells_the_map_and_its_factors(practice):
-    found, rows = practice.plan.results, practice.plan.results.samples.rows
-    story = describe_place(found, rows.x[0], rows.y[0])
-    assert story.index == found.delivered.model.index(rows.values[:1].T)[0]
-    assert sorted(value for _column, value, _part in story.factors) == sorted(rows.values[0])
-    assert describe_place(found, 0, 0) is None
+    results = practice.plan.results()
+    rows = results.samples.rows
+    context = ReportContext(practice.project.study, results)
+    card = describe_place(context, rows.x[0], rows.y[0])
+    assert card.zone == "very high"  # it is a mapped event
+    assert f"index {results.map_model.model.index(rows.values[:1].T)[0]:.2f}" in card.details[0]
+    assert sorted(factor.value for factor in card.factors) == sorted(rows.values[0])
+    assert describe_place(context, 0, 0) is None
 
 
 def test_copies_of_an_event_do_not_narrow_the_interval():
@@ -274,16 +279,16 @@ def test_applicability_marks_far_values_of_weighty_factors_and_unseen_classes():
 
 
 def test_checking_against_other_events_and_maps_leaves_the_map_alone(practice, tmp_path):
-    before, study = practice.plan.results, practice.project.study
-    save_geotiff(before.classes.map.raster, tmp_path / "classes.tif")
+    before, study = practice.plan.results(), practice.project.study
+    save_geotiff(before.susceptibility.classes.map.raster, tmp_path / "classes.tif")
     check = {"official_map": tmp_path / "classes.tif", "earlier_edition": tmp_path / "classes.tif"}
-    runner = Runner(type(practice.project)(study.but(check=check), practice.project.results, practice.project.keys))
-    found = runner.run(["check"])
+    runner = Runner(replace(practice.project, study=study.but(check=check)))
+    found = runner.run([Results.check])
     assert list(runner.seconds) == ["check"]
     np.testing.assert_allclose(found.check.official.capture.events, found.check.ours.capture.events)
     assert found.check.ours.capture.events.sum() == pytest.approx(before.inventory.events.used)
     assert np.trapezoid(found.check.ours.event_share, found.check.ours.area_share) > 0.75
-    assert found.check.change.areas_km2 == pytest.approx([0, 0, before.classes.map.areas_km2.sum(), 0])
+    assert found.check.change.areas_km2 == pytest.approx([0, 0, before.susceptibility.classes.map.areas_km2.sum(), 0])
 
 
 def test_balakot_trained_up_to_2006_predicts_its_later_landslides(real_data):
@@ -294,7 +299,7 @@ def test_balakot_trained_up_to_2006_predicts_its_later_landslides(real_data):
         "inventory": inventory,
         "validation": {"split": "time", "test_from": 2007},
     }
-    found = found_by(Study.model_validate(settings | {"training": {"runs": "lr"}}), "scores")
+    found = run_steps(Study.model_validate(settings | {"training": {"runs": "lr"}}), Results.scores)
     assert found.samples.events.read == 3820
     samples, run = found.samples, found.training.runs[0]
     later, area = run.fitted[samples.is_test & samples.is_event], run.model.index(samples.area.values.T)
@@ -307,7 +312,7 @@ def test_an_updated_inventory_is_judged_by_its_new_events_alone(tmp_path):
     study, new = small_study(tmp_path, training={"runs": "lr"}), points_at(np.arange(15, 65, 8), np.full(7, 40))
 
     def check(name, events):
-        return found_by(study.but(check={"events": write_shapes(tmp_path / name, events)}), "check").check
+        return run_steps(study.but(check={"events": write_shapes(tmp_path / name, events)}), Results.check).check
 
     alone, updated = check("new.gpkg", new), check("all.gpkg", np.append(POINTS, new))
     assert updated.ours.capture.events.sum() == 7

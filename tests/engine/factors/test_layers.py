@@ -16,6 +16,7 @@ from engine.factors.distances import distance_to_shapes
 from engine.factors.layers import load_layer
 from engine.factors.outlines import Outlines
 from engine.factors.rasterize import CellSpans
+from engine.results import Results
 from engine.sources.crs import LONLAT, move_points
 from engine.study.inputs import LayerSource
 from tests.makers import (
@@ -26,8 +27,8 @@ from tests.makers import (
     ROW,
     TRANSFORM,
     WEST,
-    found_by,
     grid_of,
+    run_steps,
     small_study,
     write_raster,
     write_shapes,
@@ -37,7 +38,7 @@ VOID = (ROW >= 25) & (ROW < 40) & (COL >= 17) & (COL < 40)
 
 
 def factors_of(study):
-    stack = found_by(study, "factors").factors
+    stack = run_steps(study, Results.factors).factors
     return {factor.column.name: factor.raster.read() for factor in stack.factors}, stack
 
 
@@ -87,7 +88,7 @@ def test_any_crs_and_cell_shape_gives_true_slopes(tmp_path, crs, transform, metr
 )
 def test_a_void_stays_a_void_and_makes_no_cliff(tmp_path, mark, declared):
     dem = write_raster(tmp_path / "dem.tif", np.where(VOID, np.float32(mark), HILLS), nodata=declared)
-    results = found_by(small_study(tmp_path, area={"dem": dem}), "factors")
+    results = run_steps(small_study(tmp_path, area={"dem": dem}), Results.factors)
     np.testing.assert_array_equal(results.area.dem.read(), np.where(VOID, np.nan, HILLS))
     assert np.nanmax(results.factors.slope.read()) < 35
     assert bool(results.area.notices) == (declared is None and not np.isnan(mark))

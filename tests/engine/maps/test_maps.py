@@ -6,14 +6,18 @@ from rasterio.transform import Affine
 
 from engine.core.errors import InputError
 from engine.core.progress import SILENT
-from engine.maps.classes import WITHIN_REACH, class_breaks, make_classes
+from engine.maps.classes import breaks_from_index, make_classes
+from engine.maps.coded import make_coded_map
+from engine.maps.corrections import corrections_overlay
 from engine.maps.districts import tabulate_districts, top_share
 from engine.maps.exposure import measure_exposure
 from engine.maps.index import make_index_map
-from engine.maps.reach import map_reach, source_cells, tops_and_toes
+from engine.maps.reach import WITHIN_REACH, map_reach, source_cells, tops_and_toes
 from engine.maps.scenarios import make_scenarios
 from engine.maps.scoring import require_same_factors
-from engine.maps.zoning import corrections_of, make_zoning, sieve
+from engine.maps.zone_codes import ZoneCodes
+from engine.maps.zoning import Zoning, make_zoning, sieve
+from engine.results import Results
 from engine.study.products import ClassSettings, DistrictSettings, ExposureSettings, ScenarioSettings
 from engine.study.settings import Study
 from tests.makers import (
@@ -26,9 +30,9 @@ from tests.makers import (
     UTM,
     WEST,
     area_of,
-    found_by,
     points_at,
     raster_of,
+    run_steps,
     small_study,
     write_raster,
     write_shapes,
@@ -42,6 +46,12 @@ def bands():
     area = area_of(HILLS)
     surface = make_index_map(area.grid, lambda tile: INDEX[tile.toslices()], SILENT)
     return area, surface, make_classes(surface, np.arange(1, 5) / 5, area, SILENT)
+
+
+def zoning_of(bands, codes=None):
+    read = bands[2].map.raster.read if codes is None else lambda tile: codes[tile.toslices()]
+    zone_codes = ZoneCodes(class_count=5, lowest_source_class=4, has_reach=True, marks_steep=False)
+    return Zoning(map=make_coded_map(bands[0], 7, read, SILENT), codes=zone_codes)
 
 
 def box(left, top, right, bottom):
@@ -58,21 +68,21 @@ def test_class_areas_add_up_with_not_assessed_as_a_class(bands):
 
 @pytest.mark.parametrize("method", ["quantiles", "equal", "natural_breaks"])
 def test_breaks_of_an_even_index(bands, method):
-    assert class_breaks(ClassSettings(method=method, count=4), bands[1], None, None) == pytest.approx(
+    assert breaks_from_index(ClassSettings(method=method, count=4), bands[1]) == pytest.approx(
         [0.25, 0.5, 0.75], abs=0.007
     )
 
 
 def test_the_default_classes_hold_their_shares_of_the_held_out_events(practice):
-    found = practice.plan.results
+    found = practice.plan.results()
     events = found.samples.is_event & ~found.samples.is_test
-    scores = found.training.by_name[found.delivered.run].held_out[0, events]
-    shares = np.histogram(scores, [0, *np.nextafter(found.classes.breaks, 1), 1])[0] / events.sum()
+    scores = found.training.by_name[found.map_model.run].held_out[0, events]
+    shares = np.histogram(scores, [0, *np.nextafter(found.susceptibility.classes.breaks, 1), 1])[0] / events.sum()
     assert shares == pytest.approx([0.01, 0.04, 0.15, 0.3, 0.5], abs=0.012)
 
 
 def test_a_model_refuses_factors_that_it_was_not_trained_on(practice):
-    stack, samples = practice.plan.results.factors, practice.plan.results.samples
+    stack, samples = practice.plan.results().factors, practice.plan.results().samples
     swapped = stack.but(factors=[stack.factors[0].but(raster=stack.factors[1].raster), *stack.factors[1:]])
     with pytest.raises(InputError, match="elevation no longer"):
         require_same_factors(swapped, samples)
@@ -110,11 +120,11 @@ def test_reach_covers_wasatchs_path_toes(real_data):
         "inventory": folder / "AvalanchePaths.shp",
         "hazard": "avalanche",
     }
-    found = found_by(
-        Study.model_validate(settings | {"training": {"runs": "sgb"}, "validation": {"repeats": 1}}), "reach"
+    found = run_steps(
+        Study.model_validate(settings | {"training": {"runs": "sgb"}, "validation": {"repeats": 1}}), Results.reach
     )
     rows, cols = tops_and_toes(found.inventory, found.area.dem)[1][:2].astype(int)
-    from_classes_alone = map_reach(found.area, lambda tile: found.zones.read(tile) >= 4, 25, SILENT)
+    from_classes_alone = map_reach(found.area, lambda tile: found.sieved_classes.read(tile) >= 4, 25, SILENT)
     for reach in (found.reach.map, from_classes_alone.map):
         assert (reach.raster.at(rows, cols) == WITHIN_REACH).mean() >= 0.9
         assert reach.areas_km2[WITHIN_REACH] / reach.areas_km2.sum() < 0.71
@@ -124,7 +134,7 @@ def test_reach_covers_wasatchs_path_toes(real_data):
 def test_the_foot_of_a_slope_is_within_reach_of_every_kind_of_source(practice, above):
     heights = (25.0 * (40 - ROW)).clip(0)
     area = area_of(np.where((ROW == 30) & ("void" in above), np.nan, heights))
-    found = practice.plan.results
+    found = practice.plan.results()
     stack = found.factors.but(slope=raster_of(np.where(ROW < 40, 40, 0).astype("float32")))
     inventory = found.inventory.but(outlines=type(found.inventory.outlines).of(np.array([box(30, 5, 50, 20)])))
     correction = correction_of(box(30, 5, 50, 20).wkt, 5, "cracks")
@@ -139,7 +149,7 @@ def test_the_foot_of_a_slope_is_within_reach_of_every_kind_of_source(practice, a
 def test_a_correction_off_the_map_is_refused(bands):
     correction = correction_of("POLYGON ((46 15, 46 16, 47 15, 46 15))", 5, "cracks", "4326")
     with pytest.raises(InputError, match=r"cracks.*outside"):
-        corrections_of(Study(zoning={"corrections": [correction]}), bands[0], 5)
+        corrections_overlay(Study(zoning={"corrections": [correction]}).zoning.corrections, bands[0].grid, 5)
 
 
 def test_sieving_leaves_no_small_patch_inside_a_zone_even_across_tiles():
@@ -152,14 +162,14 @@ def test_sieving_leaves_no_small_patch_inside_a_zone_even_across_tiles():
 
 def test_zoning_lays_steep_slopes_reach_events_and_corrections_over_the_classes(bands, practice):
     area, _surface, classes = bands
-    inventory = practice.plan.results.inventory
+    inventory = practice.plan.results().inventory
     inventory = inventory.but(outlines=type(inventory.outlines).of(np.array([POINTS[8].buffer(2), POINTS[16]])))
     correction = correction_of(box(10, 26, 14, 30).wkt, 2, "stabilised")
     study = Study.model_validate({"hazard": "avalanche", "zoning": {"corrections": [correction]}})
     reach = map_reach(area, classes.map.raster.read, 25, SILENT)
     reach = reach.but(map=reach.map.but(raster=raster_of((1 + (ROW >= 70)).astype("uint8"))))
     slope = raster_of(np.where(ROW >= 60, 35, 10).astype("float32"))
-    zoning = make_zoning(study, area, slope, inventory, classes, classes.map.raster, reach, SILENT)
+    zoning = make_zoning(study, area, slope, inventory, classes.map.raster, 5, reach, SILENT).map
     codes = zoning.raster.read()
     assert codes[[5, 50, 65, 75]][:, 8::16].tolist() == [[0] * 5, [1, 2, 3, 4, 5], [7, 7, 3, 4, 5], [6, 6, 6, 4, 5]]
     assert (codes[20, 12], codes[28, 12], codes[27, 11]) == (5, 2, 2)
@@ -214,7 +224,7 @@ def test_triggers_in_different_units_cannot_share_limits_unnoticed(bands, tmp_pa
 def test_district_rows_add_up_to_the_districts_even_off_the_grid_or_overlapping(bands, tmp_path):
     shapes = [box(0, 0, 32, 80), box(16, 40, 100, 60), box(500, 0, 600, 9)]
     path = write_shapes(tmp_path / "d.gpkg", shapes, code=[1, 2, 3], nom=["West", "Strip", "Far"])
-    found = tabulate_districts(DistrictSettings(path=path), {"susceptibility": bands[2]}, bands[2].map, SILENT)
+    found = tabulate_districts(DistrictSettings(path=path), {"susceptibility": bands[2]}, zoning_of(bands), SILENT)
     assert found.names == ("Strip", "West")
     np.testing.assert_array_equal(found.zoning_km2[:, :6], found.areas_km2[0])
     np.testing.assert_allclose(found.areas_km2[0] / 0.0009, [[400, 0, 320, 320, 320, 320], [320, 1120, 1120, 0, 0, 0]])
@@ -245,17 +255,24 @@ def test_exposure(bands, tmp_path, people):
     settings = ExposureSettings(
         buildings=buildings, roads=write_shapes(tmp_path / "r.gpkg", [road]), population=population
     )
-    found = measure_exposure(settings, bands[0], bands[2], None, SILENT)
-    assert found.buildings.tolist() == [1, 0, 1, 0, 0, 1, 0]
-    assert found.roads_km == pytest.approx([0, *[0.48] * 5, 0], abs=0.01)
-    assert found.people == pytest.approx([800, *[1120] * 5, 0], rel=0.002)
+    found = measure_exposure(settings, bands[0], zoning_of(bands), None, SILENT)
+    assert found.buildings.tolist() == [1, 0, 1, 0, 0, 1, 0, 0, 0]
+    assert found.roads_km == pytest.approx([0, *[0.48] * 5, 0, 0, 0], abs=0.01)
+    assert found.people == pytest.approx([800, *[1120] * 5, 0, 0, 0], rel=0.002)
+
+
+def test_a_building_counts_in_the_worst_zone_under_it_which_need_not_have_the_highest_code(bands, tmp_path):
+    codes = np.select([COL < 20, COL < 40, COL < 60], [3, 6, 4], 1)
+    buildings = write_shapes(tmp_path / "b.gpkg", [box(18, 5, 22, 6), box(38, 5, 42, 6)])
+    counted = measure_exposure(ExposureSettings(buildings=buildings), bands[0], zoning_of(bands, codes), None, SILENT)
+    assert counted.buildings.tolist() == [0, 0, 0, 0, 1, 0, 1, 0, 0]
 
 
 def test_people_stay_within_their_own_coarse_cell(bands, tmp_path):
     people = np.zeros((5, 5), "float32")
     people[2, 3] = 1000
     settings = ExposureSettings(population=write_raster(tmp_path / "p.tif", people, TRANSFORM * Affine.scale(16)))
-    counted = measure_exposure(settings, bands[0], bands[2], None, SILENT).people
+    counted = measure_exposure(settings, bands[0], zoning_of(bands), None, SILENT).people
     assert counted[:6] == pytest.approx([0, 0, 0, 0, 1000, 0], rel=0.002)
 
 
@@ -279,4 +296,6 @@ def test_the_worst_unit_of_a_map_of_units_alone_gets_the_top_class(tmp_path, see
     study = small_study(
         tmp_path, events=events, area={}, factors=factors, training={"runs": "lr"}, classes={"method": method}
     )
-    np.testing.assert_array_equal(found_by(study, "classes").classes.map.raster.read() == 5, units == 4)
+    np.testing.assert_array_equal(
+        run_steps(study, Results.susceptibility).susceptibility.classes.map.raster.read() == 5, units == 4
+    )

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 from sklearn import linear_model, naive_bayes, neighbors, svm
 
+from engine.core.archive import ArchiveReader, write_record
 from engine.core.progress import SILENT
-from engine.core.records import read_record, write_record
 from engine.models import cat_boosting, extreme_boosting, forest, gradient_boosting, logistic, mlp
 from engine.models.catalogue import FAMILIES, fixed_params, search_values
 from engine.models.family import Problem
@@ -82,7 +82,8 @@ def test_saving_and_opening_change_nothing(name):
     stream = io.BytesIO()
     with zipfile.ZipFile(stream, "w") as archive:
         write_record(archive, "model", model)
-    opened = read_record(zipfile.ZipFile(stream), "model", SingleModel)
+    reader = ArchiveReader(zipfile.ZipFile(stream))
+    opened = reader.record(reader.json("model.json"), SingleModel)
     np.testing.assert_array_equal(opened.index(SAMPLES.rows.values.T), model.index(SAMPLES.rows.values.T))
 
 

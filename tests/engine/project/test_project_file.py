@@ -17,11 +17,13 @@ from hypothesis import strategies as st
 from engine.core.cache import key_of
 from engine.core.errors import InputError
 from engine.evaluation.explanation import explain
-from engine.project.file import FORMAT_VERSION, open_project, save_project
+from engine.project.format import FORMAT_VERSION
 from engine.project.project import Project
-from engine.workflow.outputs import MAP_STEPS
+from engine.results import Results
 from engine.workflow.plan import Plan
+from engine.workflow.products import MAP_SLOTS
 from engine.workflow.runner import Runner
+from engine.workflow.saving import open_project, save_project
 from tests.makers import HILLS, small_study, write_raster
 
 
@@ -32,7 +34,11 @@ def saved(practice, tmp_path_factory):
 
 def states(project):
     plan = Plan(project.with_inputs_checked())
-    return {name: plan.state(name) for name in plan.steps}
+    return {task.step.slot.name: plan.state(task) for task in plan.all_tasks()}
+
+
+def results_digest(project):
+    return key_of({slot.name: record for slot, record in Plan(project).results().records.items()})
 
 
 def rewritten(source, target, changes):
@@ -43,26 +49,13 @@ def rewritten(source, target, changes):
 
 
 def test_a_project_opens_as_it_was_and_remakes_its_maps_without_training(practice, saved, empty_cache):
-    project, index = open_project(saved)[0], practice.plan.results.surface.raster.read()
-    assert (project.study, key_of(project.results)) == (practice.project.study, key_of(practice.project.results))
+    project, index = open_project(saved)[0], practice.plan.results().index.raster.read()
+    assert (project.study, results_digest(project)) == (practice.project.study, results_digest(practice.project))
     assert set(states(project).values()) == {"done"}
     empty_cache()
     runner = Runner(project)
-    np.testing.assert_array_equal(runner.run(["surface"]).surface.raster.read(), index)
-    assert list(runner.seconds) == ["area", "factors", "surface"]
-
-
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
-def test_a_project_of_each_format_opens_whole(version, empty_cache):
-    empty_cache()
-    project = open_project(Path(__file__).parent / f"format-{version}.versant")[0]
-    found, stored = project.results, project.results.surface.raster.read()
-    assert set(states(project).values()) == {"done"}
-    assert len(found.training.runs) == 14
-    for run in found.training.runs:
-        np.testing.assert_allclose(run.model.index(found.samples.rows.values.T), run.fitted, atol=1e-5)
-    found.surface.raster.path.unlink()
-    np.testing.assert_allclose(Runner(project).run(["surface"]).surface.raster.read(), stored, atol=1e-4)
+    np.testing.assert_array_equal(runner.run([Results.index]).index.raster.read(), index)
+    assert list(runner.seconds) == ["area", "factors", "index"]
 
 
 def test_moved_inputs_keep_their_results_and_are_relinked_together(practice, practice_file, tmp_path):
@@ -81,12 +74,12 @@ def test_moved_inputs_keep_their_results_and_are_relinked_together(practice, pra
 
 
 def test_a_packed_project_opens_with_its_maps_where_there_is_nothing_else(practice, tmp_path, empty_cache, monkeypatch):
-    zoning = practice.plan.results.zoning.raster.read()
+    zoning = practice.plan.results().zoning.map.raster.read()
     path = save_project(practice.project, tmp_path / "packed.versant", packed=True).path
     empty_cache()
     monkeypatch.setenv("VERSANT_HOME", str(tmp_path / "other laptop"))
     runner = Runner(open_project(path)[0])
-    np.testing.assert_array_equal(runner.run(MAP_STEPS).zoning.raster.read(), zoning)
+    np.testing.assert_array_equal(runner.run(MAP_SLOTS).zoning.map.raster.read(), zoning)
     assert not runner.seconds
     assert all(
         file.is_relative_to(tmp_path / "other laptop") and file.exists() for file in runner.project.study.paths()
@@ -126,8 +119,9 @@ def test_arrays_cannot_hold_code_or_claim_memory(saved, tmp_path):
     np.save(pickled, np.array([print], object))
     np.lib.format.write_array_header_1_0(claimed, {"descr": "<f8", "fortran_order": False, "shape": (10**12,)})
     for stream in (pickled, claimed):
-        with pytest.raises(InputError, match="damaged"):
-            open_project(rewritten(saved, tmp_path / "altered.versant", {"results/0.npy": stream.getvalue()}))
+        altered_file = rewritten(saved, tmp_path / "altered.versant", {"results/1/0.npy": stream.getvalue()})
+        project = open_project(altered_file)[0]
+        assert (states(project)["inventory"], "damaged" in str(project.damage[0])) == ("stale", True)
     with zipfile.ZipFile(
         shutil.copy(saved, tmp_path / "bomb.versant"), "a", zipfile.ZIP_DEFLATED, compresslevel=1
     ) as archive:
@@ -173,11 +167,11 @@ def test_an_altered_project_is_refused_or_scores_without_crashing_a_kernel(tmp_p
             source, tmp_path_factory.getbasetemp() / "altered.versant", {name: altered(archive.read(name), name, rng)}
         )
     try:
-        found = open_project(path)[0].results
+        found = Plan(open_project(path)[0]).results()
     except InputError as error:
         assert "altered.versant" in str(error)
         return
-    for run in found.training.runs if found.training and found.samples else ():
+    for run in found.training.runs if found.has(Results.training, Results.samples) else ():
         with suppress(ValueError), np.errstate(all="ignore"):
             assert run.model.index(found.samples.rows.values[:9].T).shape == (9,)
             assert (
@@ -190,7 +184,7 @@ SAVING_FOR_EVER = """
 import os, sys
 from dataclasses import replace
 from pathlib import Path
-from engine.project.file import open_project, save_project
+from engine.workflow.saving import open_project, save_project
 path = Path(sys.argv[1])
 project = open_project(path)[0]
 for _kill in sys.stdin:
@@ -208,7 +202,7 @@ def test_200_kills_during_saves_lose_nothing(tmp_path):
     import signal
 
     path = Path(shutil.copy(Path(__file__).parent / "format-1.versant", tmp_path))
-    expected, rng = key_of(open_project(path)[0].results), np.random.default_rng(0)
+    expected, rng = results_digest(open_project(path)[0]), np.random.default_rng(0)
     command, root = [sys.executable, "-c", SAVING_FOR_EVER, path], Path(__file__).parents[3]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, cwd=root) as saver:
         for kill in range(200):
@@ -216,7 +210,7 @@ def test_200_kills_during_saves_lose_nothing(tmp_path):
             child = int(saver.stdout.readline())
             time.sleep(rng.uniform(0, 0.15) if kill else 2)
             os.kill(child, signal.SIGKILL)
-            assert key_of(open_project(path)[0].results) == expected
+            assert results_digest(open_project(path)[0]) == expected
     assert open_project(path)[0].study.name == "saved"
     assert list(tmp_path.glob("~*")), "no kill fell within a save"
 

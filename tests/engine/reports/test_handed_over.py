@@ -13,7 +13,7 @@ from tests.makers import CELL_M, NORTH, TRANSFORM, UTM, WEST, points_at, write_r
 CLASS_NAMES = {0: "not assessed", 1: "white", 2: "green", 3: "yellow", 4: "orange", 5: "red"}
 ZONE_NAMES = CLASS_NAMES | {6: "within reach of slopes above", 7: "rated low, but 30° to 50° steep"}
 NAMES_IN_RASTER = {"classes.tif": CLASS_NAMES, "zoning.tif": ZONE_NAMES}
-EXPOSURE_RASTER = "classes.tif"
+EXPOSURE_RASTER = "zoning.tif"
 
 ACTIONS = {"white": "Build", "green": "Take care", "yellow": "Protect", "orange": "Study", "red": "Keep out"}
 OFFICIAL_NAMES = {0: "not assessed", 1: "safe", 2: "doubtful", 3: "dangerous"}

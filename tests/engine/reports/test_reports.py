@@ -21,6 +21,7 @@ from python_calamine import CalamineWorkbook
 from sklearn.metrics import roc_auc_score
 
 from engine.core.progress import SILENT
+from engine.reports.analysis_topics import COMPARISON_TOPICS, DECIDER_TOPICS
 from engine.reports.items import ReportContext, Table, render, save_figure
 from engine.reports.map_layers import available_layers
 from engine.reports.painting import compose, frame_around, sample
@@ -114,7 +115,7 @@ def test_the_sheet_is_a4_at_a_round_scale(run):
 
 
 def test_polygons_and_the_phone_map_show_the_zoning(run):
-    out, zoning = run[0], run[1].plan.results.zoning
+    out, zoning = run[0], run[1].plan.results().zoning.map
     for name in ("zones.gpkg", "zones.shp"):
         _meta, _ids, wkb, (codes, *_texts, area_ha) = pyogrio.raw.read(out / name)
         assert np.bincount(codes, area_ha)[1:] / 100 == pytest.approx(zoning.areas_km2[1:7], rel=0.25, abs=0.3)
@@ -149,9 +150,9 @@ def test_traced_zones_are_valid_and_equal_gdals(seed):
 
 @pytest.mark.parametrize("key", TOPICS)
 def test_every_exhibit_draws(run, key):
-    context = ReportContext(run[1].project.study, run[1].plan.results, factor=8)
+    context = ReportContext(run[1].project.study, run[1].plan.results(), factor=8)
     item = TOPICS[key].make(context) if is_available(TOPICS[key], context) else None
-    if key in ("corrections", "later_check", "change"):
+    if key in ("corrections", "later_check", "change", *DECIDER_TOPICS, *COMPARISON_TOPICS):
         assert item is None
         return
     assert item.caption
@@ -162,13 +163,13 @@ def test_every_exhibit_draws(run, key):
 @pytest.mark.parametrize(("suffix", "start"), [("png", b"\x89PNG"), ("svg", b"<?xml"), ("pdf", b"%PDF")])
 def test_a_figure_exports(run, tmp_path, suffix, start):
     save_figure(
-        TOPICS["roc"].make(ReportContext(run[1].project.study, run[1].plan.results)).draw, tmp_path / f"roc.{suffix}"
+        TOPICS["roc"].make(ReportContext(run[1].project.study, run[1].plan.results())).draw, tmp_path / f"roc.{suffix}"
     )
     assert (tmp_path / f"roc.{suffix}").read_bytes().startswith(start)
 
 
 def test_every_layer_paints(run):
-    found = run[1].plan.results
+    found = run[1].plan.results()
     for key, (_label, make) in available_layers(run[1].project.study, found).items():
         assert compose([(make(), 1)], frame_around(found.area.grid, 120))[..., :3].min() < 250, key
 

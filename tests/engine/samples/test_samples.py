@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from engine.core.errors import InputError
+from engine.results import Results
 from engine.samples.records import EventStatus
 from engine.study.settings import Study
 from tests.makers import (
@@ -13,8 +14,8 @@ from tests.makers import (
     POINTS,
     ROW,
     TRANSFORM,
-    found_by,
     points_at,
+    run_steps,
     samples_of,
     small_study,
     write_raster,
@@ -23,7 +24,7 @@ from tests.makers import (
 
 
 def samples_from(tmp_path, **settings):
-    return found_by(small_study(tmp_path, **settings), "samples").samples
+    return run_steps(small_study(tmp_path, **settings), Results.samples).samples
 
 
 def sample_points(samples, chosen):
@@ -59,7 +60,7 @@ def test_awkward_shapes_each_count_once(tmp_path):
     more = [None, shapely.Point(POINTS[9].x + 5, POINTS[9].y), shapely.Point(9e5, 5e6)]
     samples = samples_from(tmp_path, events=np.append(events, more))
     assert (samples.events.read, samples.events.used, samples.is_event.sum()) == (67, 65, 64)
-    assert samples.events.fate[64:].tolist() == [EventStatus.NO_PLACE, EventStatus.USED, EventStatus.OUTSIDE]
+    assert samples.events.status[64:].tolist() == [EventStatus.NO_PLACE, EventStatus.USED, EventStatus.OUTSIDE]
     assert shapely.distance(sample_points(samples, samples.is_event), events[1]).min() == 0
 
 
@@ -81,7 +82,7 @@ def test_non_events_keep_their_buffer_ratio_slopes_and_survey(tmp_path):
     samples = samples_from(tmp_path, area=area, sampling={"ratio": 2, "buffer_m": 70, "min_slope_deg": 20})
     others = sample_points(samples, ~samples.is_event)
     assert (samples.is_event.sum(), len(others), len(samples.spare)) == (40, 80, 120)
-    assert (samples.events.fate == EventStatus.UNSURVEYED).sum() == 24
+    assert (samples.events.status == EventStatus.UNSURVEYED).sum() == 24
     assert shapely.distance(others, shapely.multipoints(POINTS)).min() > 70
     assert shapely.intersects(others, surveyed).all()
     assert samples.rows.slope_deg[~samples.is_event].min() >= 20
@@ -135,7 +136,7 @@ def test_every_later_event_is_tested_or_counted_as_left_out(tmp_path):
     samples = samples_from(
         tmp_path, inventory={"path": path, "date": "year"}, validation={"split": "time", "test_from": 2007}
     )
-    assert (samples.is_event.sum(), samples.events.fate[-1]) == (samples.events.used, EventStatus.REACTIVATED)
+    assert (samples.is_event.sum(), samples.events.status[-1]) == (samples.events.used, EventStatus.REACTIVATED)
 
 
 def test_a_split_by_time_knows_nothing_of_later_events(tmp_path):
@@ -193,7 +194,7 @@ def test_the_data_check_names_what_is_wrong(tmp_path):
     }
     inventory = {"path": write_shapes(tmp_path / "e.gpkg", POINTS, year=[2006] * 60 + [2010] * 4), "date": "year"}
     text = " ".join(
-        map(str, found_by(small_study(tmp_path, factors=[leak, rare], inventory=inventory), "samples").notices())
+        map(str, run_steps(small_study(tmp_path, factors=[leak, rare], inventory=inventory), Results.samples).notices())
     )
     for words in (
         "leak alone tells events",
@@ -209,8 +210,8 @@ def test_a_table_keeps_copies_together_and_leaves_out_row_numbers(tmp_path):
         f"{number};{number % 40},5;{'wood' if number % 2 else 'rock'};{int(number % 40 > 19)}" for number in range(120)
     ]
     (tmp_path / "t.csv").write_text("\n".join(["ID;Slope;Cover;Target", *rows, "120;NA;rock;1"]))
-    samples = found_by(
-        Study.model_validate({"table": {"path": tmp_path / "t.csv", "label": "target"}}), "samples"
+    samples = run_steps(
+        Study.model_validate({"table": {"path": tmp_path / "t.csv", "label": "target"}}), Results.samples
     ).samples
     assert [(column.name, column.kind) for column in samples.columns] == [
         ("Slope", "continuous"),
@@ -229,7 +230,7 @@ def test_the_runout_is_never_sampled_for_a_starting_zone_that_lies_in_a_gap(tmp_
     samples = samples_from(
         tmp_path, heights=heights, events=paths, hazard="avalanche", factors=[{"name": "soil", "path": soil}]
     )
-    assert samples.events.fate.tolist() == [EventStatus.NO_START] * 6 + [EventStatus.USED] * 13
+    assert samples.events.status.tolist() == [EventStatus.NO_START] * 6 + [EventStatus.USED] * 13
     assert (~TRANSFORM * (samples.rows.x, samples.rows.y))[1][samples.is_event].max() < 26
 
 

@@ -11,13 +11,14 @@ from engine.core.progress import SILENT, Cancelled, Progress
 from engine.factors.records import Column
 from engine.models.catalogue import FAMILIES
 from engine.models.fitted import ModelFitter
+from engine.results import Results
 from engine.search.evaluator import Evaluator
 from engine.search.records import Outcome
 from engine.search.training import repeatable, train
 from engine.search.validation import choose_winner, fold_scores, validate
 from engine.study.method import FeatureSettings
 from engine.study.settings import Study
-from tests.makers import found_by, mixed_samples, points_at, samples_of, small_study, write_raster
+from tests.makers import mixed_samples, points_at, run_steps, samples_of, small_study, write_raster
 
 SAMPLES = mixed_samples()
 
@@ -147,7 +148,7 @@ def test_random_polygons_on_noise_score_as_chance_unless_split_by_cell(tmp_path)
             sampling={"cells": "all"},
             validation={"repeats": 1},
         )
-        samples = found_by(study, "samples").samples
+        samples = run_steps(study, Results.samples).samples
         run = validate("knn", ModelFitter("knn", FeatureSettings(), seed), params, samples, SILENT)
         honest.append(fold_scores(run, samples).mean())
         by_cell.append(auc(samples.is_event[samples.is_random_test], run.random_test))
@@ -180,7 +181,7 @@ def test_ecuadors_published_logistic_regression(real_data, split, published):
     study = Study.model_validate(
         {"table": table, "validation": {"split": split, "repeats": 100}, "training": {"runs": "lr"}}
     )
-    scores = found_by(study, "scores").scores.runs["lr"]
+    scores = run_steps(study, Results.scores).scores.runs["lr"]
     assert scores.train["auc"] == pytest.approx(0.8216, abs=1e-4)
     assert scores.cv["auc"] == pytest.approx(published, abs=0.015)
 

@@ -11,15 +11,16 @@ from rasterio.transform import from_origin
 from scipy.io import netcdf_file
 
 from engine.core.errors import InputError, MissingCrsError
+from engine.results import Results
 from engine.sources.crs import LONLAT, move_shapes, parse_crs
 from engine.sources.describe import describe
 from engine.sources.vectors import read_shapes
 from engine.study.inputs import Source
-from tests.makers import HILLS, POINTS, UTM, found_by, small_study, write_raster, write_shapes
+from tests.makers import HILLS, POINTS, UTM, run_steps, small_study, write_raster, write_shapes
 
 
 def dem_of(tmp_path, path, **area):
-    return found_by(small_study(tmp_path, area={"dem": path, **area}), "area").area.dem.read()
+    return run_steps(small_study(tmp_path, area={"dem": path, **area}), Results.area).area.dem.read()
 
 
 @pytest.mark.parametrize(
@@ -85,8 +86,8 @@ def test_the_winter_mean_of_a_netcdf_file(tmp_path):
     factor = {"name": "snow", "path": tmp_path / "climate.nc"}
     for keys, words in (({}, "snow, wind"), ({"layer": "snow"}, "24 time steps")):
         with pytest.raises(InputError, match=words):
-            found_by(small_study(tmp_path, factors=[factor | keys]), "factors")
-    stack = found_by(
+            run_steps(small_study(tmp_path, factors=[factor | keys]), Results.factors)
+    stack = run_steps(
         small_study(tmp_path, factors=[factor | {"layer": "snow", "months": [12, 1, 2]}]), "factors"
     ).factors
     np.testing.assert_allclose(stack.factors[-1].raster.read(), 0.5 * np.mean([5, 6, 7, 17, 18, 19]))

@@ -6,15 +6,17 @@ import pytest
 from pydantic import BaseModel
 
 from engine.core.errors import InputError
-from engine.study.file import PRESETS, read_study, with_preset, write_study
+from engine.study.file import read_study, write_study
+from engine.study.presets import PRESETS, with_preset
 from engine.study.settings import Study
+from engine.workflow.saving import open_study
 
 
 @pytest.fixture
 def read(tmp_path):
     def read(text, encoding="utf-8"):
         (tmp_path / "study.toml").write_text(text, encoding)
-        return read_study(tmp_path / "study.toml")
+        return open_study(tmp_path / "study.toml").study
 
     return read
 
@@ -81,7 +83,8 @@ def test_a_written_study_reads_back_the_same(tmp_path, practice_study, preset):
 def test_the_manual_names_every_key():
     def keys(kind):
         if isinstance(kind, type) and issubclass(kind, BaseModel):
-            return set(kind.model_fields).union(*(keys(field.annotation) for field in kind.model_fields.values()))
+            fields = {name: field for name, field in kind.model_fields.items() if name != "study"}
+            return set(fields).union(*(keys(field.annotation) for field in fields.values()))
         return set().union(*map(keys, get_args(kind)))
 
     assert keys(Study) - set(re.findall(r"\w+", (files("docs") / "study-file.md").read_text("utf-8"))) == set()

@@ -18,17 +18,19 @@ from engine.core.errors import InputError
 from engine.core.progress import Progress
 from engine.core.raster import Raster
 from engine.core.records import fields_of
-from engine.project.file import open_project, save_project
 from engine.project.project import Project
-from engine.study.file import with_preset, write_study
+from engine.results import SLOTS, Results
+from engine.study.file import write_study
+from engine.study.presets import with_preset
 from engine.study.settings import Study
 from engine.workflow import batch
 from engine.workflow.batch import run_to_folder
-from engine.workflow.outputs import MAP_STEPS
 from engine.workflow.plan import Plan
+from engine.workflow.products import MAP_SLOTS
 from engine.workflow.runner import Runner
+from engine.workflow.saving import open_project, save_project
 from engine.workflow.warm_up import warm_up
-from tests.makers import UTM, found_by, small_study, write_shapes
+from tests.makers import UTM, run_steps, small_study, write_shapes
 
 ROOT = Path(__file__).parents[3]
 
@@ -56,6 +58,8 @@ def content(value):
     """A result without its timings, and with each raster's cells in place of its name."""
     if isinstance(value, Raster):
         return value.read()
+    if isinstance(value, Results):
+        return {slot.name: content(record) for slot, record in value.records.items()}
     if hasattr(type(value), "model_fields"):
         return content({name: item for name, item in fields_of(value).items() if name != "seconds"})
     if isinstance(value, dict):
@@ -68,32 +72,30 @@ def test_after_any_edits_a_cached_run_equals_a_fresh_one(practice, empty_cache, 
     project = replace(practice.project, study=practice.project.study.set("training.runs", ["lr", "pso-gam", "gam"]))
     for key in np.random.default_rng(seed).permutation(list(EDITS)[seed::2]):
         runner = Runner(replace(project, study=project.study.set(key, EDITS[key])))
-        cached, project = runner.run(runner.plan.steps), runner.project
+        cached, project = runner.run(SLOTS.values()), runner.project
     cached = content(cached)
     empty_cache()
-    fresh = content(Runner(Project(project.study)).run(runner.plan.steps))
+    fresh = content(Runner(Project(project.study)).run(SLOTS.values()))
     assert {name for name in fresh if key_of(fresh[name]) != key_of(cached[name])} == set()
 
 
 def test_an_edit_makes_stale_only_what_depends_on_it(practice):
     def stale(key, value):
         plan = Plan(replace(practice.project, study=practice.project.study.set(key, value)))
-        return {name for name in plan.steps if plan.state(name) == "stale"}
+        return {task.step.slot.name for task in plan.all_tasks() if plan.state(task) == "stale"}
 
     assert stale("legend.names", list("abcde")) == stale("report.author", "A") == set()
     assert stale("reach.angle_deg", 11) == {"reach", "zoning", "districts", "exposure"}
-    assert "surface" not in stale("classes.count", 4)
+    assert "index" not in stale("classes.count", 4)
     assert "training" not in stale("map.model", "rf")
     assert all(stale(key, value) for key, value in EDITS.items())
 
 
 def test_every_setting_belongs_to_a_step_or_only_to_the_presentation(practice):
-    declared = {
-        key.split(".")[0]
-        for step in Plan(Project(practice.project.study.set("check.events", "a.shp"))).steps.values()
-        for key in step.settings
-    }
-    assert set(Study.model_fields) - declared == {"name", "legend", "overlays", "report"}
+    studies = [practice.project.study.set("check.events", "a.shp"), Study(table="a.csv")]
+    tasks = [task for study in studies for task in Plan(Project(study)).all_tasks()]
+    declared = {key.split(".")[0] for task in tasks for key in task.step.settings}
+    assert set(Study.model_fields) - declared == {"name", "legend", "overlays", "report", "analyses"}
 
 
 @pytest.mark.parametrize("preset", ["alps", "rize", "lima"])
@@ -104,7 +106,7 @@ def test_each_papers_preset_makes_a_map(practice_study, preset):
         .set("training.generations", 1)
         .set("validation.folds", 2)
     )
-    found = found_by(study.set("training.max_rows", 400), "scores", "zoning")
+    found = run_steps(study.set("training.max_rows", 400), Results.scores, Results.zoning)
     assert list(found.training.by_name) == list(study.training.all_runs)
     assert found.scores.runs[found.training.winner].test["auc"] > 0.7
 
@@ -121,17 +123,21 @@ def test_a_model_applied_to_another_area_matches_classes_by_name(practice, tmp_p
     )
     lender = save_project(practice.project, tmp_path / "trained.versant").path
     other = Study(area=study.area, factors=[*study.factors[:0:-1], geology.but(path=path)], map={"model_from": lender})
-    found, own = run_to_folder(Project(other), tmp_path / "out").plan.results, practice.plan.results
-    np.testing.assert_array_equal(found.classes.map.raster.read(), own.classes.map.raster.read())
+    found, own = run_to_folder(Project(other), tmp_path / "out").plan.results(), practice.plan.results()
+    np.testing.assert_array_equal(
+        found.susceptibility.classes.map.raster.read(), own.susceptibility.classes.map.raster.read()
+    )
     assert found.trust.unfamiliar_share == own.trust.unfamiliar_share
     with pytest.raises(InputError, match="another hazard"):
-        found_by(other.but(hazard="avalanche"), "factors")
+        run_steps(other.but(hazard="avalanche"), Results.factors)
     with pytest.raises(InputError, match="would be overwritten"):
         run_to_folder(
-            Project(other.set("map.model_from", shutil.copy(lender, tmp_path / "project.versant"))), tmp_path, "factors"
+            Project(other.set("map.model_from", shutil.copy(lender, tmp_path / "project.versant"))),
+            tmp_path,
+            "factors",
         )
     with pytest.raises(InputError, match="needs a factor geology"):
-        found_by(other.but(factors=study.factors[1:]), *MAP_STEPS)
+        run_steps(other.but(factors=study.factors[1:]), *MAP_SLOTS)
 
 
 def run_command(*arguments):
@@ -155,14 +161,14 @@ def test_a_rerun_keeps_edited_attributes_and_styles_and_an_interrupted_one_its_p
         if text.startswith("Writing"):
             raise KeyboardInterrupt
 
-    monkeypatch.setitem(batch._STAGES, "map", (("zoning",), ("maps", "polygons")))
+    monkeypatch.setitem(batch._STAGES, "map", ((Results.zoning,), ("maps", "polygons")))
     out = tmp_path / "out"
     run_to_folder(Project(small_study(tmp_path, training={"runs": "lr"})), out)
     (out / "zones.dbf").write_bytes((out / "zones.dbf").read_bytes().replace(b"very high", b"no houses"))
     (out / "zoning.qml").write_text("my style")
     with pytest.raises(KeyboardInterrupt):
         run_to_folder(open_project(out / "project.versant")[0], out, progress=Progress(interrupt))
-    assert open_project(out / "project.versant")[0].results.zoning
+    assert Plan(open_project(out / "project.versant")[0]).results().has(Results.zoning)
     assert (out / "zoning-earlier-1.qml").read_text() == "my style"
     kept = pyogrio.raw.read(out / "zones-earlier-1.shp")
     assert (kept[0]["crs"], "no houses" in np.concatenate(kept[3], dtype=object)) == (UTM, True)
@@ -241,9 +247,9 @@ def test_real_inventories_go_in_as_they_are(real_data, inventory, outcome):
     study = Study.model_validate({"area": area, "inventory": real_data / inventory})
     if isinstance(outcome, str):
         with pytest.raises(InputError, match=outcome):
-            found_by(study, "inventory")
+            run_steps(study, Results.inventory)
     else:
-        events = found_by(study, "inventory").inventory.events
+        events = run_steps(study, Results.inventory).inventory.events
         assert (events.read, events.used) == outcome
 
 
@@ -256,8 +262,8 @@ def test_real_inventories_go_in_as_they_are(real_data, inventory, outcome):
     ],
 )
 def test_real_tables_go_in_as_they_are(real_data, name, label, rows):
-    samples = found_by(
-        Study.model_validate({"table": {"path": real_data / "tables" / name, "label": label}}), "samples"
+    samples = run_steps(
+        Study.model_validate({"table": {"path": real_data / "tables" / name, "label": label}}), Results.samples
     ).samples
     assert len(samples.rows) == rows
     assert "ID" not in [column.name for column in samples.columns]
@@ -267,4 +273,4 @@ def test_the_warm_up_study_runs_to_its_end(monkeypatch):
     ends, run = [], Runner.run
     monkeypatch.setattr(Runner, "run", lambda *args: ends.append(run(*args)) or ends[-1])
     warm_up()
-    assert ends[-1].zoning
+    assert ends[-1].has(Results.zoning)

@@ -17,8 +17,8 @@ from pathlib import Path
 
 import numpy as np
 import shapely
-
 from engine.project.file import open_project, save_project
+
 from engine.project.project import Project
 from engine.reports.sheet import stamp
 from engine.study.file import with_preset

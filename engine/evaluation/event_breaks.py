@@ -1,0 +1,49 @@
+"""The class breaks of a learned index. By default each class holds a set share of the held-out events."""
+
+import numpy as np
+
+from engine.core.errors import InputError
+from engine.core.i18n import _
+from engine.core.records import Array
+from engine.maps.classes import breaks_from_index
+from engine.maps.index import IndexMap
+from engine.samples.records import Samples
+from engine.search.records import TrainingRun
+from engine.study.products import ClassSettings
+
+EVENT_SHARES = (0.01, 0.04, 0.15, 0.30, 0.50)
+
+
+def breaks_of_tested_model(settings: ClassSettings, index: IndexMap, run: TrainingRun, samples: Samples) -> Array:
+    """Returns the breaks for a run's own scores. `index` is only asked for its histogram."""
+    if settings.method != "event_share":
+        return breaks_from_index(settings, index)
+    is_training_event = samples.is_event & ~samples.is_test
+    scores = run.held_out[:, is_training_event].ravel()
+    weights = np.tile(samples.event_weight[is_training_event], len(run.held_out))
+    return np.quantile(scores, _shares_below(settings), weights=weights, method="inverted_cdf").astype(np.float64)
+
+
+def breaks_of_map(settings: ClassSettings, index: IndexMap, run: TrainingRun, samples: Samples) -> Array:
+    """Returns the breaks for the map, whose model may have been refitted.
+
+    Shares of events are known only for the tested model, so the map's classes get as much ground as that one's.
+    """
+    breaks = breaks_of_tested_model(settings, index, run, samples)
+    if settings.method != "event_share":
+        return breaks
+    ground = samples.rows if samples.area is None else samples.area
+    tested_index = run.model.index(ground.values.T)
+    return index.breaks_under((tested_index <= breaks[:, None]).mean(axis=1))
+
+
+def _shares_below(settings: ClassSettings) -> Array:
+    if not settings.shares:
+        usual = np.cumsum([0, *EVENT_SHARES])
+        return np.interp(np.arange(1, settings.count) / settings.count, np.linspace(0, 1, len(usual)), usual)
+    if len(settings.shares) != settings.count or abs(sum(settings.shares) - 1) > 0.011:
+        raise InputError(
+            _("The shares of events must be {count} numbers that add up to 1.").format(count=settings.count),
+            _("Give one for each class, from the lowest up, or leave them empty."),
+        )
+    return np.cumsum(settings.shares)[:-1].clip(0, 1)

@@ -1,0 +1,97 @@
+"""The zoning of several analyses: the worst of them at each place, and which one that is."""
+
+import numpy as np
+from rasterio.windows import Window
+
+from engine.core.errors import InputError
+from engine.core.i18n import _
+from engine.core.progress import Progress
+from engine.core.raster import make_rasters
+from engine.core.records import Array
+from engine.factors.records import Area
+from engine.maps.coded import NOT_ASSESSED, CodedMap, cross_tabulate, make_coded_map
+from engine.maps.reach import WITHIN_REACH, Reach
+from engine.maps.zone_codes import ZoneCodes
+from engine.maps.zoning import Deciders, Zoning
+
+
+def common_area(areas: dict[str, Area]) -> Area:
+    """Returns the one area of the analyses in the zoning. Resampling a zoning could lose a narrow zone."""
+    (first_name, first), *others = areas.items()
+    for name, area in others:
+        if area.grid != first.grid or area.inside_cells != first.inside_cells:
+            raise InputError(
+                _("The analyses {one} and {other} cover different grids or areas.").format(one=first_name, other=name),
+                _("Give them the same area and cell size, or leave one out of the zoning."),
+            )
+    return first
+
+
+def joint_reach(reaches: list[Reach], area: Area, progress: Progress) -> Reach:
+    """Returns the ground that lies within the reach of any analysis."""
+
+    def compute(tile: Window) -> Array:
+        return np.max([reach.map.raster.read(tile) for reach in reaches], axis=0)
+
+    angle_deg = min(reach.angle_deg for reach in reaches)
+    return Reach(angle_deg=angle_deg, map=make_coded_map(area, WITHIN_REACH, compute, progress))
+
+
+def worst_zoning(zonings: dict[str, Zoning], area: Area, progress: Progress) -> Zoning:
+    """Gives each place its worst zone among the analyses.
+
+    Where one analysis does not assess the ground, another's "low" says nothing of that hazard. So the place is not
+    assessed, unless some analysis warns of it: with a source class, its reach, or steep ground.
+    """
+    codes = _joint_codes(zonings)
+    severities = [zoning.codes.severities() for zoning in zonings.values()]
+    several = len(zonings) + 1
+    shape = (codes.highest + 1, several + 1)
+    counts_by_tile = []
+
+    def compute(tile: Window) -> list[Array]:
+        zones = np.array([zoning.map.raster.read(tile) for zoning in zonings.values()])
+        severity = np.array([table[own_zones] for table, own_zones in zip(severities, zones, strict=True)])
+        worst = severity.argmax(axis=0)
+        joint = np.take_along_axis(zones, worst[None], axis=0)[0]
+        is_unknown = (zones == NOT_ASSESSED).any(axis=0) & ~_is_warning(zones, zonings).any(axis=0)
+        joint[is_unknown] = NOT_ASSESSED
+        deciders = np.where((zones == joint).sum(axis=0) > 1, several, worst + 1).astype(np.uint8)
+        deciders[joint == NOT_ASSESSED] = NOT_ASSESSED
+        counts_by_tile.append(cross_tabulate(joint, deciders, shape))
+        return [joint, deciders]
+
+    joint_raster, deciders_raster = make_rasters(area.grid, ["uint8", "uint8"], compute, progress)
+    cells = np.sum(counts_by_tile, axis=0)
+    cells[NOT_ASSESSED, NOT_ASSESSED] -= area.grid.cells - area.inside_cells
+    areas_km2 = cells * area.grid.cell_km2
+    deciders = Deciders(
+        names=tuple(zonings),
+        map=CodedMap(raster=deciders_raster, areas_km2=areas_km2.sum(axis=0)),
+        zone_areas_km2=areas_km2,
+    )
+    return Zoning(map=CodedMap(raster=joint_raster, areas_km2=areas_km2.sum(axis=1)), codes=codes, deciders=deciders)
+
+
+def _is_warning(zones: Array, zonings: dict[str, Zoning]) -> Array:
+    """The two marks have codes above every class."""
+    lowest_sources = np.array([zoning.codes.lowest_source_class for zoning in zonings.values()])
+    return zones >= lowest_sources[:, None, None]
+
+
+def _joint_codes(zonings: dict[str, Zoning]) -> ZoneCodes:
+    (first_name, first), *others = zonings.items()
+    for name, zoning in others:
+        if zoning.codes.class_count != first.codes.class_count:
+            problem = _("The analyses {one} and {other} have different numbers of classes.")
+            raise InputError(
+                problem.format(one=first_name, other=name),
+                _("Give them the same number, or leave one out of the zoning."),
+            )
+    all_codes = [zoning.codes for zoning in zonings.values()]
+    return ZoneCodes(
+        class_count=first.codes.class_count,
+        lowest_source_class=max(codes.lowest_source_class for codes in all_codes),
+        has_reach=any(codes.has_reach for codes in all_codes),
+        marks_steep=any(codes.marks_steep for codes in all_codes),
+    )

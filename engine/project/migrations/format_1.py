@@ -1,0 +1,119 @@
+"""From format 1 to format 2."""
+
+from collections.abc import Callable
+from contextlib import suppress
+
+import numpy as np
+
+from engine.core.archive import ARRAY_MARK, Json
+from engine.core.metrics import auc
+from engine.core.records import Array
+from engine.project.migrations.format_1_keys import done_steps
+
+ReadArray = Callable[[Json], Array]
+
+# What content of the wrong shape can raise.
+DAMAGE = (ValueError, LookupError, TypeError, ArithmeticError, RuntimeError, SyntaxError, AttributeError)
+
+_NEW_NAMES = {"delivered": "map_model", "surface": "index", "classes": "susceptibility", "zones": "sieved_classes"}
+_RUN_WORDS = {
+    "woe": "WoE",
+    "xgboost": "XGBoost",
+    "catboost": "CatBoost",
+    "ensemble": "Ensemble",
+    "random": "Random",
+    "grid": "Grid",
+}
+
+
+def to_format_2(members: dict[str, Json], read_array: ReadArray) -> dict[str, Json]:
+    """Gives each result a member of its own, and notes which are done in place of the keys that told it."""
+    header = dict(members["project"])
+    done = done_steps(header)
+    old_results = _with_named_arrays(members.get("results", {}))
+    new_members = {}
+    entries = []
+    for old_name in header.pop("keys"):
+        name = _NEW_NAMES.get(old_name, old_name)
+        member = f"results/{name}"
+        with suppress(*DAMAGE):  # its entry then has no member, which costs only this result
+            new_members[member] = _reshaped(old_name, old_results, header["study"], read_array)
+        if old_name in done or member in new_members:
+            done_in = [""] if old_name in done else []
+            entries.append(
+                {"member": member, "step": name, "method": 1, "done_in": done_in, "key": name, "sources": []}
+            )
+    return new_members | {"project": header | {"format": 2, "results": entries, "editions": []}}
+
+
+def _with_named_arrays(content: Json) -> Json:
+    if isinstance(content, list):
+        return [_with_named_arrays(item) for item in content]
+    if not isinstance(content, dict):
+        return content
+    if list(content) == [ARRAY_MARK]:
+        return {ARRAY_MARK: f"results/{content[ARRAY_MARK]}.npy"}
+    return {name: _with_named_arrays(item) for name, item in content.items()}
+
+
+def _reshaped(name: str, results: Json, study: Json, read_array: ReadArray) -> Json:
+    result = results[name]
+    if name == "inventory":
+        return _with_event_status(result)
+    if name == "samples":
+        return _with_event_status(result) | {"are_from_elsewhere": "model_from" in study["map"]}
+    if name == "classes":
+        return _susceptibility(results, study, read_array)
+    if name == "zoning":
+        return {"map": result, "codes": _zone_codes(len(read_array(result["areas_km2"])) - 3, study)}
+    return result
+
+
+def _with_event_status(result: Json) -> Json:
+    events = dict(result["events"])
+    events["status"] = events.pop("fate")
+    return result | {"events": events}
+
+
+def _zone_codes(class_count: int, study: Json) -> Json:
+    has_dem = bool(study["area"]["dem"])
+    return {
+        "class_count": class_count,
+        "lowest_source_class": max(class_count + 1 - study["reach"]["source_classes"], 2),
+        "has_reach": has_dem and study["reach"]["enabled"],
+        "marks_steep": has_dem and study["hazard"] == "avalanche",
+    }
+
+
+def _susceptibility(results: Json, study: Json, read_array: ReadArray) -> Json:
+    run_name = results["delivered"]["run"]
+    words = [_notice(_RUN_WORDS.get(part, part.upper())) for part in run_name.split("-")]
+    model = words[0] if len(words) == 1 else _notice("{optimizer}-{model}", optimizer=words[0], model=words[1])
+    method = model
+    if "model_from" in study["map"]:
+        method = _notice("{model} of {file}", model=model, file=study["map"]["model_from"].rpartition("/")[2])
+    if study["map"]["refit"]:
+        description = _notice("The index of {model}, refitted on all events.", model=model)
+    else:
+        description = _notice("The index of the very {model} model that was tested.", model=model)
+    run = next((run for run in results["training"]["runs"] if run["name"] == run_name), None)
+    return {
+        "index": results["surface"],
+        "classes": results["classes"],
+        "method": method,
+        "description": description,
+        "auc": None if run is None else _cross_validated_auc(run, results["samples"], read_array),
+    }
+
+
+def _cross_validated_auc(run: Json, samples: Json, read_array: ReadArray) -> float:
+    is_event = read_array(samples["is_event"])
+    fold_aucs = []
+    for folds, scores in zip(read_array(samples["folds"]), read_array(run["held_out"]), strict=True):
+        for fold in np.unique(folds[folds >= 0])[:100]:
+            fold_aucs.append(auc(is_event[folds == fold], scores[folds == fold]))
+    return float(np.mean(fold_aucs))
+
+
+def _notice(template: str, **values: Json) -> Json:
+    return {"template": template, "values": values}

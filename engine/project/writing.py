@@ -1,0 +1,135 @@
+"""Writes a project file. The last good file stays until the new one is whole."""
+
+import importlib.metadata
+import os
+import platform
+import uuid
+import zipfile
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock
+
+import engine
+from engine.core.archive import write_record
+from engine.core.cache import key_of
+from engine.core.environment import user_data_folder
+from engine.core.errors import InputError
+from engine.core.files import replacing
+from engine.core.i18n import _
+from engine.core.progress import Progress
+from engine.core.raster import Raster
+from engine.project import packing
+from engine.project.format import FORMAT_VERSION, HEADER_NAME, EditionEntry, Header, Origin, ResultEntry, frozen_member
+from engine.project.project import Project
+from engine.project.reading import revision_of
+from engine.results import Results
+from engine.study.file import relative_path
+from engine.study.settings import plain_settings
+
+_LIBRARIES = (
+    "numpy",
+    "scipy",
+    "numba",
+    "rasterio",
+    "pyogrio",
+    "shapely",
+    "scikit-learn",
+    "lightgbm",
+    "xgboost-cpu",
+    "catboost",
+)
+
+
+@dataclass(frozen=True)
+class Contents:
+    """A project, with what only its plan can tell."""
+
+    project: Project
+    done_in: Mapping[str, Sequence[str]]  # for the key of each result to store, the analyses in which it is done
+    unchanged_edition: str | None  # the edition that the draft still equals
+
+
+def library_versions() -> dict[str, str]:
+    """Returns the versions of Versant and of the libraries on which its results depend."""
+    versions = {"versant": engine.__version__, "python": platform.python_version()}
+    for name in _LIBRARIES:
+        with suppress(importlib.metadata.PackageNotFoundError):
+            versions[name] = importlib.metadata.version(name)
+    return versions
+
+
+def write_project(
+    contents: Contents, path: Path, origin: Origin | None, packed: bool, saved_for: str, progress: Progress
+) -> Origin:
+    """Writes the file, and returns it as the project's new origin. Over `origin`, it fails if another saved there."""
+    path = Path(os.path.abspath(path))  # noqa: PTH100
+    project = contents.project
+    revision = uuid.uuid4().hex
+    with (
+        FileLock(user_data_folder() / "locks" / key_of(os.path.normcase(path))),
+        replacing(path) as partial,
+        zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+    ):
+        if origin is not None and origin.path == path and path.exists() and revision_of(path) != origin.revision:
+            raise InputError(
+                _("{file} was changed by another window since you opened it.").format(file=path.name),
+                _("Save your version under another name."),
+            )
+        if packed:
+            names = _pack(archive, contents, progress)
+        else:
+            names = {file: relative_path(file, path.parent) for file in project.study.paths()}
+        header = Header(
+            format=FORMAT_VERSION,
+            revision=revision,
+            versions=library_versions(),
+            study=plain_settings(project.study, names.__getitem__),
+            inputs={name: project.fingerprints[file] for file, name in names.items() if file in project.fingerprints},
+            results=_write_results(archive, contents),
+            editions=_write_editions(archive, contents),
+            packed=packed,
+            saved_for=saved_for,
+        )
+        write_record(archive, HEADER_NAME, header)
+    return Origin(path, revision, packed)
+
+
+def _pack(archive: zipfile.ZipFile, contents: Contents, progress: Progress) -> dict[Path, str]:
+    maps: list[Raster] = []
+    for key, analyses in contents.done_in.items():
+        stored = contents.project.results[key]
+        if analyses and stored.step != Results.factors.name:  # factors are large, and quickly made again
+            maps += stored.rasters
+    return packing.pack(archive, contents.project.study.paths(), maps, progress)
+
+
+def _write_results(archive: zipfile.ZipFile, contents: Contents) -> list[ResultEntry]:
+    entries = []
+    for number, (key, analyses) in enumerate(contents.done_in.items()):
+        stored = contents.project.results[key]
+        if stored.record is None:
+            continue
+        member = f"results/{number}"
+        write_record(archive, member, stored.record)
+        entries.append(
+            ResultEntry(
+                member=member, step=stored.step, method=stored.method, done_in=analyses, key=key, sources=stored.sources
+            )
+        )
+    return entries
+
+
+def _write_editions(archive: zipfile.ZipFile, contents: Contents) -> list[EditionEntry]:
+    entries = []
+    for number, edition in enumerate(contents.project.editions):
+        member = f"editions/{number}"
+        write_record(archive, member, edition)
+        for file in edition.frozen_files():
+            if frozen_member(file.digest) not in archive.NameToInfo:  # most are compressed already
+                archive.write(file.checked_path(), frozen_member(file.digest), zipfile.ZIP_STORED)
+        is_the_draft = edition.name == contents.unchanged_edition
+        entries.append(EditionEntry(member=member, name=edition.name, is_the_draft=is_the_draft))
+    return entries

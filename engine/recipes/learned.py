@@ -1,0 +1,211 @@
+"""The usual recipe: models learn from the inventory, and the best one scores every cell."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from engine.core.i18n import N_, _
+from engine.core.progress import Progress
+from engine.core.records import Notice, notice
+from engine.evaluation.capture import AreaScores, Captures, score_area, tabulate_captures
+from engine.evaluation.data_check import check_samples
+from engine.evaluation.event_breaks import breaks_of_map
+from engine.evaluation.explanation import Explanation, Importance, explain_run, permutation_importance
+from engine.evaluation.scores import Scores, score_runs
+from engine.evaluation.trust import Trust, map_trust
+from engine.maps.classes import make_classes
+from engine.maps.index import IndexMap
+from engine.maps.scoring import ModelInputs, require_same_factors, score_grid
+from engine.maps.susceptibility import HeldOutEvents, Susceptibility
+from engine.recipes.ground import ground_steps, lacking_ground
+from engine.recipes.step import AnyStep, Recipe, step
+from engine.recipes.zoning import zoning_steps
+from engine.results import Results
+from engine.samples.mapped import draw_samples
+from engine.samples.records import Samples
+from engine.search.catalogue import run_notice
+from engine.search.delivery import MapModel, chosen_run, delivered_model, fold_models
+from engine.search.records import Training
+from engine.search.training import repeatable, train
+from engine.search.validation import fold_scores
+from engine.study.settings import Study
+
+_FITTING_SETTINGS = ("seed", "features", "training.max_rows")
+_TRAINED = (Results.samples, Results.training)
+
+
+@step(
+    Results.samples,
+    N_("Drawing the samples"),
+    settings=("hazard", "seed", "sampling", "validation", "area.surveyed", "area.boundary"),
+    needs=(Results.area, Results.inventory, Results.factors),
+)
+def sample_the_map(study: Study, results: Results, progress: Progress) -> Samples:
+    """Draws events and non-events, reads their factors and splits them."""
+    return with_data_check(draw_samples(study, results.area, results.inventory, results.factors, progress))
+
+
+def with_data_check(samples: Samples) -> Samples:
+    """Returns the samples with a notice of whatever they show to be wrong."""
+    return samples.but(notices=(*samples.notices, *check_samples(samples)))
+
+
+@step(Results.training, N_("Training"), ("seed", "features", "training"), (Results.samples,), seconds=20)
+def _train(study: Study, results: Results, progress: Progress) -> Training:
+    return train(study, results.samples, progress)
+
+
+# The cause of a run's failure may have gone by the next try, so such a training is not cached.
+train_models = replace(_train, is_training=True, is_final=lambda training: not training.failures, pinned=repeatable)
+
+
+@step(Results.scores, N_("Scoring the models"), ("seed", "evaluation.threshold", "evaluation.sloping_deg"), _TRAINED)
+def score_models(study: Study, results: Results, progress: Progress) -> Scores:
+    """Scores every run, with intervals."""
+    return score_runs(results.samples, results.training, study.evaluation, study.seed, progress)
+
+
+@step(Results.area_scores, N_("Scoring the models"), needs=_TRAINED)
+def score_draw_of_area(_study: Study, results: Results, progress: Progress) -> AreaScores:
+    """Scores an even draw of the area with every run."""
+    return score_area(results.samples, results.training, progress)
+
+
+@step(Results.importance, N_("Weighing the factors"), _FITTING_SETTINGS, _TRAINED)
+def weigh_factors(study: Study, results: Results, progress: Progress) -> Importance:
+    """Measures how much each run needs each factor."""
+    return permutation_importance(study, results.samples, results.training, progress)
+
+
+@step(
+    Results.map_model,
+    N_("Fitting the model of the map"),
+    settings=(*_FITTING_SETTINGS, "map.model", "map.refit"),
+    needs=_TRAINED,
+    seconds=2,
+)
+def fit_map_model(study: Study, results: Results, progress: Progress) -> MapModel:
+    """Takes the chosen run's model, and by default refits it on all events."""
+    model = delivered_model(study, results.samples, results.training, progress)
+    return MapModel(run=chosen_run(study, results.training).name, model=model)
+
+
+@step(Results.explanation, N_("Explaining the model"), ("map.model", "evaluation.explained_rows"), _TRAINED)
+def explain_model(study: Study, results: Results, progress: Progress) -> Explanation:
+    """Finds the SHAP values of the chosen run."""
+    run = chosen_run(study, results.training)
+    return explain_run(run, results.samples, study.evaluation.explained_rows, progress)
+
+
+@step(Results.index, N_("Scoring every cell"), needs=(Results.factors, Results.samples, Results.map_model), seconds=6)
+def score_every_cell(_study: Study, results: Results, progress: Progress) -> IndexMap:
+    """Applies the map's model to the factors."""
+    require_same_factors(results.factors, results.samples)
+    inputs = ModelInputs.of(results.factors, results.samples.columns)
+    return score_grid(results.map_model.model, inputs, results.factors.assessed, progress)
+
+
+@step(
+    Results.susceptibility,
+    N_("Making the classes"),
+    settings=("classes", "map.refit"),
+    needs=(Results.area, *_TRAINED, Results.map_model, Results.index),
+)
+def cut_into_classes(study: Study, results: Results, progress: Progress) -> Susceptibility:
+    """Cuts the index into classes, and notes how it was made."""
+    run = results.mapped_run
+    breaks = breaks_of_map(study.classes, results.index, run, results.samples)
+    return Susceptibility(
+        index=results.index,
+        classes=make_classes(results.index, breaks, results.area, progress),
+        method=run_notice(run.name),
+        description=_description(run.name, study.map.refit),
+        auc=fold_scores(run, results.samples).mean(),
+    )
+
+
+def _description(run_name: str, is_refitted: bool) -> Notice:
+    if is_refitted:
+        return notice("The index of {model}, refitted on all events.", model=run_notice(run_name))
+    return notice("The index of the very {model} model that was tested.", model=run_notice(run_name))
+
+
+@step(Results.held_out_events, N_("Scoring the models"), needs=(*_TRAINED, Results.map_model), seconds=0.1)
+def hold_out_events(_study: Study, results: Results, _progress: Progress) -> HeldOutEvents:
+    """Lists the events with their honest index, so that other maps can be scored beside this one."""
+    samples = results.samples
+    is_event = samples.is_event
+    return HeldOutEvents(
+        x=samples.rows.x[is_event],
+        y=samples.rows.y[is_event],
+        weight=samples.event_weight[is_event],
+        index=results.mapped_run.unseen[is_event],
+    )
+
+
+@step(
+    Results.captures,
+    N_("Making the classes"),
+    settings=("classes",),
+    needs=(*_TRAINED, Results.area_scores, Results.map_model, Results.susceptibility),
+)
+def count_captures(study: Study, results: Results, _progress: Progress) -> Captures:
+    """Counts the events and the land in each class."""
+    return tabulate_captures(
+        study.classes,
+        results.samples,
+        results.training,
+        results.area_scores,
+        results.mapped_run,
+        results.susceptibility,
+    )
+
+
+@step(
+    Results.trust,
+    N_("Mapping where to trust it"),
+    settings=_FITTING_SETTINGS,
+    needs=(Results.factors, *_TRAINED, Results.importance, Results.map_model, Results.susceptibility),
+    seconds=4,
+)
+def map_where_to_trust(study: Study, results: Results, progress: Progress) -> Trust:
+    """Finds the ground that is unlike the samples, and that on which the folds disagree."""
+    run = results.mapped_run
+    models = fold_models(run, results.training, study, results.samples, progress.part(0, 0.5))
+    return map_trust(
+        results.factors,
+        results.samples,
+        results.importance.runs[run.name],
+        study.features.exclude,
+        models,
+        np.array(results.susceptibility.classes.breaks),
+        progress.part(0.5, 1),
+    )
+
+
+def _steps(study: Study) -> list[AnyStep]:
+    return [
+        *ground_steps(study),
+        sample_the_map,
+        train_models,
+        score_models,
+        score_draw_of_area,
+        weigh_factors,
+        fit_map_model,
+        explain_model,
+        score_every_cell,
+        cut_into_classes,
+        hold_out_events,
+        count_captures,
+        *zoning_steps(study),
+        map_where_to_trust,
+    ]
+
+
+def _lacks(study: Study) -> str:
+    if study.inventory is None and not lacking_ground(study):
+        return _("Add an inventory of past events.")
+    return lacking_ground(study)
+
+
+LEARNED = Recipe("learned", applies=lambda _study: True, steps=_steps, lacks=_lacks)

@@ -1,0 +1,128 @@
+"""The steps with which every recipe for a map ends. They start from the susceptibility, however that was made."""
+
+from engine.core.i18n import N_
+from engine.core.progress import Progress
+from engine.core.raster import Raster
+from engine.evaluation.later_check import LaterCheck, check_map
+from engine.maps.classes import Classes
+from engine.maps.districts import Districts, tabulate_districts
+from engine.maps.exposure import Exposure, measure_exposure
+from engine.maps.reach import DEFAULT_ANGLES_DEG, Reach, fitted_angle_deg, map_reach, source_cells
+from engine.maps.scenarios import Scenarios, make_scenarios
+from engine.maps.zoning import Zoning, make_zoning, sieve
+from engine.recipes.step import AnyStep, step
+from engine.results import Results
+from engine.study.products import ExposureSettings
+from engine.study.settings import Study
+
+_ZONING_NEEDS = (Results.area, Results.inventory, Results.factors, Results.susceptibility, Results.sieved_classes)
+
+
+@step(Results.sieved_classes, N_("Sieving the zones"), ("zoning.min_area_ha",), (Results.susceptibility,))
+def sieve_classes(study: Study, results: Results, progress: Progress) -> Raster:
+    """Removes the patches that are too small for a zone."""
+    return sieve(results.susceptibility.classes.map.raster, study.zoning.min_area_ha, progress)
+
+
+@step(Results.reach, N_("Following the reach"), ("hazard", "reach", "zoning.corrections"), _ZONING_NEEDS, seconds=2)
+def follow_reach(study: Study, results: Results, progress: Progress) -> Reach:
+    """Finds the ground below the source slopes."""
+    area = results.area
+    inventory = results.get(Results.inventory)
+    angle_deg = study.reach.angle_deg or DEFAULT_ANGLES_DEG[study.hazard]
+    if study.reach.fit and inventory is not None and area.dem is not None:
+        angle_deg = fitted_angle_deg(inventory, area.dem)
+    class_count = results.susceptibility.classes.count
+    sources = source_cells(study, area, results.factors, inventory, results.sieved_classes, class_count)
+    return map_reach(area, sources, angle_deg, progress)
+
+
+@step(
+    Results.zoning,
+    N_("Joining the zoning"),
+    settings=("hazard", "reach.source_classes", "zoning"),
+    needs=(*_ZONING_NEEDS, Results.reach),
+)
+def join_zoning(study: Study, results: Results, progress: Progress) -> Zoning:
+    """Makes the map for signature."""
+    return make_zoning(
+        study,
+        results.area,
+        results.factors.slope,
+        results.get(Results.inventory),
+        results.sieved_classes,
+        results.susceptibility.classes.count,
+        results.get(Results.reach),
+        progress,
+    )
+
+
+@step(Results.scenarios, N_("Making the scenarios"), ("scenarios",), (Results.area, Results.susceptibility))
+def add_triggers(study: Study, results: Results, progress: Progress) -> Scenarios:
+    """Joins the susceptibility with each trigger."""
+    susceptibility = results.susceptibility
+    return make_scenarios(study.scenarios, results.area, susceptibility.index, susceptibility.classes, progress)
+
+
+@step(
+    Results.districts,
+    N_("Counting by district"),
+    settings=("districts",),
+    needs=(Results.susceptibility, Results.zoning, Results.scenarios),
+)
+def count_by_district(study: Study, results: Results, progress: Progress) -> Districts:
+    """Adds up the zoning, the classes and each scenario by district."""
+    assert study.districts is not None
+    class_maps: dict[str, Classes] = {}
+    if results.has(Results.susceptibility):
+        class_maps["susceptibility"] = results.susceptibility.classes
+    if results.has(Results.scenarios):
+        class_maps |= {scenario.name: scenario.classes for scenario in results.scenarios.scenarios}
+    return tabulate_districts(study.districts, class_maps, results.zoning, progress)
+
+
+@step(
+    Results.exposure,
+    N_("Counting what is exposed"),
+    settings=("exposure",),
+    needs=(Results.area, Results.zoning, Results.reach),
+    method=2,
+)
+def count_exposure(study: Study, results: Results, progress: Progress) -> Exposure:
+    """Counts the buildings, roads and people in each zone."""
+    return measure_exposure(study.exposure, results.area, results.zoning, results.get(Results.reach), progress)
+
+
+@step(
+    Results.check,
+    N_("Checking the map"),
+    settings=("hazard", "seed", "sampling.cells", "sampling.max_cells", "check"),
+    needs=(Results.area, Results.inventory, Results.susceptibility),
+)
+def check_against_others(study: Study, results: Results, progress: Progress) -> LaterCheck:
+    """Holds the map against later events and other maps."""
+    return check_map(study, results.area, results.get(Results.inventory), results.susceptibility, progress)
+
+
+def zoning_steps(study: Study) -> list[AnyStep]:
+    """Returns the steps from the susceptibility on."""
+    steps: list[AnyStep] = [sieve_classes]
+    if study.reach.enabled and study.area.dem:
+        steps.append(follow_reach)
+    steps.append(join_zoning)
+    if study.scenarios:
+        steps.append(add_triggers)
+    steps += counting_steps(study)
+    if study.check.events or study.check.official_map or study.check.earlier_edition:
+        steps.append(check_against_others)
+    return steps
+
+
+def counting_steps(study: Study) -> list[AnyStep]:
+    """Returns the steps that draw tables from a zoning."""
+    steps: list[AnyStep] = []
+    if study.districts is not None:
+        steps.append(count_by_district)
+    if study.exposure != ExposureSettings():
+        steps.append(count_exposure)
+    return steps

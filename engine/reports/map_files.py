@@ -1,0 +1,85 @@
+"""The maps that are handed over as GeoTIFFs, and the lines that the sheet draws over them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from engine.core.i18n import _
+from engine.core.raster import Raster
+from engine.evaluation.trust import FAMILIAR, UNFAMILIAR
+from engine.factors.outlines import Outlines
+from engine.maps.corrections import correction_shapes
+from engine.maps.legend import REACH_COLOUR, LegendEntry, class_legend, zoning_legend
+from engine.reports.analysis_legends import decider_legend, difference_legend
+from engine.reports.items import ReportContext
+from engine.reports.layer_makers import CORRECTIONS_COLOUR, DISTRICTS_COLOUR, INDEX_SCALE, UNFAMILIAR_COLOUR
+from engine.reports.painting import Scale
+from engine.results import Results
+
+
+@dataclass(frozen=True)
+class MapFile:
+    """A layer with its file's name and its legend."""
+
+    name: str
+    label: str
+    raster: Raster
+    legend: list[LegendEntry] | Scale
+    from_zero: bool = False  # its codes 1 and 2 are written as 0 and 1
+    is_shown_in_edition: bool = False
+
+
+def map_files(context: ReportContext) -> Iterator[MapFile]:
+    """Yields each map that the results hold, the zoning first."""
+    results = context.results
+    yield from _zoning_files(context)
+    if results.has(Results.susceptibility):
+        yield from _susceptibility_files(context)
+    if results.has(Results.comparison):
+        legend = difference_legend(context.study, results.comparison)
+        raster = results.comparison.differences.raster
+        yield MapFile("differences.tif", _("Where they differ"), raster, legend, is_shown_in_edition=True)
+    if results.has(Results.trust):
+        legend = [
+            LegendEntry(FAMILIAR, _("like the training samples"), "#ffffff"),
+            LegendEntry(UNFAMILIAR, _("unlike any training sample"), UNFAMILIAR_COLOUR),
+        ]
+        yield MapFile("applicability.tif", _("Outside the model's experience"), results.trust.applicability, legend)
+        yield MapFile("stability.tif", _("Agreement of the folds"), results.trust.stability, [])
+
+
+def sheet_outlines(context: ReportContext) -> Iterator[tuple[str, str, Outlines]]:
+    """Yields the label, the colour and the shapes of the corrections and of the districts."""
+    results = context.results
+    if corrections := context.study.zoning.corrections:
+        yield _("Corrections"), CORRECTIONS_COLOUR, Outlines.of(correction_shapes(corrections, results.area.grid))
+    if results.has(Results.districts):
+        yield _("Districts"), DISTRICTS_COLOUR, results.districts.outlines
+
+
+def _zoning_files(context: ReportContext) -> Iterator[MapFile]:
+    results = context.results
+    zoning = results.zoning
+    legend = zoning_legend(context.study.legend, zoning.codes)
+    yield MapFile("zoning.tif", _("Zoning"), zoning.map.raster, legend, is_shown_in_edition=True)
+    if zoning.deciders is not None:
+        legend = decider_legend(context.study, zoning.deciders)
+        raster = zoning.deciders.map.raster
+        yield MapFile("deciding_analysis.tif", _("Which analysis decides"), raster, legend, is_shown_in_edition=True)
+    if results.has(Results.reach):
+        legend = [LegendEntry(0, _("beyond reach"), "#ffffff"), LegendEntry(1, _("within reach"), REACH_COLOUR)]
+        yield MapFile("reach.tif", _("Reach"), results.reach.map.raster, legend, from_zero=True)
+
+
+def _susceptibility_files(context: ReportContext) -> Iterator[MapFile]:
+    results = context.results
+    classes = results.susceptibility.classes
+    legend = class_legend(context.study.legend, classes.count)
+    yield MapFile("susceptibility.tif", _("Susceptibility index"), results.susceptibility.index.raster, INDEX_SCALE)
+    yield MapFile("classes.tif", _("Susceptibility classes"), classes.map.raster, legend, is_shown_in_edition=True)
+    if not results.has(Results.scenarios):
+        return
+    for scenario in results.scenarios.scenarios:
+        label = _("Scenario: {name}").format(name=scenario.name)
+        stem = f"scenarios/{scenario.name}"
+        yield MapFile(f"{stem}.tif", label, scenario.index, INDEX_SCALE)
+        yield MapFile(f"{stem}_classes.tif", label, scenario.classes.map.raster, legend, is_shown_in_edition=True)

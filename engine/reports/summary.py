@@ -1,0 +1,63 @@
+"""The figures of results.json."""
+
+import numpy as np
+
+from engine.evaluation.scores import RunScores
+from engine.maps.legend import class_legend, zoning_legend
+from engine.reports.items import ReportContext
+from engine.results import Results
+from engine.search.records import TrainingRun
+
+_SCORE_PARTS = ("train", "cv", "cv_deviation", "test", "low", "high", "random")
+
+
+def results_summary(context: ReportContext) -> dict[str, object]:
+    """Returns the content of results.json, except for its timings."""
+    results = context.results
+    summary: dict[str, object] = {}
+    events = results.event_tally
+    if events is not None:
+        summary["events"] = {"read": events.read, "used": events.used, "dropped": events.dropped()}
+    if results.has(Results.scores):
+        summary["best"] = context.run.name
+        summary["winner"] = results.training.winner
+        summary["failed"] = results.training.failures
+        summary["models"] = {
+            run.name: _run_summary(run, results.scores.runs[run.name]) for run in results.training.runs
+        }
+    if results.has(Results.susceptibility):
+        classes = results.susceptibility.classes
+        areas_km2 = classes.map.areas_km2
+        entries = class_legend(context.study.legend, classes.count)
+        upper_limits = (*classes.breaks, 1.0)
+        summary["classes"] = [
+            {"name": entry.name, "upper": upper, "area_km2": areas_km2[entry.code]}
+            for entry, upper in zip(entries, upper_limits, strict=True)
+        ]
+        summary["not_assessed_km2"] = areas_km2[0]
+    if results.has(Results.zoning):
+        zoning = results.zoning
+        summary["zones"] = [
+            {"code": entry.code, "name": entry.name, "area_km2": zoning.map.areas_km2[entry.code]}
+            for entry in zoning_legend(context.study.legend, zoning.codes)
+        ]
+    if results.has(Results.reach) and not results.analyses:
+        summary["reach_angle_deg"] = results.reach.angle_deg
+    summary["warnings"] = [str(notice) for notice in context.notices()]
+    return summary
+
+
+def _run_summary(run: TrainingRun, scores: RunScores) -> dict[str, object]:
+    summary: dict[str, object] = {"params": run.params}
+    for part in _SCORE_PARTS:
+        summary[part] = _json_numbers(getattr(scores, part))
+    summary["sloping_auc"] = scores.sloping_auc
+    if run.history:
+        summary["distinct_fits"] = int(run.history.is_new.sum())
+        summary["generations"] = int(run.history.generation[-1])
+    return summary
+
+
+def _json_numbers(metrics: dict[str, float]) -> dict[str, float | None]:
+    """Returns the metrics with None for NaN and infinity, which JSON lacks."""
+    return {name: value if np.isfinite(value) else None for name, value in metrics.items()}

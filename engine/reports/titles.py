@@ -1,0 +1,57 @@
+"""What the sheet, the report and the KMZ say of themselves."""
+
+import datetime
+
+from engine.core.i18n import N_, _
+from engine.reports.items import ReportContext
+from engine.study.settings import Study
+
+_HAZARD_TITLES = {
+    "landslide": N_("Landslide susceptibility"),
+    "avalanche": N_("Avalanche susceptibility"),
+    "rockfall": N_("Rockfall susceptibility"),
+}
+LIMITS = N_(
+    "This map shows where events are more likely, judged from past ones. It does not say when, or how large. A low "
+    "class is no proof of safety, and the map does not replace a study of the site."
+)
+
+
+def hazard_title(study: Study) -> str:
+    """Returns what is mapped: the study's hazard, or those of its analyses that are in the zoning."""
+    hazards = [analysis.study.hazard for analysis in study.analyses if analysis.in_zoning] or [study.hazard]
+    return " · ".join(_(_HAZARD_TITLES[hazard]) for hazard in dict.fromkeys(hazards))
+
+
+def main_title(context: ReportContext) -> str:
+    """Returns the study's name or else its hazard, and for one of several analyses that one's name too."""
+    title = context.study.name or hazard_title(context.study)
+    return f"{title}: {context.analysis}" if context.analysis else title
+
+
+def stamp(context: ReportContext) -> str:
+    """Returns whether the page is approved, and its edition."""
+    status = _("APPROVED") if context.is_approved else _("DRAFT")
+    return _("{status} · edition {edition}").format(status=status, edition=context.study.report.edition)
+
+
+def running_title(context: ReportContext) -> str:
+    """Returns the line for a page's foot, and for the KMZ's name."""
+    return f"{main_title(context)} · {stamp(context)}"
+
+
+def partial_map_note(context: ReportContext) -> str:
+    """Returns a warning for the pages of one of several analyses, and nothing for those of the whole project."""
+    if not context.analysis:
+        return ""
+    return _("This is one analysis alone. Plan by the zoning of the whole project, which may be worse.")
+
+
+def edition_date(study: Study) -> str:
+    """Returns the report's date, which by default is today's."""
+    return study.report.date or datetime.date.today().isoformat()
+
+
+def sources_text(study: Study) -> str:
+    """Returns the credits for the data, which by default are the names of the files."""
+    return study.report.sources or ", ".join(dict.fromkeys(path.name for path in study.paths()))

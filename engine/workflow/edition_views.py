@@ -1,0 +1,142 @@
+"""The layers and tables of an edition, and of the change between two editions or an edition and the draft."""
+
+from dataclasses import dataclass
+
+from engine.core.grid import Grid
+from engine.core.i18n import _
+from engine.core.progress import SILENT, Progress
+from engine.core.raster import Raster
+from engine.maps import zone_change
+from engine.maps.coded import NOT_ASSESSED
+from engine.maps.legend import LegendEntry, not_assessed, top_down, zoning_legend
+from engine.maps.zone_change import ZoneChange, compare_zonings
+from engine.maps.zone_codes import ZoneCodes
+from engine.project.edition import Edition, FrozenMap, FrozenRaster
+from engine.reports.items import SERIES, ReportContext, ReportItem, Table
+from engine.reports.map_layers import LayerOffers, offer
+from engine.reports.painting import MapLayer, coded_layer, hillshade_layer, shapes_layer
+
+
+@dataclass(frozen=True)
+class NamedZoning:
+    """The zoning of an edition or of the draft."""
+
+    name: str
+    raster: Raster
+    codes: ZoneCodes
+    legend: list[LegendEntry]  # from the top down, with "not assessed"
+
+
+@dataclass(frozen=True)
+class EditionChange:
+    """What rose and what fell, from one zoning to a later one."""
+
+    before: NamedZoning
+    after: NamedZoning
+    change: ZoneChange
+
+    @property
+    def grid(self) -> Grid:
+        return self.after.raster.grid
+
+    def summary(self) -> ReportItem:
+        """Returns the area that rose, fell and stayed."""
+        areas_km2 = {entry.name: self.change.area_km2(entry.code) for entry in _change_legend()}
+        total_km2 = sum(areas_km2.values())
+        rows = [(name, area_km2, 100 * area_km2 / total_km2) for name, area_km2 in areas_km2.items()]
+        caption = _("From {before} to {after}, {risen:.2f} km² rose and {fallen:.2f} km² fell.").format(
+            before=self.before.name,
+            after=self.after.name,
+            risen=self.change.area_km2(zone_change.HIGHER),
+            fallen=self.change.area_km2(zone_change.LOWER),
+        )
+        if self.before.codes.class_count != self.after.codes.class_count:
+            caption += " " + _("Their numbers of classes differ, so each class is matched with the nearest.")
+        return ReportItem(caption, table=Table([_("Zone"), _("Area (km²)"), _("Area (%)")], rows, ["", ",.2f", ".1f"]))
+
+    def zone_by_zone(self) -> ReportItem:
+        """Returns how much of each earlier zone went to each later one."""
+        rows = []
+        for earlier in self.before.legend:
+            rows.append(
+                (earlier.name, *(self.change.areas_km2[earlier.code, later.code] for later in self.after.legend))
+            )
+        header = [f"{self.before.name} ↓", *(entry.name for entry in self.after.legend)]
+        caption = _("Areas in km². Each row is a zone of {before}, and each column a zone of {after}.")
+        return ReportItem(
+            caption.format(before=self.before.name, after=self.after.name), table=Table(header, rows, [",.2f"])
+        )
+
+    def layers(self) -> LayerOffers:
+        """Returns the map of the change, and both zonings."""
+        changed = [entry for entry in _change_legend() if entry.code != zone_change.SAME]
+        offers = [offer("changes", _("What rose and fell"), coded_layer, self.change.raster, changed)]
+        for side, zoning in (("before", self.before), ("after", self.after)):
+            if zoning.raster.grid.crs == self.grid.crs:
+                legend = [entry for entry in zoning.legend if entry.code != NOT_ASSESSED]
+                offers.append(
+                    offer(f"zoning {side}", f"{_('Zoning')}: {zoning.name}", coded_layer, zoning.raster, legend)
+                )
+        return dict(offers)
+
+
+def zoning_of_edition(edition: Edition) -> NamedZoning:
+    """Returns the zoning that an edition froze."""
+    assert edition.zone_codes is not None
+    zoning = edition.maps[0]
+    name = _("edition {name}").format(name=edition.name)
+    return NamedZoning(name, zoning.codes.raster(), edition.zone_codes, list(zoning.legend))
+
+
+def zoning_of_draft(context: ReportContext) -> NamedZoning:
+    """Returns the zoning of the whole project as it is now."""
+    zoning = context.results.zoning
+    legend = top_down([*zoning_legend(context.study.legend, zoning.codes), not_assessed()])
+    return NamedZoning(_("the draft"), zoning.map.raster, zoning.codes, legend)
+
+
+def change_between(before: NamedZoning, after: NamedZoning, progress: Progress = SILENT) -> EditionChange:
+    """Compares two zonings."""
+    return EditionChange(
+        before, after, compare_zonings(before.raster, before.codes, after.raster, after.codes, progress)
+    )
+
+
+def edition_layers(edition: Edition) -> LayerOffers:
+    """Returns an edition's layers, from the top of a layer list down. They need no input and no cache."""
+    offers = []
+    for position, lines in enumerate(edition.outlines):
+        offers.append(offer(f"lines {position}", lines.label, shapes_layer, lines.outlines, lines.colour, 1))
+    for position, frozen in enumerate(edition.maps):
+        key = "zoning" if position == 0 else f"classes {position}"
+        if edition.inside is not None and frozen.codes.grid.crs == edition.inside.grid.crs:
+            offers.append(offer(key, frozen.label, _frozen_layer, frozen, edition.inside))
+    if edition.relief is not None:
+        offers.append(offer("hillshade", _("Hillshade"), _relief_layer, edition.relief))
+    return dict(offers)
+
+
+def edition_tables(edition: Edition) -> dict[str, ReportItem]:
+    """Returns an edition's tables by their titles."""
+    return {
+        table.title: ReportItem(table.caption, table=Table(table.header, table.rows, table.formats))
+        for table in edition.tables
+    }
+
+
+def _frozen_layer(key: str, label: str, frozen: FrozenMap, inside: FrozenRaster) -> MapLayer:
+    return coded_layer(key, label, frozen.codes.raster(), frozen.legend, inside.raster())
+
+
+def _relief_layer(key: str, label: str, relief: FrozenRaster) -> MapLayer:
+    return hillshade_layer(key, label, relief.raster())
+
+
+def _change_legend() -> list[LegendEntry]:
+    return [
+        LegendEntry(zone_change.HIGHER, _("now higher"), SERIES[1]),
+        LegendEntry(zone_change.LOWER, _("now lower"), SERIES[0]),
+        LegendEntry(zone_change.SAME, _("unchanged"), "#ffffff"),
+        LegendEntry(zone_change.NEWLY_ASSESSED, _("newly assessed"), SERIES[2]),
+        LegendEntry(zone_change.NO_LONGER_ASSESSED, _("no longer assessed"), "#52606d"),
+    ]

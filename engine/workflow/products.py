@@ -1,0 +1,154 @@
+"""The files that a study hands over, in groups that can be asked for one by one."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from engine.core.i18n import N_, _
+from engine.core.progress import Progress
+from engine.core.records import Array
+from engine.maps.legend import LegendEntry, zoning_legend
+from engine.maps.zoning import without_slivers
+from engine.project.project import Project
+from engine.project.writing import library_versions
+from engine.reports import data_files
+from engine.reports.geotiff import save_geotiff
+from engine.reports.items import ReportContext
+from engine.reports.kmz import save_kmz
+from engine.reports.map_files import MapFile, map_files
+from engine.reports.pdf import save_pdf
+from engine.reports.polygons import save_zones, trace_zones
+from engine.reports.report import Block, report_blocks
+from engine.reports.sheet import save_sheet
+from engine.reports.titles import LIMITS, running_title
+from engine.reports.word import save_word
+from engine.results import AnySlot, Results
+
+Write = Callable[[Path, Progress], object]
+NamedWrites = Iterator[tuple[str, Write]]
+
+MAP_SLOTS: tuple[AnySlot, ...] = (
+    Results.area,
+    Results.susceptibility,
+    Results.captures,
+    Results.zoning,
+    Results.reach,
+    Results.scenarios,
+    Results.districts,
+    Results.exposure,
+    Results.check,
+)
+REPORT_SLOTS: tuple[AnySlot, ...] = (
+    Results.inventory,
+    Results.factors,
+    Results.scores,
+    Results.area_scores,
+    Results.importance,
+    Results.explanation,
+    *MAP_SLOTS,
+    Results.trust,
+    Results.comparison,
+)
+
+
+@dataclass(frozen=True)
+class Product:
+    """A group of files."""
+
+    label: str
+    slots: tuple[AnySlot, ...]  # the results that it shows, as far as the study has them
+    files: Callable[[ReportContext, Project], NamedWrites]
+    needs_any_of: tuple[AnySlot, ...] = (Results.zoning,)
+    is_signed: bool = True  # it is part of an edition
+    weight: float = 1  # on the progress bar
+
+
+def _write_geotiff(file: MapFile, path: Path, _progress: Progress, overviews: bool = True) -> None:
+    save_geotiff(file.raster, path, file.legend, from_zero=file.from_zero, overviews=overviews)
+
+
+def _factors(context: ReportContext, _project: Project) -> NamedWrites:
+    for factor in context.results.factors.factors:
+        legend = [LegendEntry(code, name, "") for code, name in factor.column.classes.items()]
+        file = MapFile(f"factors/{factor.column.name}.tif", factor.column.name, factor.raster, legend)
+        yield file.name, partial(_write_geotiff, file, overviews=False)
+
+
+def _samples(context: ReportContext, _project: Project) -> NamedWrites:
+    if not context.results.samples.are_from_elsewhere:
+        yield "samples.csv", lambda path, _progress: data_files.save_samples(context, path)
+
+
+def _maps(context: ReportContext, _project: Project) -> NamedWrites:
+    for file in map_files(context):
+        yield file.name, partial(_write_geotiff, file)
+    if context.results.has(Results.districts):
+        yield "districts.csv", lambda path, _progress: data_files.save_districts(context.results.districts, path)
+
+
+def _report(context: ReportContext, project: Project) -> NamedWrites:
+    blocks: list[Block] = []
+
+    def write_pdf(path: Path, progress: Progress) -> None:
+        fingerprints = {file.name: project.fingerprints.get(file, "") for file in context.study.paths()}
+        blocks.extend(report_blocks(context, fingerprints, library_versions(), progress))
+        save_pdf(blocks, running_title(context), path)
+
+    yield "report.pdf", write_pdf
+    yield "report.docx", lambda path, _progress: save_word(blocks, running_title(context), path)
+
+
+def _sheet(context: ReportContext, _project: Project) -> NamedWrites:
+    yield "map_sheet.pdf", lambda path, _progress: save_sheet(context, path)
+
+
+def _polygons(context: ReportContext, _project: Project) -> NamedWrites:
+    results = context.results
+    zoning = results.zoning
+    traced: list[Array] = []
+
+    def write(path: Path, progress: Progress) -> None:
+        if not traced:
+            zones = zoning.map.raster
+            if results.has(Results.susceptibility):
+                inventory = results.get(Results.inventory)
+                zones = without_slivers(context.study, results.area, inventory, zoning, progress.part(0, 0.4))
+            traced.extend(trace_zones(zones, progress.part(0.4, 0.9)))
+        polygons, codes = traced
+        save_zones(polygons, codes, zoning_legend(context.study.legend, zoning.codes), results.area.grid.crs, path)
+
+    yield "zones.gpkg", write
+    yield "zones.shp", write
+
+
+def _phone(context: ReportContext, _project: Project) -> NamedWrites:
+    zoning = context.results.zoning
+    legend = zoning_legend(context.study.legend, zoning.codes)
+    yield "zoning.kmz", partial(save_kmz, zoning.map.raster, legend, running_title(context), _(LIMITS))
+
+
+def _tables(context: ReportContext, _project: Project) -> NamedWrites:
+    tables = data_files.all_tables(context)
+
+    def write_csv(key: str, path: Path, _progress: Progress) -> None:
+        tables[key].save_csv(path)
+
+    yield "tables.xlsx", lambda path, _progress: data_files.save_workbook(tables, path)
+    for key in tables:
+        yield f"tables/{key}.csv", partial(write_csv, key)
+
+
+_MAP_OR_SAMPLES = (Results.zoning, Results.samples)
+
+PRODUCTS = {
+    "maps": Product(N_("Maps as GeoTIFF, with QGIS styles"), (*MAP_SLOTS, Results.comparison), _maps),
+    "sheet": Product(N_("Map sheet (PDF)"), (*MAP_SLOTS, Results.trust), _sheet),
+    "report": Product(N_("Report (PDF and Word)"), REPORT_SLOTS, _report, _MAP_OR_SAMPLES, weight=4),
+    "polygons": Product(N_("Zones as GeoPackage and shapefile"), (Results.inventory, *MAP_SLOTS), _polygons),
+    "phone": Product(N_("KMZ for a phone"), MAP_SLOTS, _phone),
+    "tables": Product(N_("Tables as Excel and CSV"), REPORT_SLOTS, _tables, _MAP_OR_SAMPLES),
+    "samples": Product(N_("Samples (CSV)"), (Results.samples,), _samples, (Results.samples,), False, weight=0.2),
+    "factors": Product(N_("Factors as GeoTIFF"), (Results.factors,), _factors, (Results.factors,), is_signed=False),
+}
+SIGNED_PRODUCTS = tuple(name for name, product in PRODUCTS.items() if product.is_signed)

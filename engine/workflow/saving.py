@@ -1,0 +1,152 @@
+"""Saves and opens projects, and opens study files."""
+
+import datetime
+from dataclasses import replace
+from pathlib import Path
+
+from engine.core.errors import InputError
+from engine.core.i18n import _
+from engine.core.progress import SILENT, Progress
+from engine.core.records import Notice, notice
+from engine.project.format import SUFFIX, Origin
+from engine.project.project import Project, StoredResult
+from engine.project.reading import ProjectReader, reading_project
+from engine.project.writing import Contents, write_project
+from engine.recipes.catalogue import sets_own_classes
+from engine.results import SLOTS, Results
+from engine.study.analyses import analysis_names, with_each_analysis
+from engine.study.file import read_study
+from engine.study.settings import Study
+from engine.workflow.approval import approve, draft_digest, settings_digest, unchanged_edition, with_edition
+from engine.workflow.freezing import freeze
+from engine.workflow.plan import Plan
+from engine.workflow.runner import Runner
+
+
+def save_project(
+    project: Project,
+    path: Path,
+    origin: Origin | None = None,
+    packed: bool = False,
+    saved_for: str = "",
+    progress: Progress = SILENT,
+) -> Origin:
+    """Saves the settings, the editions, the results that are done, and the last result of each step that is stale."""
+    plan = Plan(replace(project, study=_as_draft(project.study)))
+    last_key_of_step = {stored.step: key for key, stored in project.results.items()}
+    done_in: dict[str, list[str]] = {}
+    for task in plan.all_tasks():
+        if plan.state(task) == "done":
+            done_in.setdefault(task.key, []).append(task.analysis)
+        elif plan.state(task) == "stale":
+            done_in.setdefault(last_key_of_step[task.step.slot.name], [])
+    edition = unchanged_edition(plan)
+    contents = Contents(plan.project, done_in, None if edition is None else edition.name)
+    return write_project(contents, path, origin, packed, saved_for, progress)
+
+
+def open_any(path: Path, progress: Progress = SILENT) -> tuple[Project, Origin | None]:
+    """Opens a project or a study file, by its ending."""
+    if path.suffix.lower() == SUFFIX:
+        return open_project(path, progress)
+    return open_study(path), None
+
+
+def open_study(path: Path) -> Project:
+    """Opens a study file as a new project. Its `status` is a request to approve the map of these very inputs."""
+    study = read_study(path)
+    for name in analysis_names(study):
+        _check_legend(study.of_analysis(name), path)
+    project = Project(_as_draft(study))
+    if study.report.status != "approved":
+        return project
+    project = project.with_inputs_checked()
+    return replace(project, to_approve=settings_digest(project))
+
+
+def open_project(path: Path, progress: Progress = SILENT) -> tuple[Project, Origin]:
+    """Opens a project of any format. A damaged result or edition costs only itself."""
+    with reading_project(path) as reader:
+        project = Project(_as_draft(reader.study), fingerprints=reader.fingerprints)
+        project = _with_editions(_with_results(project, reader), reader)
+        reader.unpack(
+            [raster for stored in project.results.values() for raster in stored.rasters], progress.part(0, 0.2)
+        )
+    if reader.study.report.status == "approved":
+        project = _with_approval_of_format_1(project, reader.origin, progress.part(0.2, 1))
+    return project, reader.origin
+
+
+def _as_draft(study: Study) -> Study:
+    return with_each_analysis(study, lambda settings: settings.set("report.status", "draft"))
+
+
+def _check_legend(study: Study, path: Path) -> None:
+    count = study.classes.class_count
+    for key, entries in study.legend:
+        if len(entries) not in (0, count) and sets_own_classes(study):
+            problem = _("{file}: legend.{key} needs one entry for each of the {count} classes.")
+            raise InputError(problem.format(file=path.name, key=key, count=count), _("Correct the study file."))
+
+
+def _with_results(project: Project, reader: ProjectReader) -> Project:
+    """A result that was done gets the key that today's code gives to the saved settings and fingerprints."""
+    plan = Plan(project)
+    task_of = {(task.analysis, task.step.slot.name): task for task in plan.all_tasks()}
+    slots = SLOTS | {task.step.slot.name: task.step.slot for task in plan.all_tasks()}
+    stale: dict[str, StoredResult] = {}
+    done: dict[str, StoredResult] = {}
+    damage = []
+    for entry in reader.header.results:
+        if entry.step not in slots:
+            continue
+        record = reader.result(entry, slots[entry.step].kind)
+        tasks = [task_of[analysis, entry.step] for analysis in entry.done_in if (analysis, entry.step) in task_of]
+        for task in tasks:
+            done[task.key] = StoredResult(entry.step, entry.method, record, tuple(need.key for need in task.needs))
+        if tasks and record is None:
+            step = Notice(template=tasks[0].step.label, values={})
+            damage.append(
+                notice("The saved result of the step “{step}” is damaged, and must be made again.", step=step)
+            )
+        if not tasks and record is not None:
+            stale[entry.key] = StoredResult(entry.step, entry.method, record, entry.sources)
+    return replace(project, results=stale | done, damage=tuple(damage))
+
+
+def _with_editions(project: Project, reader: ProjectReader) -> Project:
+    editions = []
+    approved_drafts = {}
+    damage = list(project.damage)
+    for entry in reader.header.editions:
+        edition = reader.edition(entry)
+        if edition is None:
+            damage.append(
+                notice("Edition {name} is damaged in this file. A backup may still have it.", name=entry.name)
+            )
+            continue
+        editions.append(edition)
+        if entry.is_the_draft:
+            approved_drafts[draft_digest(Plan(project))] = edition.name
+    return replace(project, editions=tuple(editions), approved_drafts=approved_drafts, damage=tuple(damage))
+
+
+def _with_approval_of_format_1(project: Project, origin: Origin, progress: Progress) -> Project:
+    """Format 1 noted an approval in the settings. It becomes an edition, if the file holds the map that was signed."""
+    plan = Plan(project)
+    zonings = plan.tasks_for([Results.zoning])
+    has_signed_map = origin.packed or not zonings
+    if not (has_signed_map and all(map(plan.is_ready, zonings or plan.tasks_for([Results.training])))):
+        lost = notice(
+            "This project was approved, but its file does not hold the map. The map is made again as a draft: check "
+            "it, and approve it again."
+        )
+        return replace(project, damage=(*project.damage, lost))
+    saved_at = datetime.datetime.fromtimestamp(origin.path.stat().st_mtime)
+    digest = draft_digest(plan)
+    try:
+        runner = Runner(project)
+        approve(runner, digest, progress, saved_at)
+    except InputError:  # the report's other parts cannot be made beside this map, so it has only those that are stored
+        return with_edition(project, freeze(plan, project.study.report, progress, saved_at), digest)
+    return runner.project

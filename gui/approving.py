@@ -1,0 +1,75 @@
+"""Asks who approves the draft, and freezes it as an edition."""
+
+import datetime
+from dataclasses import replace
+
+from PySide6.QtWidgets import QWidget
+
+from engine.core.i18n import _
+from engine.core.progress import Progress
+from engine.project.project import Project
+from engine.study.products import ReportSettings
+from engine.workflow.approval import approve, draft_digest, next_edition
+from engine.workflow.outputs import report_context
+from engine.workflow.plan import WHOLE_PROJECT, Plan
+from engine.workflow.runner import Runner
+from gui.session import Session
+from gui.widgets.basics import column, label, panel
+from gui.widgets.dialogs import wait_for
+from gui.widgets.forms import SectionDialog
+
+_MOST_WARNINGS = 5
+
+
+class _ApprovalDialog(SectionDialog[ReportSettings]):
+    def __init__(self, parent: QWidget, session: Session) -> None:
+        self._project = session.project
+        report = next_edition(session.project)
+        values = dict(report) | {"date": report.date or datetime.date.today().isoformat()}
+        note = _(
+            "Approving freezes the maps, the sheet, the report and the tables in the project. They will never change, "
+            "whatever happens to your files. Later work becomes the next draft."
+        )
+        notices = report_context(session.plan, WHOLE_PROJECT, report).notices()
+        warnings = [label(f"⚠  {notice}", "stale") for notice in notices[:_MOST_WARNINGS]]
+        if len(notices) > _MOST_WARNINGS:
+            warnings.append(label(_("All warnings ({count})").format(count=len(notices)) + " …", "stale"))
+        names = ("author", "organisation", "edition", "date", "paper", "sources")
+        extra = panel(column(label(note), *warnings))
+        super().__init__(parent, _("Approve an edition"), ReportSettings, values, names, extra=extra)
+        self.setMinimumWidth(620)
+
+    def check(self) -> str:
+        if fault := super().check():
+            return fault
+        name = self.draft["edition"].strip()
+        if not self.draft["author"].strip():
+            return _("Give the name of whoever approves this edition.")
+        if not name or self._project.edition(name) is not None:
+            return _("Give this edition a number or a name that no other has.")
+        return ""
+
+
+def approve_draft(parent: QWidget, session: Session) -> bool:
+    """Returns whether an edition was made."""
+    seen_fingerprints = session.project.fingerprints
+    report = _ApprovalDialog(parent, session).edited()
+    if report is None:
+        return False
+    session.edit("report", report)
+    session.cancel()
+    # An input may have changed while the dialog was open. What is approved must be what was on the screen before it.
+    project = replace(session.project, fingerprints=seen_fingerprints)
+    seen_digest = draft_digest(Plan(project))
+
+    def work(progress: Progress) -> Project:
+        runner = Runner(project)
+        approve(runner, seen_digest, progress)
+        return runner.project
+
+    approved = wait_for(parent, _("Freezing edition {name}").format(name=report.edition), work)
+    if approved is None:
+        session.check_inputs()
+        return False
+    session.adopt_work(approved)
+    return True

@@ -1,0 +1,79 @@
+"""Asks what to hand over, and where."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from PySide6.QtWidgets import QCheckBox, QWidget
+
+from engine.core.i18n import _
+from engine.project.edition import Edition
+from engine.results import Results
+from engine.workflow.approval import is_approval_requested, next_edition, unchanged_edition
+from engine.workflow.outputs import possible_products
+from engine.workflow.plan import WHOLE_PROJECT
+from engine.workflow.products import PRODUCTS
+from gui.session import Session
+from gui.widgets.basics import Part, column, label, row
+from gui.widgets.dialogs import Dialog, ask, choose_folder
+from gui.widgets.forms import StudyForm
+
+# A folder that holds any of these holds an earlier export.
+_EXPORTED_NAMES = (
+    "zoning.tif",
+    "report.pdf",
+    "map_sheet.pdf",
+    "zones.gpkg",
+    "tables.xlsx",
+    "zoning.kmz",
+    "samples.csv",
+    "factors",
+    "analyses",
+)
+
+
+def choose_export(parent: QWidget, session: Session) -> tuple[list[str], Path] | None:
+    """Asks for the draft's products and the folder for them. Returns None if the user cancels or ticks nothing."""
+    edition = unchanged_edition(session.plan)
+    if edition is not None:
+        details: list[Part] = [label(_as_approved(edition))]
+    elif is_approval_requested(session.project):
+        details = [label(_("The study file approves this map. Exporting freezes it as an edition."))]
+    else:
+        form = StudyForm(session, "report", "author organisation date paper sources")
+        form.show_rows(paper=session.has(Results.zoning, WHOLE_PROJECT))
+        note = _("The pages will say DRAFT, edition {name}. To hand over a signed map, approve it first.")
+        details = [form, label(note.format(name=next_edition(session.project).edition), "muted")]
+    return _choose(parent, possible_products(session.plan), details)
+
+
+def choose_export_of_edition(parent: QWidget, edition: Edition) -> tuple[list[str], Path] | None:
+    """Asks for an edition's products and the folder for them."""
+    products = [name for name in PRODUCTS if edition.files.get(name)]
+    return _choose(parent, products, [label(_as_approved(edition))])
+
+
+def _as_approved(edition: Edition) -> str:
+    return _("This is edition {name}, as it was approved on {date}.").format(name=edition.name, date=edition.date)
+
+
+def _choose(parent: QWidget, products: Iterable[str], details: list[Part]) -> tuple[list[str], Path] | None:
+    boxes = {}
+    for name in products:
+        boxes[name] = QCheckBox(_(PRODUCTS[name].label))
+        boxes[name].setChecked(PRODUCTS[name].is_signed)
+    left = column(label(_("What do you want to hand over?"), "heading"), *boxes.values(), None)
+    right = column(label(_("On the sheet and the report"), "heading"), *details, None)
+    if not Dialog(parent, _("Export"), row(left, right, grows=right, spacing=24), width=740).confirmed():
+        return None
+    ticked = [name for name, box in boxes.items() if box.isChecked()]
+    folder = choose_folder(parent, _("Export")) if ticked else None
+    if folder is None or not _may_export_to(parent, folder):
+        return None
+    return ticked, folder
+
+
+def _may_export_to(parent: QWidget, folder: Path) -> bool:
+    if not any((folder / name).exists() for name in _EXPORTED_NAMES):
+        return True
+    question = _("{folder} holds an earlier export. Replace its files?").format(folder=folder)
+    return ask(parent, question, _("Replace"), _("Cancel")) == 0

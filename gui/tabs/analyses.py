@@ -1,0 +1,84 @@
+"""The page of all analyses: how they compare, and their one zoning."""
+
+from engine.core.i18n import N_, _
+from engine.core.records import Notice
+from engine.recipes.catalogue import what_is_lacking
+from engine.reports.analysis_topics import COMPARISON_TOPICS, DECIDER_TOPICS
+from engine.reports.map_topics import MAP_TOPICS
+from engine.reports.report import is_available
+from engine.results import AnySlot, Results
+from engine.workflow.plan import WHOLE_PROJECT
+from gui.session import Session
+from gui.tabs.tab import Tab, beside, pages
+from gui.widgets.basics import button, column, row
+from gui.widgets.map_viewer import MapViewer
+from gui.widgets.titled_table import TitledTable
+from gui.widgets.topic_browser import TopicBrowser
+
+_ZONING_SLOTS = (Results.area, Results.reach, Results.zoning, Results.districts, Results.exposure)
+_ZONING_TOPICS = ("zoning", "corrections", "district_zoning", "exposure")
+
+
+class AnalysesPage(Tab):
+    """Compares the analyses, and shows the map for signature."""
+
+    name = "Several analyses"
+    purpose = N_("The map for signature takes the worst zone of the analyses in it. Click it to see which one decides.")
+    analysis = WHOLE_PROJECT
+    slots = (*_ZONING_SLOTS, Results.comparison)
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self.tables = {key: TitledTable(_(topic.title)) for key, topic in COMPARISON_TOPICS.items()}
+        self._shown_state: tuple[object, ...] = ()
+        self.differences = MapViewer(session, "differences", analysis=WHOLE_PROJECT)
+        self.viewer = MapViewer(session, "zoning", "districts", "corrections", analysis=WHOLE_PROJECT)
+        topics = {key: MAP_TOPICS[key] for key in _ZONING_TOPICS} | DECIDER_TOPICS
+        self.browser = TopicBrowser(session, topics, analysis=WHOLE_PROJECT)
+        self.train_button = button(
+            _("Train all analyses"), lambda: session.run_everywhere([Results.training]), "primary"
+        )
+        comparison = beside(list(self.tables.values()), self.differences, letters=(50, 76))
+        self.book = pages(
+            {_("Zoning"): self.viewer, _("Comparison"): comparison, _("Tables and figures"): self.browser}
+        )
+        self.setLayout(column(row(self.train_button, None), self.book, grows=self.book))
+
+    def show_comparison(self) -> None:
+        """Turns to the comparison."""
+        self.book.setCurrentIndex(1)
+
+    def notices(self) -> list[Notice]:
+        """Returns the warnings of the analyses that are in the zoning."""
+        return self.session.context(WHOLE_PROJECT).notices()
+
+    @classmethod
+    def wanted(cls, session: Session) -> tuple[AnySlot, ...]:
+        """Returns the results that need no training. A variant that is not ready does not hold up the zoning."""
+        analyses = session.project.study.analyses
+        untrained = session.untrained_analyses()
+        unready = [each for each in analyses if each.name in untrained or what_is_lacking(each.study)]
+        if any(analysis.in_zoning for analysis in unready):
+            return ()
+        return _ZONING_SLOTS if unready else cls.slots
+
+    @classmethod
+    def obstacle(cls, session: Session) -> str:
+        """Returns which analyses are incomplete or untrained, or an empty string if none is."""
+        for analysis in session.project.study.analyses:
+            if lack := what_is_lacking(analysis.study):
+                return f"{analysis.name}: {lack}"
+        if untrained := session.untrained_analyses():
+            return _("These analyses must be trained first: {names}.").format(names=", ".join(untrained))
+        return ""
+
+    def refresh(self) -> None:
+        """Shows the comparison's tables, and offers to train what is untrained."""
+        self.train_button.setVisible(bool(self.session.untrained_analyses()) and not self.session.job)
+        context = self.session.context(WHOLE_PROJECT)
+        state = (context.study, context.results.identity())
+        if state != self._shown_state:
+            self._shown_state = state
+            for key, topic in COMPARISON_TOPICS.items():
+                self.tables[key].show_item(topic.make(context) if is_available(topic, context) else None)
+        super().refresh()
