@@ -3,9 +3,9 @@
 import math
 import textwrap
 from collections.abc import Sequence
-from typing import Any
 
 from matplotlib import colors, patheffects
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.figure import Figure
@@ -22,16 +22,18 @@ _MAX_LEGEND_ENTRIES = 16
 
 
 def round_length(at_most: float) -> float:
-    """1, 2 or 5 times a power of ten."""
+    """Returns the longest length within a limit that is 1, 2 or 5 times a power of ten."""
     unit = 10.0 ** math.floor(math.log10(at_most))
     return unit * max(step for step in (1, 2, 5) if step * unit <= at_most * (1 + 1e-9))
 
 
 def length_text(metres: float) -> str:
+    """Returns a length as text, in kilometres from 1000 m up."""
     return f"{metres / 1000:g} km" if metres >= 1000 else f"{metres:g} m"
 
 
 def show_layers(axes: Axes, layers: Sequence[MapLayer], frame: Grid, pixels_per_point: float) -> None:
+    """Paints layers on axes whose coordinates are those of the map."""
     west, south, east, north = frame.bounds
     image = compose([(layer, 1.0) for layer in layers], frame, pixels_per_point)
     axes.imshow(image, extent=(west, east, south, north), interpolation="nearest")
@@ -40,65 +42,87 @@ def show_layers(axes: Axes, layers: Sequence[MapLayer], frame: Grid, pixels_per_
 
 
 def add_scale_and_north(axes: Axes, frame: Grid) -> None:
+    """Adds a scale bar at the lower left, and a north arrow at the upper right."""
     width_m = frame.width * frame.cell_m
     length_m = round_length(width_m / 4)
-    place: Any = {"transform": axes.transAxes, "color": INK}
     axes.plot(
         [0.04, 0.04 + length_m / width_m],
-        [0.035] * 2,
+        [0.035, 0.035],
         "-",
         linewidth=2,
         solid_capstyle="butt",
         path_effects=_outlined(4),
-        **place,
+        transform=axes.transAxes,
+        color=INK,
     )
-    axes.text(0.04, 0.05, length_text(length_m), fontsize=8, va="bottom", path_effects=_outlined(2.5), **place)
-    axes.text(0.96, 0.98, "▲\n" + _("N"), ha="center", va="top", linespacing=0.9, path_effects=_outlined(2.5), **place)
+    lettering = {"path_effects": _outlined(2.5), "transform": axes.transAxes, "color": INK}
+    axes.text(0.04, 0.05, length_text(length_m), fontsize=8, va="bottom").set(**lettering)
+    axes.text(0.96, 0.98, "▲\n" + _("N"), ha="center", va="top", linespacing=0.9).set(**lettering)
 
 
-def _outlined(width_pt: float) -> list[Any]:
+def _outlined(width_pt: float) -> list[patheffects.AbstractPathEffect]:
     return [patheffects.withStroke(linewidth=width_pt, foreground="white")]
 
 
-def legend_handles(layers: Sequence[MapLayer]) -> list[Any]:
-    handles: list[Any] = []
+def legend_handles(layers: Sequence[MapLayer]) -> list[Artist]:
+    """Returns a labelled symbol for each legend entry of the layers. A layer of numbers has none."""
+    handles: list[Artist] = []
     for layer in layers:
-        for entry in () if isinstance(layer.legend, Scale) else layer.legend:
+        if isinstance(layer.legend, Scale):
+            continue
+        for entry in layer.legend:
             if layer.kind == "fill":
                 handles.append(Patch(facecolor=entry.colour, edgecolor=MUTED, linewidth=0.4, label=entry.name))
+            elif layer.kind == "points":
+                dot = Line2D([], [], color=entry.colour, label=entry.name, linestyle="none", marker="o", markersize=4)
+                handles.append(dot)
             else:
-                style: Any = {"linestyle": "none", "marker": "o", "markersize": 4} if layer.kind == "points" else {}
-                handles.append(Line2D([], [], color=entry.colour, label=entry.name, **style))
+                handles.append(Line2D([], [], color=entry.colour, label=entry.name))
     return handles
 
 
 def draw_map(axes: Axes, layers: Sequence[MapLayer], grid: Grid, with_furniture: bool = True) -> None:
-    figure: Any = axes.get_figure(root=True)
-    box, dpi = axes.get_position(), figure.dpi
-    pixel_m = (
-        grid.cell_m
-        * max(grid.width / (box.width * figure.get_figwidth()), grid.height / (box.height * figure.get_figheight()))
-        / dpi
-    )
-    frame = frame_around(grid, round(1.15 * max(grid.width, grid.height) * grid.cell_m / pixel_m))
-    show_layers(axes, layers, frame, dpi / 72)
+    """Draws layers with their legend. Without furniture, there is no scale bar or north arrow, and a small legend."""
+    figure = axes.get_figure(root=True)
+    assert figure is not None
+    frame = _frame_for(figure, axes, grid)
+    show_layers(axes, layers, frame, figure.dpi / 72)
     axes.set(xticks=[], yticks=[])
     if with_furniture:
         add_scale_and_north(axes, frame)
-    for scale in (layer.legend for layer in layers if isinstance(layer.legend, Scale)):
-        mappable = ScalarMappable(
-            colors.Normalize(scale.low, scale.high), colors.LinearSegmentedColormap.from_list("", scale.colours)
-        )
-        bar = figure.colorbar(mappable, cax=axes.inset_axes((1.03, 0.1, 0.04, 0.8)), label=scale.unit)
-        bar.ax.tick_params(labelsize=7)
-        bar.outline.set_visible(False)
-    if handles := legend_handles(layers)[:_MAX_LEGEND_ENTRIES]:
-        names = [
-            textwrap.fill(handle.get_label(), 22 if with_furniture else 15, max_lines=2, placeholder="…")
-            for handle in handles
-        ]
-        spacing = {} if with_furniture else {"fontsize": 6, "labelspacing": 0.25, "handlelength": 1, "borderaxespad": 0}
-        axes.legend(handles, names, loc="center left", bbox_to_anchor=(1.01, 0.5), **spacing)
+    for layer in layers:
+        if isinstance(layer.legend, Scale):
+            _add_colour_bar(figure, axes, layer.legend)
+    _add_legend(axes, layers, is_compact=not with_furniture)
+
+
+def _frame_for(figure: Figure, axes: Axes, grid: Grid) -> Grid:
+    """Returns a frame around the grid, with slightly more pixels than the axes have."""
+    box = axes.get_position()
+    width_in = box.width * figure.get_figwidth()
+    height_in = box.height * figure.get_figheight()
+    cells_per_inch = max(grid.width / width_in, grid.height / height_in)
+    pixel_m = grid.cell_m * cells_per_inch / figure.dpi
+    longest_px = round(1.15 * max(grid.width, grid.height) * grid.cell_m / pixel_m)
+    return frame_around(grid, longest_px)
+
+
+def _add_colour_bar(figure: Figure, axes: Axes, scale: Scale) -> None:
+    colour_map = colors.LinearSegmentedColormap.from_list("", scale.colours)
+    mappable = ScalarMappable(colors.Normalize(scale.low, scale.high), colour_map)
+    bar = figure.colorbar(mappable, cax=axes.inset_axes((1.03, 0.1, 0.04, 0.8)), label=scale.unit)
+    bar.ax.tick_params(labelsize=7)
+    bar.ax.spines["outline"].set_visible(False)
+
+
+def _add_legend(axes: Axes, layers: Sequence[MapLayer], is_compact: bool) -> None:
+    handles = legend_handles(layers)[:_MAX_LEGEND_ENTRIES]
+    if not handles:
+        return
+    line_length = 15 if is_compact else 22
+    names = [textwrap.fill(str(handle.get_label()), line_length, max_lines=2, placeholder="…") for handle in handles]
+    spacing = {"fontsize": 6, "labelspacing": 0.25, "handlelength": 1, "borderaxespad": 0} if is_compact else {}
+    axes.legend(handles, names, loc="center left", bbox_to_anchor=(1.01, 0.5), **spacing)
 
 
 def named_layers(context: ReportContext, *wanted: str | MapLayer) -> list[MapLayer]:
@@ -119,6 +143,8 @@ def layers_with_hillshade(context: ReportContext, *wanted: str | MapLayer) -> li
 
 
 def map_of(context: ReportContext, *wanted: str | MapLayer) -> Draw:
+    """Returns a function that draws the wanted layers as one shaded map."""
+
     def draw(figure: Figure) -> None:
         if isinstance(figure, Figure):  # and not a part of one
             figure.set_layout_engine("compressed")
@@ -128,12 +154,14 @@ def map_of(context: ReportContext, *wanted: str | MapLayer) -> Draw:
 
 
 def maps_of(context: ReportContext, panels: Sequence[MapLayer]) -> Draw:
+    """Returns a function that draws a small shaded map of each layer."""
+
     def draw(figure: Figure) -> None:
         columns = min(len(panels), 2 if len(panels) <= 6 else 3)
-        for place, layer in enumerate(panels):
-            axes = figure.add_subplot(
-                -(-len(panels) // columns), columns, place + 1, title=textwrap.fill(layer.label, 26, max_lines=2)
-            )
+        rows = math.ceil(len(panels) / columns)
+        for number, layer in enumerate(panels, start=1):
+            title = textwrap.fill(layer.label, 26, max_lines=2)
+            axes = figure.add_subplot(rows, columns, number, title=title)
             draw_map(axes, layers_with_hillshade(context, layer), context.results.area.grid, with_furniture=False)
 
     return draw

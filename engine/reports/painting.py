@@ -6,7 +6,7 @@ whatever the size of the study.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 from rasterio.windows import Window
@@ -21,6 +21,7 @@ from engine.factors.surface import derivatives
 from engine.maps.legend import LegendEntry, ramp, rgb
 
 _OVERVIEW_STEP = 3
+_DRAWING_ORDER = ("fill", "shade", "lines", "points")
 _SHADE_ON_COLOUR = 0.55  # any darker, and a class in shadow looks like the next one up
 _SUN = (-0.5, 0.5, 0.5**0.5)  # east, north, up: from the north-west, 45° high
 
@@ -37,6 +38,8 @@ class Scale:
 
 @dataclass(frozen=True)
 class MapLayer:
+    """A layer of a map, which can paint itself on any frame."""
+
     key: str
     label: str
     paint: Callable[[Grid, float], Array]  # from a frame and its pixels per point, to RGBA or, for a shade, brightness
@@ -47,102 +50,128 @@ class MapLayer:
 @cached
 def _overview(raster: Raster) -> Raster:
     def compute(tile: Window) -> Array:
-        fine = Window(*(length * _OVERVIEW_STEP for length in tile.flatten()))
-        return raster.read(fine)[_OVERVIEW_STEP // 2 :: _OVERVIEW_STEP, _OVERVIEW_STEP // 2 :: _OVERVIEW_STEP]
+        fine_window = Window(*(length * _OVERVIEW_STEP for length in tile.flatten()))
+        middles = slice(_OVERVIEW_STEP // 2, None, _OVERVIEW_STEP)
+        return raster.read(fine_window)[middles, middles]
 
     return make_raster(raster.grid.coarser(_OVERVIEW_STEP), compute, dtype=raster.dtype)
 
 
-def _under(raster: Raster, frame: Grid, halo: int) -> tuple[Array, float, Array, Array]:
-    """The cells under a frame, their size, and where its rows and columns of pixels fall among them."""
+def _read_under_frame(raster: Raster, frame: Grid, halo: int) -> tuple[Array, float, Array, Array]:
+    """Returns the cells under a frame, their size, and where its rows and columns of pixels fall among them."""
     while raster.grid.cell_m * _OVERVIEW_STEP <= 1.3 * frame.cell_m and raster.grid.cells > 1:
         raster = _overview(raster)
-    grid, (x, y) = raster.grid, frame.centres(np.arange(frame.height), np.arange(frame.width))
-    rows, cols = (
-        ((grid.north - y) / grid.cell_m).clip(-1.5, grid.height + 0.5),
-        ((x - grid.west) / grid.cell_m).clip(-1.5, grid.width + 0.5),
-    )
-    top, left = int(np.floor(rows[0])), int(np.floor(cols[0]))
-    window = Window(left, top, int(np.floor(cols[-1])) - left + 1, int(np.floor(rows[-1])) - top + 1)
+    grid = raster.grid
+    x, y = frame.centres(np.arange(frame.height), np.arange(frame.width))
+    rows = ((grid.north - y) / grid.cell_m).clip(-1.5, grid.height + 0.5)
+    cols = ((x - grid.west) / grid.cell_m).clip(-1.5, grid.width + 0.5)
+    top = int(np.floor(rows[0]))
+    bottom = int(np.floor(rows[-1]))
+    left = int(np.floor(cols[0]))
+    right = int(np.floor(cols[-1]))
+    window = Window(left, top, right - left + 1, bottom - top + 1)
     return raster.read(window, halo), grid.cell_m, rows - top, cols - left
 
 
 def sample(raster: Raster, frame: Grid) -> Array:
-    values, _cell_m, rows, cols = _under(raster, frame, 0)
+    """Returns the raster's value under each pixel of a frame."""
+    values, _cell_m, rows, cols = _read_under_frame(raster, frame, 0)
     return values.take(rows.astype(int), 0).take(cols.astype(int), 1)
 
 
 def palette(colours: Sequence[str | None]) -> Array:
-    """Packed RGBA for each colour. None is clear."""
-    return np.array([(*rgb(colour), 255) if colour else (0, 0, 0, 0) for colour in colours], np.uint8).view(np.uint32)[
-        :, 0
-    ]
+    """Returns packed RGBA for each colour. None is clear."""
+    rgba = [(*rgb(colour), 255) if colour else (0, 0, 0, 0) for colour in colours]
+    return np.array(rgba, np.uint8).view(np.uint32)[:, 0]
 
 
 def coded_layer(
     key: str, label: str, raster: Raster, entries: Sequence[LegendEntry], inside: Raster | None = None
 ) -> MapLayer:
-    """With `inside`, code 0 is drawn too, within the study area."""
+    """Returns a layer that colours each code. With `inside`, code 0 is drawn too, within the study area."""
     colours = {entry.code: entry.colour for entry in entries}
     table = palette([colours.get(code) for code in range(256)])
 
-    def paint(frame: Grid, _weight: float) -> Array:
+    def paint(frame: Grid, _pixels_per_point: float) -> Array:
         pixels = table[sample(raster, frame)]
-        return pixels * sample(inside, frame) if inside else pixels
+        if inside:
+            return pixels * sample(inside, frame)
+        return pixels
 
     return MapLayer(key, label, paint, entries)
 
 
 def shaded_numbers(values: Array, scale: Scale) -> Array:
-    levels = (values - np.float32(scale.low)) * np.float32(254 / (scale.high - scale.low or 1))
-    return palette([None, *ramp(255, scale.colours)])[np.nan_to_num(levels.clip(0, 254) + 1.5).astype(np.uint8)]
+    """Returns packed RGBA for numbers, from the scale's colour ramp. NaN is clear."""
+    span = scale.high - scale.low
+    if span == 0:
+        span = 1
+    levels = (values - np.float32(scale.low)) * np.float32(254 / span)
+    codes = np.nan_to_num(levels.clip(0, 254) + 1.5).astype(np.uint8)  # 1 to 255, and 0 for a gap
+    return palette([None, *ramp(255, scale.colours)])[codes]
 
 
 def number_layer(key: str, label: str, raster: Raster, scale: Scale) -> MapLayer:
-    return MapLayer(key, label, lambda frame, _weight: shaded_numbers(sample(raster, frame), scale), scale)
+    """Returns a layer that colours a raster's numbers by a ramp."""
+
+    def paint(frame: Grid, _pixels_per_point: float) -> Array:
+        return shaded_numbers(sample(raster, frame), scale)
+
+    return MapLayer(key, label, paint, scale)
 
 
 def hillshade_layer(key: str, label: str, dem: Raster) -> MapLayer:
-    def paint(frame: Grid, _weight: float) -> Array:
-        heights, cell_m, rows, cols = _under(dem, frame, 2)
-        east, north = derivatives(heights, cell_m)[:2] * np.float32(max(cell_m / 60, 1) ** 0.35)  # coarse cells flatten
-        light = (_SUN[2] - east * _SUN[0] - north * _SUN[1]) / np.sqrt(1 + east**2 + north**2)
+    """Returns a layer that darkens the slopes that face away from the sun."""
+
+    def paint(frame: Grid, _pixels_per_point: float) -> Array:
+        heights, cell_m, rows, cols = _read_under_frame(dem, frame, 2)
+        exaggeration = np.float32(max(cell_m / 60, 1) ** 0.35)  # coarse cells flatten
+        rise_east, rise_north = derivatives(heights, cell_m)[:2] * exaggeration
+        sun_east, sun_north, sun_up = _SUN
+        light = (sun_up - rise_east * sun_east - rise_north * sun_north) / np.sqrt(1 + rise_east**2 + rise_north**2)
         shade = np.nan_to_num(0.42 + 0.76 * light.clip(0, 0.8), nan=1).clip(0, 1)
-        for axis, places in enumerate((rows + 0.5, cols + 0.5)):
-            share = np.expand_dims(places % 1, 1 - axis).astype(np.float32)
-            shade = (
-                shade.take(places.astype(int), axis) * (1 - share) + shade.take(places.astype(int) + 1, axis) * share
-            )
+        shade = _interpolate(shade, rows + 0.5, axis=0)
+        shade = _interpolate(shade, cols + 0.5, axis=1)
         return np.asarray(shade, np.float32)
 
     return MapLayer(key, label, paint, kind="shade")
 
 
+def _interpolate(values: Array, positions: Array, axis: int) -> Array:
+    """Returns an image's values at fractional positions along one axis, by linear interpolation."""
+    before = positions.astype(int)
+    share = np.expand_dims(positions % 1, 1 - axis).astype(np.float32)
+    return values.take(before, axis) * (1 - share) + values.take(before + 1, axis) * share
+
+
 def shapes_layer(key: str, label: str, outlines: Outlines, colour: str, width_pt: float = 0.6) -> MapLayer:
+    """Returns a layer of outlines and points in one colour."""
     points, path = outlines.drawn()
     ink, halo = palette([colour, "#ffffff"])
 
-    def paint(frame: Grid, weight: float) -> Array:
+    def paint(frame: Grid, pixels_per_point: float) -> Array:
         pixels = np.zeros((frame.height, frame.width), np.uint32)
-        _draw_path(pixels, _in_pixels(path, frame), ink, width_pt * weight / 2)
-        for colour, radius_pt in ((halo, 2.3), (ink, 1.6)):
-            _draw_dots(pixels, _in_pixels(points, frame), colour, radius_pt * weight)
+        _draw_path(pixels, _in_pixels(path, frame), ink, width_pt * pixels_per_point / 2)
+        centres = _in_pixels(points, frame)
+        _draw_dots(pixels, centres, halo, 2.3 * pixels_per_point)
+        _draw_dots(pixels, centres, ink, 1.6 * pixels_per_point)
         return pixels
 
-    return MapLayer(
-        key, label, paint, [LegendEntry(1, label, colour)], "points" if len(points) > len(path) else "lines"
-    )
+    legend = [LegendEntry(1, label, colour)]
+    return MapLayer(key, label, paint, legend, kind="points" if len(points) > len(path) else "lines")
 
 
 def dots_layer(key: str, label: str, x: Array, y: Array, codes: Array, entries: Sequence[LegendEntry]) -> MapLayer:
+    """Returns a layer of dots coloured by their codes. The more are in view, the smaller they are."""
     points = np.column_stack([x, y])
 
-    def paint(frame: Grid, weight: float) -> Array:
-        pixels, places = np.zeros((frame.height, frame.width), np.uint32), _in_pixels(points, frame)
-        in_view = ((places >= 0) & (places < (frame.width, frame.height))).all(axis=1).sum()
-        radius = np.clip(0.2 * np.sqrt(frame.cells / max(in_view, 1)), 0.8, 2.2 * weight)
+    def paint(frame: Grid, pixels_per_point: float) -> Array:
+        pixels = np.zeros((frame.height, frame.width), np.uint32)
+        centres = _in_pixels(points, frame)
+        is_in_view = ((centres >= 0) & (centres < (frame.width, frame.height))).all(axis=1)
+        radius = np.clip(0.2 * np.sqrt(frame.cells / max(is_in_view.sum(), 1)), 0.8, 2.2 * pixels_per_point)
         for entry in entries:
-            _draw_dots(pixels, places[codes == entry.code], palette([entry.colour])[0], radius)
+            _draw_dots(pixels, centres[codes == entry.code], palette([entry.colour])[0], radius)
         return pixels
 
     return MapLayer(key, label, paint, entries, "points")
@@ -153,57 +182,66 @@ def _in_pixels(points: Array, frame: Grid) -> Array:
 
 
 def compose(layers: Sequence[tuple[MapLayer, float]], frame: Grid, weight: float = 1.33) -> Array:
-    """RGBA of layers and opacities: the fills in their order, the hillshade over them, then lines and points."""
+    """Returns an RGBA image of layers, each with its opacity. `weight` is the pixels per point.
+
+    The fills come in their order, the hillshade over them, then lines and points.
+    """
     image = np.full((frame.height, frame.width, 4), 255, np.uint8)
+    packed_image = image.reshape(-1).view(np.uint32)
     has_fill = any(layer.kind == "fill" for layer, _opacity in layers)
-    for layer, opacity in sorted(layers, key=lambda pair: ("fill", "shade", "lines", "points").index(pair[0].kind)):
-        blend = _darken if layer.kind == "shade" else _cover
-        blend(
-            image.reshape(-1).view(np.uint32),
-            np.ascontiguousarray(layer.paint(frame, weight)).reshape(-1),
-            opacity * (_SHADE_ON_COLOUR if layer.kind == "shade" and has_fill else 1.0),
-        )
+    shade_strength = _SHADE_ON_COLOUR if has_fill else 1.0
+    for layer, opacity in sorted(layers, key=lambda pair: _DRAWING_ORDER.index(pair[0].kind)):
+        painted = np.ascontiguousarray(layer.paint(frame, weight)).reshape(-1)
+        if layer.kind == "shade":
+            _darken(packed_image, painted, opacity * shade_strength)
+        else:
+            _cover(packed_image, painted, float(opacity))
     return image
 
 
 def frame_around(grid: Grid, longest_px: int) -> Grid:
+    """Returns a frame that covers a grid, with so many pixels on its longer side."""
     pixel_m = max(grid.width, grid.height) * grid.cell_m / longest_px
-    width, height = (max(round(cells * grid.cell_m / pixel_m), 1) for cells in (grid.width, grid.height))
+    width = max(round(grid.width * grid.cell_m / pixel_m), 1)
+    height = max(round(grid.height * grid.cell_m / pixel_m), 1)
     return grid.but(cell_m=pixel_m, width=width, height=height)
 
 
 @kernel(inline="always")
 def _mixed(under: int, over: int, share: float) -> int:
+    """Returns the opaque colour that is `share` of the way from one packed colour to another."""
     mixed = 255 << 24
     for shift in (0, 8, 16):
-        mixed |= int((under >> shift & 255) * (1 - share) + (over >> shift & 255) * share + 0.5) << shift
+        under_level = under >> shift & 255
+        over_level = over >> shift & 255
+        mixed |= int(under_level * (1 - share) + over_level * share + 0.5) << shift
     return mixed
 
 
 @kernel
 def _cover(image: Array, pixels: Array, opacity: float) -> None:
-    for place in range(len(image)):
-        if pixels[place]:
-            image[place] = _mixed(
-                np.int64(image[place]), np.int64(pixels[place]), opacity * (pixels[place] >> 24) / 255
-            )
+    for index in range(len(image)):
+        if pixels[index]:
+            share = opacity * (pixels[index] >> 24) / 255
+            image[index] = _mixed(np.int64(image[index]), np.int64(pixels[index]), share)
 
 
 @kernel
 def _darken(image: Array, brightness: Array, opacity: float) -> None:
-    for place in range(len(image)):
-        image[place] = _mixed(np.int64(image[place]), 0, opacity * (1 - brightness[place]))
+    for index in range(len(image)):
+        image[index] = _mixed(np.int64(image[index]), 0, opacity * (1 - brightness[index]))
 
 
 @kernel
 def _dab(pixels: Array, x: float, y: float, colour: int, radius: float) -> None:
-    """A disc with a soft edge."""
+    """Draws a disc with a soft edge."""
     for row in range(max(int(y - radius - 0.5), 0), min(int(y + radius + 1.5), pixels.shape[0])):
         for col in range(max(int(x - radius - 0.5), 0), min(int(x + radius + 1.5), pixels.shape[1])):
-            alpha = int(255 * min(radius + 0.5 - np.sqrt((col + 0.5 - x) ** 2 + (row + 0.5 - y) ** 2), 1))
-            before: Any = np.int64(pixels[row, col]) >> 24
-            if alpha >= max(min(before, 128), 1):
-                pixels[row, col] = np.int64(colour) & 0xFFFFFF | max(alpha, before) << 24
+            distance = np.sqrt((col + 0.5 - x) ** 2 + (row + 0.5 - y) ** 2)
+            alpha = int(255 * min(radius + 0.5 - distance, 1))
+            alpha_before = int(np.int64(pixels[row, col]) >> 24)
+            if alpha >= max(min(alpha_before, 128), 1):
+                pixels[row, col] = (np.int64(colour) & 0xFFFFFF) | (max(alpha, alpha_before) << 24)
 
 
 @kernel
@@ -215,12 +253,17 @@ def _draw_dots(pixels: Array, points: Array, colour: int, radius: float) -> None
 
 @kernel
 def _draw_path(pixels: Array, path: Array, colour: int, radius: float) -> None:
-    for place in range(len(path) - 1):
-        start, step = path[place], (path[place + 1, 0] - path[place, 0], path[place + 1, 1] - path[place, 1])
-        length, first, last = np.hypot(step[0], step[1]), 0.0, 1.0
+    for index in range(len(path) - 1):
+        start = path[index]
+        step = (path[index + 1, 0] - path[index, 0], path[index + 1, 1] - path[index, 1])
+        length = np.hypot(step[0], step[1])
+        first = 0.0
+        last = 1.0
         for axis in range(2):  # only the part within the frame
-            enters, leaves = (-2 - start[axis]) / step[axis], (pixels.shape[1 - axis] + 2 - start[axis]) / step[axis]
-            first, last = max(first, min(enters, leaves)), min(last, max(enters, leaves))
+            enters = (-2 - start[axis]) / step[axis]
+            leaves = (pixels.shape[1 - axis] + 2 - start[axis]) / step[axis]
+            first = max(first, min(enters, leaves))
+            last = min(last, max(enters, leaves))
         if first <= last and length < 1e12:
             count = int((last - first) * length * 1.5) + 1
             for dab in range(count):
