@@ -17,29 +17,34 @@ from engine.reports.word import xml_safe
 _NO_REACH_DATA = 255
 
 
-def _described(raster: Raster, name: str, entries: Sequence[LegendEntry], from_zero: bool) -> str:
-    """A virtual raster that adds the colours and names, so that the cached layer is copied only once."""
+def _virtual_raster(raster: Raster, name: str, entries: Sequence[LegendEntry], from_zero: bool) -> str:
+    """Returns a VRT that adds the colours and names, so that the cached layer is copied only once."""
     grid = raster.grid
     root = Element("VRTDataset", rasterXSize=str(grid.width), rasterYSize=str(grid.height))
     SubElement(root, "SRS").text = grid.crs
     SubElement(root, "GeoTransform").text = ",".join(map(repr, grid.transform.to_gdal()))
-    band = SubElement(root, "VRTRasterBand", dataType="Byte" if raster.dtype == "uint8" else "Float32", band="1")
+    data_type = "Byte" if raster.dtype == "uint8" else "Float32"
+    band = SubElement(root, "VRTRasterBand", dataType=data_type, band="1")
     SubElement(band, "Description").text = xml_safe(name)
     SubElement(band, "NoDataValue").text = str(_NO_REACH_DATA if from_zero else raster.missing)
     names = SubElement(band, "Metadata")
     for entry in entries:
         SubElement(names, "MDI", key=f"CLASS_{entry.code}").text = xml_safe(entry.name)
     if entries and raster.dtype == "uint8":
-        table, colours = SubElement(band, "ColorTable"), {entry.code: (*rgb(entry.colour), 255) for entry in entries}
-        for code in range(max(colours) + 1):
-            SubElement(
-                table, "Entry", {f"c{at}": str(level) for at, level in enumerate(colours.get(code, (0,) * 4), 1)}
-            )
+        _add_colour_table(band, entries)
     source = SubElement(band, "ComplexSource" if from_zero else "SimpleSource")
     SubElement(source, "SourceFilename").text = str(raster.path.absolute())
     if from_zero:
         SubElement(source, "LUT").text = f"0:{_NO_REACH_DATA},1:0,2:1"
     return tostring(root, "unicode")
+
+
+def _add_colour_table(band: Element, entries: Sequence[LegendEntry]) -> None:
+    table = SubElement(band, "ColorTable")
+    colours = {entry.code: (*rgb(entry.colour), 255) for entry in entries}
+    for code in range(max(colours) + 1):
+        red, green, blue, alpha = colours.get(code, (0, 0, 0, 0))
+        SubElement(table, "Entry", c1=str(red), c2=str(green), c3=str(blue), c4=str(alpha))
 
 
 def save_geotiff(
@@ -49,19 +54,21 @@ def save_geotiff(
     from_zero: bool = False,
     overviews: bool = True,
 ) -> None:
-    """With `from_zero`, the codes 1 and 2 are written as 0 and 1."""
+    """Writes a raster as a GeoTIFF. With `overviews`, it is cloud-optimised and its legend becomes a QGIS style.
+
+    With `from_zero`, the codes 1 and 2 are written as 0 and 1.
+    """
     entries = () if isinstance(legend, Scale) else legend
-    # Any other resampling would invent classes in the overviews.
-    layout = (
-        {"driver": "COG", "overview_resampling": "nearest", "level": 1}
-        if overviews
-        else {"driver": "GTiff", "tiled": True, "zlevel": 1}
-    )
+    if overviews:
+        # Any other resampling would invent classes in the overviews.
+        layout = {"driver": "COG", "overview_resampling": "nearest", "level": 1}
+    else:
+        layout = {"driver": "GTiff", "tiled": True, "zlevel": 1}
     with replacing(path) as file:
         require_disk_space(path.parent, raster.path.stat().st_size)
         try:
             rasterio.shutil.copy(
-                _described(raster, path.stem, entries, from_zero),
+                _virtual_raster(raster, path.stem, entries, from_zero),
                 file,
                 compress="deflate",
                 bigtiff="if_safer",
@@ -80,27 +87,27 @@ def _qgis_style(legend: Sequence[LegendEntry] | Scale) -> bytes:
     root = Element("qgis", version="3.22", styleCategories="Symbology")
     renderer = SubElement(SubElement(root, "pipe"), "rasterrenderer", band="1", opacity="1", alphaBand="-1")
     if isinstance(legend, Scale):
-        renderer.attrib |= {
-            "type": "singlebandpseudocolor",
-            "classificationMin": str(legend.low),
-            "classificationMax": str(legend.high),
-        }
-        shader = SubElement(
-            SubElement(renderer, "rastershader"), "colorrampshader", colorRampType="INTERPOLATED", clip="0"
-        )
-        for place, colour in enumerate(legend.colours):
-            value = f"{legend.low + (legend.high - legend.low) * place / (len(legend.colours) - 1):g}"
-            SubElement(shader, "item", value=value, label=value, color=colour, alpha="255")
+        _style_as_ramp(renderer, legend)
     else:
-        renderer.set("type", "paletted")
-        colours = SubElement(renderer, "colorPalette")
-        for entry in legend:
-            SubElement(
-                colours,
-                "paletteEntry",
-                value=str(entry.code),
-                label=xml_safe(entry.name),
-                color=entry.colour,
-                alpha="255",
-            )
+        _style_as_palette(renderer, legend)
     return bytes(tostring(root, "utf-8"))
+
+
+def _style_as_ramp(renderer: Element, scale: Scale) -> None:
+    renderer.set("type", "singlebandpseudocolor")
+    renderer.set("classificationMin", str(scale.low))
+    renderer.set("classificationMax", str(scale.high))
+    shader = SubElement(renderer, "rastershader")
+    ramp = SubElement(shader, "colorrampshader", colorRampType="INTERPOLATED", clip="0")
+    for index, colour in enumerate(scale.colours):
+        value = scale.low + (scale.high - scale.low) * index / (len(scale.colours) - 1)
+        text = f"{value:g}"
+        SubElement(ramp, "item", value=text, label=text, color=colour, alpha="255")
+
+
+def _style_as_palette(renderer: Element, entries: Sequence[LegendEntry]) -> None:
+    renderer.set("type", "paletted")
+    palette = SubElement(renderer, "colorPalette")
+    for entry in entries:
+        label = xml_safe(entry.name)
+        SubElement(palette, "paletteEntry", value=str(entry.code), label=label, color=entry.colour, alpha="255")

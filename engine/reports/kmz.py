@@ -5,6 +5,7 @@ import io
 import math
 import zipfile
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, tostring
 
@@ -14,79 +15,123 @@ from rasterio.windows import Window
 from scipy.ndimage import zoom
 
 from engine.core.files import replacing
+from engine.core.grid import Grid
 from engine.core.parallel import in_parallel
 from engine.core.progress import Progress
 from engine.core.raster import Raster
+from engine.core.records import Array
 from engine.maps.legend import LegendEntry, rgb
 from engine.reports.word import xml_safe
 from engine.sources.crs import LONLAT, move_points
 
 _TILE_PIXELS = 1024
 _MOST_PIXELS = 60_000_000  # phones give up beyond about this
-_LATTICE = 33
+_LATTICE = 33  # so many points a side are reprojected, and the pixels between them are interpolated
+_METRES_PER_DEGREE = 111_200
+_ALPHA = 170
+
+
+@dataclass(frozen=True)
+class _Tile:
+    """The extent of one picture, in degrees."""
+
+    west: float
+    north: float
+    width: float
+    height: float
 
 
 def save_kmz(
     zones: Raster, entries: Sequence[LegendEntry], title: str, note: str, path: Path, progress: Progress
 ) -> None:
-    grid = zones.grid
-    edge = np.linspace(-0.5, np.array([grid.height, grid.width]) - 0.5, _LATTICE)
-    lon, lat = move_points(*grid.centres(*np.meshgrid(edge[:, 0], edge[:, 1])), grid.crs, LONLAT)
-    lon = (lon - lon[0, 0] + 180) % 360 - 180 + lon[0, 0]
-    pixel_m = grid.cell_m * max(math.sqrt(grid.cells / _MOST_PIXELS), 0.5 if grid.cells < 4e6 else 1)
-    tile_lat = _TILE_PIXELS * pixel_m / 111_200
-    tile_lon = tile_lat / math.cos(math.radians(lat.mean()))
-    corners = [
-        (west, north)
-        for north in np.arange(lat.max(), lat.min(), -tile_lat)
-        for west in np.arange(lon.min(), lon.max(), tile_lon)
-    ]
-    colours = {entry.code: (*rgb(entry.colour), 170) for entry in entries}
-    palette = bytes(level for code in range(16) for level in colours.get(code, (0,) * 4))
+    """Writes the zones as see-through ground overlays. Empty tiles are left out."""
+    tiles = _tiles_over(zones.grid)
+    palette = _png_palette(entries)
 
-    def picture(corner: tuple[float, float]) -> bytes | None:
-        steps = np.linspace(0.5, _TILE_PIXELS - 0.5, _LATTICE) / _TILE_PIXELS
-        lattice = move_points(
-            *np.meshgrid(corner[0] + steps * tile_lon, corner[1] - steps * tile_lat), LONLAT, grid.crs
-        )
-        rows, cols = grid.cells_at(*(zoom(axis, _TILE_PIXELS / _LATTICE, order=1, mode="nearest") for axis in lattice))
-        on_grid, codes = rows >= 0, np.zeros(rows.shape, np.uint8)
-        if on_grid.any():
-            rows, cols = rows[on_grid], cols[on_grid]
-            window = Window(cols.min(), rows.min(), np.ptp(cols) + 1, np.ptp(rows) + 1)
-            codes[on_grid] = zones.read(window)[rows - rows.min(), cols - cols.min()]
-        if not codes.any():
-            return None
-        image, stream = Image.fromarray(codes), io.BytesIO()
-        image.putpalette(palette, "RGBA")
-        image.save(stream, "PNG", compress_level=3)
-        return stream.getvalue()
+    def paint(tile: _Tile) -> bytes | None:
+        codes = _read_codes(zones, tile)
+        return _as_png(codes, palette) if codes.any() else None
 
     root = Element("kml", xmlns="http://www.opengis.net/kml/2.2")
     document = SubElement(root, "Document")
     SubElement(document, "name").text = xml_safe(title).replace("<", "‹").replace(">", "›")  # some viewers render names
-    lines = [
-        f'<font color="{entry.colour}">■</font> {html.escape(": ".join(filter(None, (entry.name, entry.action))))}'
-        for entry in entries[::-1]
-    ]
-    SubElement(document, "description").text = xml_safe("<br/>".join([*lines, html.escape(note)]))
+    SubElement(document, "description").text = xml_safe(_legend_html(entries, note))
     with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
-        pictures = {
-            f"tiles/{number}.png": pair
-            for number, pair in enumerate(zip(corners, in_parallel(picture, corners, progress), strict=True))
-            if pair[1]
-        }
-        for name, ((west, north), _png) in pictures.items():
-            overlay = SubElement(document, "GroundOverlay")
-            SubElement(SubElement(overlay, "Icon"), "href").text = name
-            box = SubElement(overlay, "LatLonBox")
-            for side, degrees in {
-                "north": north,
-                "south": north - tile_lat,
-                "east": west + tile_lon,
-                "west": west,
-            }.items():
-                SubElement(box, side).text = f"{degrees:.8f}"
+        png_by_name = {}
+        pictures = in_parallel(paint, tiles, progress)
+        for number, (tile, png) in enumerate(zip(tiles, pictures, strict=True)):
+            if png is not None:
+                name = f"tiles/{number}.png"
+                png_by_name[name] = png
+                _add_overlay(document, name, tile)
         archive.writestr("doc.kml", tostring(root, "utf-8", xml_declaration=True))  # viewers open the first file
-        for name, (_corner, png) in pictures.items():
-            archive.writestr(name, png or b"")
+        for name, png in png_by_name.items():
+            archive.writestr(name, png)
+
+
+def _tiles_over(grid: Grid) -> list[_Tile]:
+    """Returns the tiles that cover a grid, row by row from the north-west."""
+    rows, cols = np.linspace(-0.5, np.array([grid.height, grid.width]) - 0.5, _LATTICE).T
+    x, y = grid.centres(*np.meshgrid(rows, cols))
+    lon, lat = move_points(x, y, grid.crs, LONLAT)
+    lon = (lon - lon[0, 0] + 180) % 360 - 180 + lon[0, 0]  # with no jump at the antimeridian
+    least_cells_per_pixel = 0.5 if grid.cells < 4e6 else 1
+    pixel_m = grid.cell_m * max(math.sqrt(grid.cells / _MOST_PIXELS), least_cells_per_pixel)
+    height = _TILE_PIXELS * pixel_m / _METRES_PER_DEGREE
+    width = height / math.cos(math.radians(lat.mean()))
+    tiles = []
+    for north in np.arange(lat.max(), lat.min(), -height):
+        for west in np.arange(lon.min(), lon.max(), width):
+            tiles.append(_Tile(west, north, width, height))
+    return tiles
+
+
+def _read_codes(zones: Raster, tile: _Tile) -> Array:
+    """Returns the zone under each pixel of a tile, and 0 off the grid."""
+    steps = np.linspace(0.5, _TILE_PIXELS - 0.5, _LATTICE) / _TILE_PIXELS
+    lon, lat = np.meshgrid(tile.west + steps * tile.width, tile.north - steps * tile.height)
+    lattice_x, lattice_y = move_points(lon, lat, LONLAT, zones.grid.crs)
+    x = zoom(lattice_x, _TILE_PIXELS / _LATTICE, order=1, mode="nearest")
+    y = zoom(lattice_y, _TILE_PIXELS / _LATTICE, order=1, mode="nearest")
+    rows, cols = zones.grid.cells_at(x, y)
+    on_grid = rows >= 0
+    codes = np.zeros(rows.shape, np.uint8)
+    if on_grid.any():
+        rows = rows[on_grid]
+        cols = cols[on_grid]
+        window = Window(cols.min(), rows.min(), np.ptp(cols) + 1, np.ptp(rows) + 1)
+        codes[on_grid] = zones.read(window)[rows - rows.min(), cols - cols.min()]
+    return codes
+
+
+def _png_palette(entries: Sequence[LegendEntry]) -> bytes:
+    colours = {entry.code: (*rgb(entry.colour), _ALPHA) for entry in entries}
+    return b"".join(bytes(colours.get(code, (0, 0, 0, 0))) for code in range(16))
+
+
+def _as_png(codes: Array, palette: bytes) -> bytes:
+    image = Image.fromarray(codes)
+    image.putpalette(palette, "RGBA")
+    stream = io.BytesIO()
+    image.save(stream, "PNG", compress_level=3)
+    return stream.getvalue()
+
+
+def _legend_html(entries: Sequence[LegendEntry], note: str) -> str:
+    lines = []
+    for entry in reversed(entries):
+        text = ": ".join(part for part in (entry.name, entry.action) if part)
+        lines.append(f'<font color="{entry.colour}">■</font> {html.escape(text)}')
+    lines.append(html.escape(note))
+    return "<br/>".join(lines)
+
+
+def _add_overlay(document: Element, picture_name: str, tile: _Tile) -> None:
+    overlay = SubElement(document, "GroundOverlay")
+    icon = SubElement(overlay, "Icon")
+    SubElement(icon, "href").text = picture_name
+    box = SubElement(overlay, "LatLonBox")
+    SubElement(box, "north").text = f"{tile.north:.8f}"
+    SubElement(box, "south").text = f"{tile.north - tile.height:.8f}"
+    SubElement(box, "east").text = f"{tile.west + tile.width:.8f}"
+    SubElement(box, "west").text = f"{tile.west:.8f}"

@@ -1,6 +1,7 @@
 """The report as a PDF."""
 
 import io
+from collections.abc import Sequence
 from functools import cache
 from html import escape
 from pathlib import Path
@@ -9,10 +10,12 @@ from typing import Any
 import matplotlib
 import numpy as np
 from reportlab import platypus, rl_config
-from reportlab.lib import pagesizes, styles, units
+from reportlab.lib import enums, pagesizes, styles, units
 from reportlab.pdfbase import pdfmetrics, ttfonts
+from reportlab.pdfgen.canvas import Canvas
 
 from engine.core.files import replacing
+from engine.core.records import Array
 from engine.reports.items import ACCENT, INK, MUTED, Table, short
 from engine.reports.report import PAGE_WIDTH_IN, Block, Picture, Text
 
@@ -40,58 +43,87 @@ _STYLES: dict[str, dict[str, Any]] = {
 
 @cache
 def _register_fonts() -> None:
+    folder = Path(matplotlib.get_data_path()) / "fonts" / "ttf"
     for name, file in (("Regular", "DejaVuSans.ttf"), ("Bold", "DejaVuSans-Bold.ttf")):
-        pdfmetrics.registerFont(ttfonts.TTFont(name, Path(matplotlib.get_data_path()) / "fonts" / "ttf" / file))
+        pdfmetrics.registerFont(ttfonts.TTFont(name, folder / file))
 
 
 def _paragraph(text: str, **style: Any) -> platypus.Paragraph:
-    """Escaped, since ReportLab reads markup."""
+    """Returns a paragraph of escaped text, since ReportLab reads markup."""
     settings = {"fontName": "Regular", "textColor": INK, "leading": style["fontSize"] * 1.35} | style
     return platypus.Paragraph(escape(text).replace("\n", "<br/>"), styles.ParagraphStyle("", **settings))
 
 
-def _table(table: Table) -> platypus.Table:
-    texts, count = [[short(text, 600) for text in row] for row in table.texts()], len(table.header)
-    size = 7.5 if count <= 9 else 5.8
+def _cell_width(text: str, font_size: float) -> float:
+    return pdfmetrics.stringWidth(text, "Regular", font_size) + 2 * _PADDING + 1
 
-    def width(text: str, font: str = "Regular") -> float:
-        return pdfmetrics.stringWidth(text, font, size) + 2 * _PADDING + 1
 
-    # Each column gets its longest word at least, and shares the rest by the length of its texts.
-    least = np.array(
-        [
-            min(max(width(word) for row in (table.header, *texts) for word in row[at].split(" ")), _WIDTH / 4)
-            for at in range(count)
-        ]
-    )
-    wanted = np.array([max(width(row[at]) for row in ([""] * count, *texts)) for at in range(count)])
+def _column_widths(header: Sequence[str], rows: list[list[str]], font_size: float) -> Array:
+    """Gives each column its longest word at least, and shares the rest by the length of its texts."""
+    word_widths = []
+    text_widths = []
+    for column, name in enumerate(header):
+        texts = [row[column] for row in rows]
+        words = " ".join([name, *texts]).split(" ")
+        word_widths.append(max(_cell_width(word, font_size) for word in words))
+        text_widths.append(max(_cell_width(text, font_size) for text in ["", *texts]))
+    least = np.minimum(word_widths, _WIDTH / 4)
     least += 4  # keeps a column of numbers clear of the text beside it
-    extra = np.maximum(wanted - least, 0) + 12
+    extra = np.maximum(np.array(text_widths) - least, 0) + 12
     widths = least + extra / extra.sum() * max(_WIDTH - least.sum(), 0)
     widths *= _WIDTH / widths.sum()
-    numeric = [table.is_numeric(at) for at in range(count)]
-    header = [
-        _paragraph(name, fontSize=size, textColor=ACCENT, alignment=2 * numeric[at])
-        for at, name in enumerate(table.header)
-    ]
-    body = [
-        [text if width(text) <= widths[at] else _paragraph(text, fontSize=size) for at, text in enumerate(row)]
-        for row in texts
-    ]
-    everything = (0, 0), (-1, -1)
-    style = [
-        ("FONT", *everything, "Regular", size),
+    return widths
+
+
+def _table_style(is_numeric: list[bool], row_count: int, font_size: float) -> list[tuple[object, ...]]:
+    """Returns ReportLab's commands, in which a range is its first and its last cell, each as (column, row)."""
+    everything = ((0, 0), (-1, -1))
+    header = ((0, 0), (-1, 0))
+    body = ((0, 1), (-1, -1))
+    last_row = ((0, -1), (-1, -1))
+    style: list[tuple[object, ...]] = [
+        ("FONT", *everything, "Regular", font_size),
         ("TEXTCOLOR", *everything, INK),
         ("VALIGN", *everything, "TOP"),
-        ("VALIGN", (0, 0), (-1, 0), "BOTTOM"),
-        *((f"{side}PADDING", *everything, _PADDING) for side in ("LEFT", "RIGHT", "TOP", "BOTTOM")),
-        *([("NOSPLIT", *everything)] if len(body) <= 15 else []),
-        ("LINEBELOW", (0, 0), (-1, 0), 0.7, ACCENT),
-        ("ROWBACKGROUNDS", (0, 1), (-1, -1), ["#ffffff", "#f3f5f7"]),
-        ("LINEBELOW", (0, -1), (-1, -1), 0.4, MUTED),
-        *(("LEFTPADDING", (at, 0), (at, -1), _PADDING + 4) for at in range(1, count) if numeric[at - 1] > numeric[at]),
-        *(("ALIGN", (at, 0), (at, -1), "RIGHT") for at in range(count) if numeric[at]),
+        ("VALIGN", *header, "BOTTOM"),
+        ("LINEBELOW", *header, 0.7, ACCENT),
+        ("ROWBACKGROUNDS", *body, ["#ffffff", "#f3f5f7"]),
+        ("LINEBELOW", *last_row, 0.4, MUTED),
     ]
+    for side in ("LEFT", "RIGHT", "TOP", "BOTTOM"):
+        style.append((f"{side}PADDING", *everything, _PADDING))
+    if row_count <= 15:
+        style.append(("NOSPLIT", *everything))
+    for column in range(len(is_numeric)):
+        cells = ((column, 0), (column, -1))
+        if is_numeric[column]:
+            style.append(("ALIGN", *cells, "RIGHT"))
+        elif column > 0 and is_numeric[column - 1]:
+            style.append(("LEFTPADDING", *cells, _PADDING + 4))
+    return style
+
+
+def _body_cell(text: str, width: float, font_size: float) -> str | platypus.Paragraph:
+    """Returns the plain text if it fits, or else a paragraph that wraps."""
+    if _cell_width(text, font_size) <= width:
+        return text
+    return _paragraph(text, fontSize=font_size)
+
+
+def _table(table: Table) -> platypus.Table:
+    rows = [[short(text, 600) for text in row] for row in table.texts()]
+    column_count = len(table.header)
+    font_size = 7.5 if column_count <= 9 else 5.8
+    widths = _column_widths(table.header, rows, font_size)
+    is_numeric = [table.is_numeric(column) for column in range(column_count)]
+    header = []
+    for column, name in enumerate(table.header):
+        alignment = enums.TA_RIGHT if is_numeric[column] else enums.TA_LEFT
+        header.append(_paragraph(name, fontSize=font_size, textColor=ACCENT, alignment=alignment))
+    body = []
+    for row in rows:
+        body.append([_body_cell(text, widths[column], font_size) for column, text in enumerate(row)])
+    style = _table_style(is_numeric, len(body), font_size)
     return platypus.Table([header, *body], widths.tolist(), style=style, repeatRows=1, spaceBefore=4, spaceAfter=8)
 
 
@@ -104,10 +136,11 @@ def _flowable(block: Block) -> platypus.Flowable:
 
 
 def save_pdf(blocks: list[Block], footer: str, path: Path) -> None:
+    """Writes the report on A4 pages, each with the footer and its number."""
     _register_fonts()
     margin = (pagesizes.A4[0] - _WIDTH) / 2
 
-    def write_footer(canvas: Any, document: Any) -> None:
+    def write_footer(canvas: Canvas, document: platypus.SimpleDocTemplate) -> None:
         canvas.setFont("Regular", 7.5)
         canvas.setFillColor(MUTED)
         canvas.drawString(margin, 28, short(footer, 100))
@@ -118,4 +151,4 @@ def save_pdf(blocks: list[Block], footer: str, path: Path) -> None:
         document = platypus.SimpleDocTemplate(
             stream, pagesize=pagesizes.A4, title=footer, author="", creator="Versant", **margins
         )
-        document.build(list(map(_flowable, blocks)), write_footer, write_footer)
+        document.build([_flowable(block) for block in blocks], onFirstPage=write_footer, onLaterPages=write_footer)
