@@ -14,62 +14,82 @@ from tests.benchmarks.harness import SHARED_DATA, Row, empty_cache, timed
 from tests.benchmarks.inputs import WASATCH, balakot, wasatch
 
 
-def run_steps(study, *steps):
-    return timed(Runner(Project(study)).run, steps)
+def run_steps(study, *slots):
+    """Returns a study's results for these slots, and the seconds that they took."""
+    return timed(Runner(Project(study)).run, slots)
 
 
-def aucs(found, part):
-    return ", ".join(f"{name} {getattr(own, part)['auc']:.3f}" for name, own in found.scores.runs.items())
+def aucs(results, part):
+    """Returns each run's AUC on one part of the samples, as text."""
+    return ", ".join(f"{name} {getattr(scores, part)['auc']:.3f}" for name, scores in results.scores.runs.items())
+
+
+def ecuador_splits():
+    """Yields the AUCs of Ecuador's table under random and spatial cross-validation."""
+    table = {"path": SHARED_DATA / "ecuador" / "lsl.csv", "label": "lslpts"}
+    for split in ("random", "spatial"):
+        study = Study(table=table, validation={"split": split, "repeats": 100}, training={"runs": "lr"})
+        results, seconds = run_steps(study, Results.scores)
+        note = f"{aucs(results, 'cv')}; training {aucs(results, 'train')}"
+        yield Row(f"Ecuador, 100 repeats, {split}", seconds, note=note)
+    results, seconds = run_steps(Study(table=table, validation={"repeats": 20}), Results.scores)
+    yield Row("Ecuador, 20 repeats, spatial", seconds, note=aucs(results, "cv"))
+
+
+def balakot_seeds():
+    """Yields Balakot's AUCs, and how much its map changes with the seed."""
+    results_by_seed = []
+    seconds_by_seed = []
+    for seed in range(5):
+        results, seconds = run_steps(balakot().but(seed=seed), Results.scores, Results.susceptibility)
+        results_by_seed.append(results)
+        seconds_by_seed.append(seconds)
+    note = "; ".join(f"{part} {aucs(results_by_seed[0], part)}" for part in ("cv", "test", "random"))
+    yield Row("Balakot", seconds_by_seed[0], note=note)
+
+    maps = [results.susceptibility.classes.map.raster.read() for results in results_by_seed]
+    changes = [(one != other).mean() for one, other in itertools.combinations(maps, 2)]
+    winners = [results.training.winner for results in results_by_seed]
+    note = f"{winners}; cells that change class between two seeds: "
+    note += f"mean {np.mean(changes):.1%}, most {max(changes):.1%}"
+    yield Row("Balakot, five seeds", sum(seconds_by_seed), note=note)
+
+
+def balakot_later_events():
+    """Measures how well a map from Balakot's earlier events catches its later ones."""
+    study = balakot().but(validation={"split": "time", "test_from": 2007})
+    results, seconds = run_steps(study, Results.scores, Results.captures)
+    winner = results.training.winner
+    capture = results.captures.runs[winner]
+    event_count = capture.held_out.sum()
+    event_shares = capture.held_out / event_count
+    area_shares = capture.areas_km2 / capture.areas_km2.sum()
+    note = f"{winner} wins; cv {aucs(results, 'cv')}; later {aucs(results, 'test')}"
+    note += f"; {event_count:.0f} later events by class {event_shares.round(3)} on {area_shares.round(3)}"
+    return Row("Balakot, trained up to 2006", seconds, note=note)
+
+
+def wasatch_reach():
+    """Measures how many toes of Wasatch's avalanche paths lie within the reach."""
+    study = wasatch().set("area.dem", WASATCH / "dem_tricanyon.tif")
+    results, seconds = run_steps(study, Results.reach)
+    toes = tops_and_toes(results.inventory, results.area.dem)[1]
+    toe_rows, toe_cols = toes[:2].astype(int)
+    from_classes = map_reach(results.area, lambda tile: results.sieved_classes.read(tile) >= 4, 25, SILENT)
+    low_share = (results.susceptibility.classes.map.raster.at(toe_rows, toe_cols) <= 2).mean()
+    notes = [f"{results.training.winner}; {low_share:.0%} of the toes rate low"]
+    reaches = {"from the classes alone": from_classes.map, "with the events' heads": results.reach.map}
+    for title, reach in reaches.items():
+        toe_share = (reach.raster.at(toe_rows, toe_cols) == WITHIN_REACH).mean()
+        land_share = reach.areas_km2[WITHIN_REACH] / reach.areas_km2.sum()
+        notes.append(f"{title} {toe_share:.1%} of the toes on {land_share:.1%} of the land")
+    return Row("Wasatch, reach", seconds, note="; ".join(notes))
 
 
 def run():
+    """Yields the scores of each study area."""
     with empty_cache():
-        table = {"path": SHARED_DATA / "ecuador" / "lsl.csv", "label": "lslpts"}
-        for split in ("random", "spatial"):
-            study = Study(table=table, validation={"split": split, "repeats": 100}, training={"runs": "lr"})
-            found, seconds = run_steps(study, Results.scores)
-            yield Row(
-                f"Ecuador, 100 repeats, {split}", seconds, note=f"{aucs(found, 'cv')}; training {aucs(found, 'train')}"
-            )
-        found, seconds = run_steps(Study(table=table, validation={"repeats": 20}), Results.scores)
-        yield Row("Ecuador, 20 repeats, spatial", seconds, note=aucs(found, "cv"))
-
-        runs = [run_steps(balakot().but(seed=seed), Results.scores, Results.susceptibility) for seed in range(5)]
-        found, seconds = runs[0]
-        yield Row(
-            "Balakot", seconds, note="; ".join(f"{part} {aucs(found, part)}" for part in ("cv", "test", "random"))
-        )
-        maps = [own.susceptibility.classes.map.raster.read() for own, _seconds in runs]
-        changes = [(one != other).mean() for one, other in itertools.combinations(maps, 2)]
-        winners = [own.training.winner for own, _seconds in runs]
-        note = f"{winners}; cells that change class between two seeds: "
-        note += f"mean {np.mean(changes):.1%}, most {max(changes):.1%}"
-        yield Row("Balakot, five seeds", sum(seconds for _found, seconds in runs), note=note)
-
-        found, seconds = run_steps(
-            balakot().but(validation={"split": "time", "test_from": 2007}), Results.scores, Results.captures
-        )
-        later, areas = (
-            found.captures.runs[found.training.winner].held_out,
-            found.captures.runs[found.training.winner].areas_km2,
-        )
-        note = f"{found.training.winner} wins; cv {aucs(found, 'cv')}; later {aucs(found, 'test')}"
-        note += f"; {later.sum():.0f} later events"
-        yield Row(
-            "Balakot, trained up to 2006",
-            seconds,
-            note=f"{note} by class {(later / later.sum()).round(3)} on {(areas / areas.sum()).round(3)}",
-        )
-
-        found, seconds = run_steps(wasatch().set("area.dem", WASATCH / "dem_tricanyon.tif"), Results.reach)
-        toes = tops_and_toes(found.inventory, found.area.dem)[1][:2].astype(int)
-        alone = map_reach(found.area, lambda tile: found.sieved_classes.read(tile) >= 4, 25, SILENT)
-        low_share = (found.susceptibility.classes.map.raster.at(*toes) <= 2).mean()
-        notes = [f"{found.training.winner}; {low_share:.0%} of the toes rate low"]
-        for title, reach in (("from the classes alone", alone.map), ("with the events' heads", found.reach.map)):
-            covered, land = (
-                (reach.raster.at(*toes) == WITHIN_REACH).mean(),
-                reach.areas_km2[WITHIN_REACH] / reach.areas_km2.sum(),
-            )
-            notes.append(f"{title} {covered:.1%} of the toes on {land:.1%} of the land")
-        yield Row("Wasatch, reach", seconds, note="; ".join(notes))
+        yield from ecuador_splits()
+        yield from balakot_seeds()
+        yield balakot_later_events()
+        yield wasatch_reach()

@@ -19,27 +19,36 @@ from tests.benchmarks.harness import Row, empty_cache, timed
 from tests.benchmarks.inputs import balakot, wasatch
 
 
-def run():
-    studies = {f"Balakot, {preset}": with_preset(balakot(), preset) for preset in PRESETS} | {
-        "Wasatch, recommended": wasatch()
-    }
-    for title, study in studies.items():
-        with empty_cache() as folder:
-            warm_up()
-            runner, seconds = timed(run_to_folder, Project(study), folder / "out")
-            runner.seconds["save"] = timed(save_project, runner.project, folder / "saved.versant")[1]
-            runner.seconds["open"] = timed(open_project, folder / "saved.versant")[1]
-            steps = ", ".join(f"{name} {own:.1f}" for name, own in runner.seconds.items() if own >= 0.1)
-            yield Row(title, seconds, note=f"{runner.plan.results().training.winner}; {steps}")
+def whole_study(title, study):
+    """Times a study from an empty cache. The note gives each step, saving and opening, but not the exports."""
+    with empty_cache() as folder:
+        warm_up()
+        runner, total_seconds = timed(run_to_folder, Project(study), folder / "out")
+        seconds_by_part = dict(runner.seconds)
+        seconds_by_part["save"] = timed(save_project, runner.project, folder / "saved.versant")[1]
+        seconds_by_part["open"] = timed(open_project, folder / "saved.versant")[1]
+        parts = ", ".join(f"{name} {seconds:.1f}" for name, seconds in seconds_by_part.items() if seconds >= 0.1)
+        return Row(title, total_seconds, note=f"{runner.plan.results().training.winner}; {parts}")
+
+
+def each_model():
+    """Yields the time that each model takes to train, to explain and to map Balakot."""
     with empty_cache():
-        found = Runner(Project(balakot().set("training.runs", get_args(ModelName)))).run(
-            [Results.training, Results.factors]
-        )
-        inputs = ModelInputs.of(found.factors, found.samples.columns)
-        for own in found.training.runs:
-            own.model.index(np.ascontiguousarray(found.samples.rows.values[:1].T))
-            explained = timed(explain_run, own, found.samples, 500, SILENT)[1]
-            mapped = timed(score_grid, own.model, inputs, found.factors.assessed, SILENT)[1]
-            yield Row(
-                f"Balakot, training {own.name}", own.seconds, note=f"explanation {explained:.2f} s, map {mapped:.2f} s"
-            )
+        study = balakot().set("training.runs", get_args(ModelName))
+        results = Runner(Project(study)).run([Results.training, Results.factors])
+        inputs = ModelInputs.of(results.factors, results.samples.columns)
+        one_cell = np.ascontiguousarray(results.samples.rows.values[:1].T)
+        for trained in results.training.runs:
+            trained.model.index(one_cell)  # loads the compiled kernels
+            explain_seconds = timed(explain_run, trained, results.samples, 500, SILENT)[1]
+            map_seconds = timed(score_grid, trained.model, inputs, results.factors.assessed, SILENT)[1]
+            note = f"explanation {explain_seconds:.2f} s, map {map_seconds:.2f} s"
+            yield Row(f"Balakot, training {trained.name}", trained.seconds, note=note)
+
+
+def run():
+    """Yields the times of whole studies, then of each model."""
+    for preset in PRESETS:
+        yield whole_study(f"Balakot, {preset}", with_preset(balakot(), preset))
+    yield whole_study("Wasatch, recommended", wasatch())
+    yield from each_model()

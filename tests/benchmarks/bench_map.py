@@ -27,6 +27,8 @@ from tests.benchmarks.natives import BOOSTED, agreement, fastest_booster
 
 
 def our_map(model, stack, path):
+    """Writes our map as a GeoTIFF, and returns its surface and the seconds that it took."""
+
     def make():
         surface = score_grid(model, ModelInputs.of(stack, stack.columns), stack.assessed, SILENT)
         save_geotiff(surface.raster, path)
@@ -37,15 +39,21 @@ def our_map(model, stack, path):
 
 
 def window_loop(stack, predict, path, every=1):
-    """What a user of rasterio would write. With `every`, only each so-manyth window, for an estimate."""
-    own, lock = threading.local(), threading.Lock()
+    """Writes the map as a user of rasterio would, and returns how many cells it scored.
+
+    With `every`, it takes only every nth window, for an estimate.
+    """
+    per_thread = threading.local()
+    lock = threading.Lock()
     with rasterio.open(stack.factors[0].raster.path) as first:
         profile = first.profile | {"compress": "deflate", "zlevel": 1}
 
     def work(window):
-        own.sources = getattr(own, "sources", None) or [rasterio.open(factor.raster.path) for factor in stack.factors]
-        values = np.stack([source.read(1, window=window).ravel() for source in own.sources])
-        valid, index = np.isfinite(values).all(axis=0), np.full(values.shape[1], np.nan, np.float32)
+        if not hasattr(per_thread, "sources"):
+            per_thread.sources = [rasterio.open(factor.raster.path) for factor in stack.factors]
+        values = np.stack([source.read(1, window=window).ravel() for source in per_thread.sources])
+        valid = np.isfinite(values).all(axis=0)
+        index = np.full(values.shape[1], np.nan, np.float32)
         if valid.any():
             index[valid] = predict(values[:, valid])
         with lock:
@@ -56,51 +64,73 @@ def window_loop(stack, predict, path, every=1):
         return sum(pool.map(work, stack.grid.tiles()[::every]))
 
 
-def run():
-    with empty_cache() as folder:
-        stack = seventeen_factors(WASATCH / "dem_tiles")
-        samples = planted_samples(stack, 7220)
-        rows = samples.training_rows(~samples.is_test)
-        pipeline, problem = ModelFitter("sgb", FeatureSettings(), 0).prepare(rows)
-        trees, _own, fastest, predictor = fastest_booster(problem, np.tile(problem.inputs, (10, 1)))
+def boosted_map(stack, pipeline, problem, folder):
+    """Yields the times of the map of boosted trees, and of its natural breaks."""
+    contest = fastest_booster(problem, np.tile(problem.inputs, (10, 1)))
+    model = SingleModel(pipeline=pipeline, scorer=contest.scorer)
+    (surface, seconds), memory_gb = in_own_process(our_map, model, stack, folder / "ours.tif")
 
-        model = SingleModel(pipeline=pipeline, scorer=trees)
-        (surface, seconds), memory_gb = in_own_process(our_map, model, stack, folder / "ours.tif")
-        baseline = timed(
-            window_loop, stack, lambda values: expit(predictor(pipeline.inputs(values).T)), folder / "theirs.tif"
-        )[1]
-        with rasterio.open(folder / "ours.tif") as ours, rasterio.open(folder / "theirs.tif") as theirs:
-            index, note = ours.read(1), agreement(ours.read(1), theirs.read(1))
-        yield Row(f"map, boosted trees against {fastest}", seconds, baseline, 4, f"{memory_gb:.2f} GB; {note}")
-        yield natural_breaks(surface, index[~np.isnan(index)])
+    def predict(values):
+        return expit(contest.predict_fastest(pipeline.inputs(values).T))
 
-        params = {name: fixed_params(name, TrainingSettings()) for name in ("lr", "gam", "rf", "sgb")}
-        ensemble = Ensemble(
-            members=[ModelFitter(name, FeatureSettings(), 0).fit(rows, own) for name, own in params.items()]
-        )
-        (_surface, seconds), memory_gb = in_own_process(our_map, ensemble, stack, folder / "ours.tif")
-        splines = make_pipeline(SplineTransformer(4, knots="quantile"), LogisticRegression(max_iter=1000))
-        linear = [
-            own.fit(problem.inputs, problem.is_event) for own in (LogisticRegression(C=1e4, max_iter=1000), splines)
+    baseline_seconds = timed(window_loop, stack, predict, folder / "theirs.tif")[1]
+    with rasterio.open(folder / "ours.tif") as ours, rasterio.open(folder / "theirs.tif") as theirs:
+        index = ours.read(1)
+        note = f"{memory_gb:.2f} GB; {agreement(index, theirs.read(1))}"
+    job = f"map, boosted trees against {contest.fastest_library}"
+    yield Row(job, seconds, baseline_seconds, target_ratio=4, note=note)
+    yield natural_breaks(surface, index[~np.isnan(index)])
+
+
+def ensemble_map(stack, rows, pipeline, problem, folder):
+    """Times the map of the recommended ensemble against the libraries' own four models."""
+    params = {name: fixed_params(name, TrainingSettings()) for name in ("lr", "gam", "rf", "sgb")}
+    members = [ModelFitter(name, FeatureSettings(), 0).fit(rows, params[name]) for name in params]
+    (_surface, seconds), memory_gb = in_own_process(our_map, Ensemble(members=members), stack, folder / "ours.tif")
+
+    linear = LogisticRegression(C=1e4, max_iter=1000)
+    linear.fit(problem.inputs, problem.is_event)
+    splines = make_pipeline(SplineTransformer(4, knots="quantile"), LogisticRegression(max_iter=1000))
+    splines.fit(problem.inputs, problem.is_event)
+    forest = library_forest(problem, params["rf"])
+    booster = library_booster(problem, BOOSTED)
+
+    def predict(values):
+        inputs = np.ascontiguousarray(pipeline.inputs(values).T)
+        indexes = [
+            linear.predict_proba(inputs)[:, 1],
+            splines.predict_proba(inputs)[:, 1],
+            booster.predict(inputs, num_threads=1),
+            expit(forest.predict_proba(inputs)[:, 1] - 0.5),
         ]
-        forest, booster = library_forest(problem, params["rf"]), library_booster(problem, BOOSTED)
+        return expit(logit(np.mean(indexes, axis=0)))
 
-        def predict(values):
-            inputs = np.ascontiguousarray(pipeline.inputs(values).T)
-            indexes = [own.predict_proba(inputs)[:, 1] for own in linear] + [booster.predict(inputs, num_threads=1)]
-            return expit(logit(np.mean([*indexes, expit(forest.predict_proba(inputs)[:, 1] - 0.5)], axis=0)))
-
-        scored, baseline = timed(window_loop, stack, predict, folder / "theirs.tif", 7)
-        note = f"{memory_gb:.2f} GB; baseline scaled up from every seventh window"
-        yield Row("map, the recommended ensemble", seconds, baseline * stack.assessed_cells / scored, 4, note)
+    scored_cells, sampled_seconds = timed(window_loop, stack, predict, folder / "theirs.tif", 7)
+    baseline_seconds = sampled_seconds * stack.assessed_cells / scored_cells
+    note = f"{memory_gb:.2f} GB; baseline scaled up from every seventh window"
+    return Row("map, the recommended ensemble", seconds, baseline_seconds, target_ratio=4, note=note)
 
 
 def natural_breaks(surface, values):
+    """Times our breaks of all the cells against jenkspy's of a sample."""
+
     def within_variance(breaks):
         classes = classify(values, breaks)
         return sum(values[classes == code].var(dtype=float) * (classes == code).mean() for code in range(5))
 
     ours, seconds = timed(surface.natural_breaks, 5, repeats=2)
-    theirs, baseline = timed(jenkspy.jenks_breaks, np.random.default_rng(0).choice(values, 50_000), 5)
+    subsample = np.random.default_rng(0).choice(values, 50_000)
+    theirs, baseline_seconds = timed(jenkspy.jenks_breaks, subsample, 5)
     note = f"variance within classes {within_variance(ours):.8f} against {within_variance(theirs[1:-1]):.8f}"
-    return Row("natural breaks", seconds, baseline, 1, note)
+    return Row("natural breaks", seconds, baseline_seconds, target_ratio=1, note=note)
+
+
+def run():
+    """Yields the times of the two maps and of the natural breaks."""
+    with empty_cache() as folder:
+        stack = seventeen_factors(WASATCH / "dem_tiles")
+        samples = planted_samples(stack, 7220)
+        rows = samples.training_rows(~samples.is_test)
+        pipeline, problem = ModelFitter("sgb", FeatureSettings(), 0).prepare(rows)
+        yield from boosted_map(stack, pipeline, problem, folder)
+        yield ensemble_map(stack, rows, pipeline, problem, folder)

@@ -14,6 +14,7 @@ PATHS = WASATCH / "AvalanchePaths.shp"
 
 
 def write_dem(path, heights, profile, top=0):
+    """Writes heights as a tiled GeoTIFF whose first row is row `top` of the profile's grid."""
     layout = {
         "driver": "GTiff",
         "height": len(heights),
@@ -32,10 +33,12 @@ def write_dem(path, heights, profile, top=0):
 
 
 def step_times(runner):
+    """Returns the seconds of each step that took one or more, as text."""
     return ", ".join(f"{name} {seconds:.0f}" for name, seconds in runner.seconds.items() if seconds >= 1)
 
 
 def to_zoning(dem):
+    """Runs an avalanche study on a DEM, and returns its seconds and its steps' times."""
     factors = [{"name": "paths", "path": WASATCH / "uac" / "avalanche_clean.csv", "kind": "distance"}]
     terrain = [
         "elevation",
@@ -53,23 +56,33 @@ def to_zoning(dem):
         "inventory": PATHS,
         "factors": factors,
         "terrain": {"derive": terrain},
+        "training": {"runs": ["sgb"]},
+        "validation": {"repeats": 1},
     }
-    runner = Runner(
-        Project(Study.model_validate(study | {"training": {"runs": ["sgb"]}, "validation": {"repeats": 1}}))
-    )
-    return timed(runner.run, MAP_SLOTS)[1], step_times(runner)
+    runner = Runner(Project(Study.model_validate(study)))
+    _results, seconds = timed(runner.run, MAP_SLOTS)
+    return seconds, step_times(runner)
+
+
+def measure(heights, profile, top=0):
+    """Returns the seconds, the steps' times and the peak memory in GB from these heights to the zoning."""
+    with empty_cache() as folder:
+        write_dem(folder / "dem.tif", heights, profile, top)
+        (seconds, steps), memory_gb = in_own_process(to_zoning, folder / "dem.tif")
+    return seconds, steps, memory_gb
 
 
 def run():
+    """Yields the time of the large study, and how it compares with the small one."""
     with rasterio.open(WASATCH / "dem_full.vrt") as source:
-        heights, profile = source.read(1), source.profile
-    found = []
-    for rows in (slice(700, 4047), None):
-        with empty_cache() as folder:
-            whole = heights[rows] if rows else np.pad(heights, [(0, length) for length in heights.shape], "symmetric")
-            write_dem(folder / "dem.tif", whole, profile, rows.start if rows else 0)
-            found.append((whole.size, *in_own_process(to_zoning, folder / "dem.tif")))
-    (small, (small_s, _steps), _small_gb), (large, (large_s, steps), memory_gb) = found
-    note = f"{large_s / small_s:.1f} times the {small_s:.1f} s of {small / 1e6:.1f} M cells (at most 12)"
+        heights = source.read(1)
+        profile = source.profile
+    small_rows = slice(700, 4047)
+    small = heights[small_rows]
+    small_seconds, _steps, _memory_gb = measure(small, profile, small_rows.start)
+    large = np.pad(heights, [(0, length) for length in heights.shape], "symmetric")
+    large_seconds, steps, memory_gb = measure(large, profile)
+    ratio = large_seconds / small_seconds
+    note = f"{ratio:.1f} times the {small_seconds:.1f} s of {small.size / 1e6:.1f} M cells (at most 12)"
     note += f"; {memory_gb:.2f} GB (under 3); {steps}"
-    yield Row(f"{large / 1e6:.0f} M cells from DEM to zoning", large_s, note=note)
+    yield Row(f"{large.size / 1e6:.0f} M cells from DEM to zoning", large_seconds, note=note)

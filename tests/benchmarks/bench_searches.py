@@ -21,81 +21,90 @@ from tests.benchmarks.harness import Row, empty_cache, timed
 from tests.benchmarks.inputs import WASATCH, planted_samples, seventeen_factors
 
 _TRIED = 30
+_FOLDS = 5
+_MODEL_OF_BASELINE = {"svm": "svm", "knn": "knn", "sgb": "sgb", "lightgbm": "sgb"}
 
 
-def estimator(kind, own, rows):
+def estimator(kind, params, row_count):
+    """Returns a library's unfitted model for one candidate."""
     if kind == "svm":
-        return SVC(kernel=own["kernel"], gamma=own["gamma"], C=own["c"], max_iter=iteration_cap(rows, own["kernel"]))
+        max_iter = iteration_cap(row_count, params["kernel"])
+        return SVC(kernel=params["kernel"], gamma=params["gamma"], C=params["c"], max_iter=max_iter)
     if kind == "knn":
-        return KNeighborsClassifier(own["neighbours"], metric=own["metric"], p=3)
-    shared = {"n_estimators": own["trees"], "learning_rate": own["rate"], "max_depth": own["depth"], "subsample": 0.5}
+        return KNeighborsClassifier(params["neighbours"], metric=params["metric"], p=3)
+    shared = {
+        "n_estimators": params["trees"],
+        "learning_rate": params["rate"],
+        "max_depth": params["depth"],
+        "subsample": 0.5,
+    }
     if kind == "sgb":
         return GradientBoostingClassifier(**shared)
-    return LGBMClassifier(**shared, num_leaves=2 ** own["depth"], subsample_freq=1, n_jobs=1, verbosity=-1)
+    return LGBMClassifier(**shared, num_leaves=2 ** params["depth"], subsample_freq=1, n_jobs=1, verbosity=-1)
 
 
 def candidates_of(model, study):
+    """Returns the parameters of every point of a model's search grid."""
     values = search_values(model, study.training)
-    return [
-        fixed_params(model, study.training) | dict(zip(values, point, strict=True))
-        for point in itertools.product(*values.values())
-    ]
+    fixed = fixed_params(model, study.training)
+    candidates = []
+    for point in itertools.product(*values.values()):
+        searched = dict(zip(values, point, strict=True))
+        candidates.append(fixed | searched)
+    return candidates
 
 
-def seconds_per_candidate(kind, candidates, problem, held_out, folds):
-    """From one fold of some random candidates, on all cores."""
-    some = [candidates[at] for at in np.random.default_rng(0).choice(len(candidates), _TRIED, False)]
+def seconds_per_candidate(kind, candidates, problem, held_out):
+    """Estimates the time to cross-validate a candidate, from one fold of some random candidates on all cores."""
+    indexes = np.random.default_rng(0).choice(len(candidates), _TRIED, replace=False)
+    tried = [candidates[index] for index in indexes]
 
-    def work(own):
-        return estimator(kind, own, len(problem.inputs)).fit(problem.inputs, problem.is_event).predict(held_out)
+    def fit_and_predict(params):
+        model = estimator(kind, params, len(problem.inputs))
+        return model.fit(problem.inputs, problem.is_event).predict(held_out)
 
-    return timed(lambda: list(in_parallel(work, some)))[1] / _TRIED * folds
+    _predictions, seconds = timed(lambda: list(in_parallel(fit_and_predict, tried)))
+    return seconds / _TRIED * _FOLDS
+
+
+def best_of_grid(model, candidates, study, samples):
+    """Returns the best cross-validated accuracy of all the candidates that can be fitted."""
+    evaluator = Evaluator(samples, fitter_for(model, study), "accuracy", search_values(model, study.training))
+    first_fold_scores = evaluator.scores(candidates, range(1), SILENT)[:, 0]
+    usable = list(itertools.compress(candidates, np.isfinite(first_fold_scores)))
+    return evaluator.scores(usable, range(_FOLDS), SILENT).mean(axis=1).max()
 
 
 def run():
+    """Yields the time of the searches against each of two baselines."""
     warnings.filterwarnings("ignore")
     with empty_cache():
         samples = planted_samples(seventeen_factors(WASATCH / "dem_tricanyon.tif"), 7220)
         study = with_preset(Study(), "alps").set("training.population", 500).set("training.generations", 250)
         training, seconds = timed(train, study, samples, SILENT)
 
-        rows, held_out = samples.fold_masks()[0]
-        pipeline, problem = fitter_for("svm", study).prepare(samples.training_rows(rows))
-        costs, notes = {}, []
-        for kind in ("svm", "knn", "sgb", "lightgbm"):
-            model = kind.replace("lightgbm", "sgb")
-            runs, candidates = [own for own in training.runs if own.name.endswith(model)], candidates_of(model, study)
-            distinct = max(own.history.is_new.sum() for own in runs)  # the three together tried at least as many
-            costs[kind] = distinct * seconds_per_candidate(
-                kind, candidates, problem, pipeline.inputs(samples.rows.values[held_out].T).T, 5
-            )
+        is_training, is_held_out = samples.fold_masks()[0]
+        pipeline, problem = fitter_for("svm", study).prepare(samples.training_rows(is_training))
+        held_out = pipeline.inputs(samples.rows.values[is_held_out].T).T
+        costs = {}
+        notes = []
+        for kind, model in _MODEL_OF_BASELINE.items():
+            searches = [search for search in training.runs if search.name.endswith(model)]
+            candidates = candidates_of(model, study)
+            # The three together tried at least as many.
+            distinct = max(search.history.is_new.sum() for search in searches)
+            costs[kind] = distinct * seconds_per_candidate(kind, candidates, problem, held_out)
             if kind == model:
-                evaluator = Evaluator(
-                    samples, fitter_for(model, study), "accuracy", search_values(model, study.training)
-                )
-                first = evaluator.scores(candidates, range(1), SILENT)[:, 0]
-                best = (
-                    evaluator.scores(list(itertools.compress(candidates, np.isfinite(first))), range(5), SILENT)
-                    .mean(axis=1)
-                    .max()
-                )
-                short = best - min(own.history.best_so_far[-1] for own in runs)
+                worst_result = min(search.history.best_so_far[-1] for search in searches)
+                shortfall = best_of_grid(model, candidates, study, samples) - worst_result
+                search_seconds = sum(search.seconds for search in searches)
                 notes.append(
-                    f"{model} {sum(own.seconds for own in runs):.0f} s, {distinct} candidates, "
-                    f"at most {short:.4f} under the whole grid's best"
+                    f"{model} {search_seconds:.0f} s, {distinct} candidates, "
+                    f"at most {shortfall:.4f} under the whole grid's best"
                 )
-        yield Row(
-            "nine searches against scikit-learn",
-            seconds,
-            costs["svm"] + costs["knn"] + costs["sgb"],
-            20,
-            "; ".join(notes),
-        )
+
+        job = "nine searches against scikit-learn"
+        svm_and_knn = costs["svm"] + costs["knn"]
+        yield Row(job, seconds, svm_and_knn + costs["sgb"], target_ratio=20, note="; ".join(notes))
         note = ", ".join(f"{kind} {cost:.0f} s" for kind, cost in costs.items())
-        yield Row(
-            "nine searches against scikit-learn with LightGBM",
-            seconds,
-            costs["svm"] + costs["knn"] + costs["lightgbm"],
-            5,
-            note,
-        )
+        yield Row(f"{job} with LightGBM", seconds, svm_and_knn + costs["lightgbm"], target_ratio=5, note=note)

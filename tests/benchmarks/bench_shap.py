@@ -26,7 +26,7 @@ WORTH_KEEPING = 2
 
 
 def processor_time(function, rows):
-    """Return the result for `rows` and its seconds, after a call on one row that compiles whatever it needs."""
+    """Returns the result for `rows` and its seconds, after a call on one row that compiles whatever it needs."""
     function(rows[:1])
     start = time.process_time()
     result = function(rows)
@@ -34,7 +34,7 @@ def processor_time(function, rows):
 
 
 def node_arrays(trees):
-    """Return our trees in the form that `shap.TreeExplainer` takes for a model that it does not know."""
+    """Returns our trees in the form that `shap.TreeExplainer` takes for a model that it does not know."""
     described = []
     for first, end in pairwise(trees.roots):
         nodes = slice(first, end)
@@ -55,7 +55,7 @@ def node_arrays(trees):
 
 
 def numpy_permutation_shap(model, rows, background):
-    """Return permutation SHAP values for all rows at once, from as many evaluations as shap makes, in plain NumPy."""
+    """Returns permutation SHAP values for all rows at once, from as many evaluations as shap makes, in plain NumPy."""
     rng = np.random.default_rng(0)
     count = rows.shape[1]
     sums = np.zeros(rows.shape)
@@ -64,19 +64,21 @@ def numpy_permutation_shap(model, rows, background):
         for turn in (turns, count - 1 - turns):
             has_changed = turn.T[:, :, None] < np.arange(count + 1)
             mixed = np.where(has_changed, rows.T[:, :, None], start[:, None, None])
-            steps = np.diff(model.raw(mixed.reshape(count, -1)).reshape(len(rows), -1))
+            scores = model.raw(mixed.reshape(count, -1)).reshape(len(rows), -1)
+            steps = np.diff(scores)
             sums += np.take_along_axis(steps, turn, axis=1)
     return sums / (2 * len(background))
 
 
 def compare_trees(job, trees, explainer, inputs):
+    """Times our TreeSHAP against one of shap's explainers."""
     ours, seconds = processor_time(lambda rows: tree_shap(trees, np.ascontiguousarray(rows.T)).T, inputs)
     theirs, shap_seconds = processor_time(lambda rows: explainer.shap_values(rows, check_additivity=False), inputs)
     return Row(f"TreeSHAP of {len(inputs)} rows, {job}", seconds, shap_seconds, WORTH_KEEPING, agreement(ours, theirs))
 
 
 def compare_permutation(name, model, values, samples):
-    """The product's own call is the one that uses shap. The baseline is plain NumPy."""
+    """Times the product's explanation, which uses shap, against plain NumPy."""
     background = background_rows(samples)
     explanation, seconds = processor_time(lambda rows: explain(model, rows, samples), values)
     plain, plain_seconds = processor_time(lambda rows: numpy_permutation_shap(model, rows, background), values)
@@ -90,22 +92,28 @@ def compare_permutation(name, model, values, samples):
 
 
 def additive_explainers(models, values, samples):
-    """Time the explainers that shap has for linear and additive models alone."""
+    """Times the explainers that shap has for linear and additive models alone."""
     background = background_rows(samples)
     pipeline = models["lr"].pipeline
     line = (models["lr"].scorer.pieces[:, 2], models["lr"].scorer.base)
     linear = shap.LinearExplainer(line, pipeline.inputs(background.T).T)
     additive = shap.AdditiveExplainer(lambda rows: models["gam"].raw(rows.T), shap.maskers.Independent(background))
-    for name, job, explain_rows in (
-        ("lr", "LinearExplainer", lambda rows: linear.shap_values(pipeline.inputs(rows.T).T)),
-        ("gam", "AdditiveExplainer", lambda rows: additive(rows, silent=True).values),
-    ):
+
+    def explain_linear(rows):
+        return linear.shap_values(pipeline.inputs(rows.T).T)
+
+    def explain_additive(rows):
+        return additive(rows, silent=True).values
+
+    jobs = [("lr", "LinearExplainer", explain_linear), ("gam", "AdditiveExplainer", explain_additive)]
+    for name, job, explain_rows in jobs:
         contributions, seconds = processor_time(explain_rows, values)
         note = agreement(contributions, explain(models[name], values, samples).contributions)
         yield Row(f"shap's {job} of {len(values)} rows, {name}", seconds, note=note)
 
 
 def run():
+    """Yields the times of the tree, permutation and additive explainers."""
     warnings.filterwarnings("ignore", "LightGBM binary classifier")
     with empty_cache():
         samples = planted_samples(seventeen_factors(WASATCH / "dem_tricanyon.tif"), 5000)
@@ -113,9 +121,8 @@ def run():
     values = samples.rows.values[:ROWS]
     models = {}
     for name in ("lr", "gam", "svm", "rf"):
-        models[name] = ModelFitter(name, FeatureSettings(), 0).fit(
-            training_rows, fixed_params(name, TrainingSettings())
-        )
+        params = fixed_params(name, TrainingSettings())
+        models[name] = ModelFitter(name, FeatureSettings(), 0).fit(training_rows, params)
     pipeline, problem = ModelFitter("sgb", FeatureSettings(), 0).prepare(training_rows)
     booster = library_booster(problem, BOOSTED)
     models["sgb"] = SingleModel(pipeline=pipeline, scorer=booster_trees(booster))

@@ -43,6 +43,8 @@ _THEIRS_TO_OURS = {"slope": 180 / np.pi, "curvature": 2}  # SAGA 8.5 halves the 
 
 
 def our_terrain(dem):
+    """Returns our terrain factors of a DEM, and the seconds that they took."""
+
     def make(path):
         study = Study.model_validate({"area": {"dem": path}})
         return derive(build_area(study.area, None, SILENT).dem, NAMES, study.terrain, SILENT)
@@ -51,21 +53,25 @@ def our_terrain(dem):
     return timed(make, dem)
 
 
+def their_terrain(dem, folder):
+    """Runs SAGA and GDAL, which write their rasters into the folder."""
+    environment = {"PATH": "/usr/bin:/bin", "HOME": str(folder)}  # without our limit of one thread
+    for line in COMMANDS.strip().splitlines():
+        command = line.format(dem=dem).split()
+        subprocess.run(command, cwd=folder, env=environment, check=True, capture_output=True)
+
+
 def run():
+    """Yields the time of the terrain factors, and how closely they agree with the baseline."""
     with empty_cache() as folder:
         dem = WASATCH / "dem_full.vrt"
         (ours, seconds), memory_gb = in_own_process(our_terrain, dem)
-        commands = [line.format(dem=dem).split() for line in COMMANDS.strip().splitlines()]
-        environment = {"PATH": "/usr/bin:/bin", "HOME": str(folder)}  # without our limit of one thread
-        baseline = timed(
-            lambda: [
-                subprocess.run(own, cwd=folder, env=environment, check=True, capture_output=True) for own in commands
-            ]
-        )[1]
+        baseline_seconds = timed(their_terrain, dem, folder)[1]
         notes = [f"{memory_gb:.2f} GB; differences that 90% of the cells stay within:"]
         for name in ("slope", "curvature", "tri", "twi", "ls_factor"):
-            with rasterio.open(folder / (f"{name}.tif" if name == "tri" else f"{name}.sdat")) as source:
+            suffix = ".tif" if name == "tri" else ".sdat"
+            with rasterio.open(folder / f"{name}{suffix}") as source:
                 theirs = source.read(1, masked=True).filled(np.nan)[::7, ::7]
             difference = ours[name].read()[::7, ::7] - theirs * _THEIRS_TO_OURS.get(name, 1)
             notes.append(f"{name} {np.nanquantile(abs(difference), 0.9):.1e}")
-        yield Row("terrain", seconds, baseline, 2.5, " ".join(notes))
+        yield Row("terrain", seconds, baseline_seconds, target_ratio=2.5, note=" ".join(notes))

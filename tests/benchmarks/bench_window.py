@@ -2,6 +2,7 @@
 
 import gc
 import os
+import statistics
 import subprocess
 import sys
 import time
@@ -21,75 +22,138 @@ from gui.window import MainWindow, load_engine
 from tests.benchmarks.harness import Row, empty_cache, timed
 from tests.benchmarks.inputs import wasatch
 
-EMPTY_WINDOW = "import os, pyqtgraph as pg; app = pg.mkQApp(); w = pg.PlotWidget(); w.show(); w.grab(); os._exit(0)"
+EMPTY_WINDOW = """import os, pyqtgraph
+app = pyqtgraph.mkQApp()
+window = pyqtgraph.PlotWidget()
+window.show()
+window.grab()
+os._exit(0)"""
 OUR_WINDOW = """import os, main
 from gui.application import MainWindow, make_application
-app = make_application(); w = MainWindow(); w.show(); w.grab(); os._exit(0)"""
+app = make_application()
+window = MainWindow()
+window.show()
+window.grab()
+os._exit(0)"""
+
+
+def start_seconds(script):
+    """Returns the best of seven times that a new interpreter takes to run a script."""
+
+    def start():
+        subprocess.run([sys.executable, "-c", script], cwd=Path(__file__).parents[2], check=True)
+
+    return timed(start, repeats=7)[1]
 
 
 def first_window():
-    def start(script):
-        return timed(
-            lambda: subprocess.run([sys.executable, "-c", script], cwd=Path(__file__).parents[2], check=True), repeats=7
-        )[1]
-
-    return Row("first window", start(OUR_WINDOW), start(EMPTY_WINDOW), 1 / 1.5)
+    """Times the start of our window against that of an empty one."""
+    return Row("first window", start_seconds(OUR_WINDOW), start_seconds(EMPTY_WINDOW), target_ratio=1 / 1.5)
 
 
 def wait_until(is_over):
-    loop, timer = QEventLoop(), QTimer(interval=2)
-    timer.timeout.connect(lambda: loop.quit() if is_over() else None)
+    """Runs the event loop until a condition holds."""
+    loop = QEventLoop()
+
+    def check():
+        if is_over():
+            loop.quit()
+
+    timer = QTimer(interval=2)
+    timer.timeout.connect(check)
     timer.start()
     loop.exec()
 
 
-def walk_through(window, folder):
-    workspace, pauses, last_tick = window.workspace, defaultdict(float), [time.perf_counter()]
+def wait_until_time(moment):
+    """Runs the event loop until a moment of the monotonic clock."""
+    wait_until(lambda: time.monotonic() > moment)
 
-    def tick():
-        job, now = workspace.session.job, time.perf_counter()
-        doing = job.text if job and job.text else workspace.tab.name
-        pauses[doing], last_tick[0] = max(pauses[doing], now - last_tick[0]), now
 
-    def settle():
-        drawing = [child for kind in (TopicBrowser, MapCanvas) for child in workspace.findChildren(kind)]
-        for _again in range(2):
-            wait_until(lambda: workspace.is_settled and not any(child.is_busy for child in drawing))
+def settle(workspace):
+    """Waits until the workspace has nothing left to compute or to draw."""
+    views = [*workspace.findChildren(TopicBrowser), *workspace.findChildren(MapCanvas)]
+    for _again in range(2):
+        wait_until(lambda: workspace.is_settled and not any(view.is_busy for view in views))
 
-    heartbeat = QTimer(interval=5, timerType=Qt.TimerType.PreciseTimer)
-    heartbeat.timeout.connect(tick)
-    heartbeat.start()
-    for place in range(6):
-        seconds = timed(settle)[1]
-        yield Row(f"Wasatch in the window, {workspace.tab.name}", seconds)
-        if place < 5:
-            read_by = time.monotonic() + 0.5
-            wait_until(lambda read_by=read_by: time.monotonic() > read_by)  # no user presses Next sooner
-            workspace.next.click()
 
-    canvas, redraws = workspace.tab.viewer.canvas, []
-    for move in [*[lambda: canvas.box.scaleBy((0.6, 0.6)), lambda: canvas.box.translateBy(x=900)] * 8, canvas.show_all]:
-        move()
+class Heartbeat:
+    """Records the longest pause of the event loop during each activity of a workspace."""
+
+    def __init__(self, workspace):
+        self.workspace = workspace
+        self.pauses = defaultdict(float)
+        self.last_tick = time.perf_counter()
+        self.timer = QTimer(interval=5, timerType=Qt.TimerType.PreciseTimer)
+        self.timer.timeout.connect(self._tick)
+        self.timer.start()
+
+    def _tick(self):
+        now = time.perf_counter()
+        job = self.workspace.session.job
+        activity = job.text if job and job.text else self.workspace.tab.name
+        self.pauses[activity] = max(self.pauses[activity], now - self.last_tick)
+        self.last_tick = now
+
+    def stop(self):
+        """Stops recording, and returns the row of the longest pauses."""
+        self.timer.stop()
+        longest = sorted(self.pauses, key=self.pauses.get, reverse=True)[:8]
+        note = ", ".join(f"{activity} {self.pauses[activity]:.3f}" for activity in longest)
+        return Row("the longest pause", self.pauses[longest[0]], note=note)
+
+
+def pan_and_zoom(canvas):
+    """Times the redraws after eight zooms, eight pans and a return to the whole map."""
+    redraws = []
+
+    def time_redraw():
         redraws.append(timed(wait_until, lambda: not canvas.is_busy)[1])
-    yield Row(
-        "the slowest pan or zoom, until the sharp picture", max(redraws), note=f"median {sorted(redraws)[8]:.3f} s"
-    )
 
-    workspace.export_to(list(PRODUCTS), folder / "export")
-    yield Row("Wasatch in the window, export of everything", timed(settle)[1])
+    for _ in range(8):
+        canvas.box.scaleBy((0.6, 0.6))
+        time_redraw()
+        canvas.box.translateBy(x=900)
+        time_redraw()
+    canvas.show_all()
+    time_redraw()
+    note = f"median {statistics.median(redraws):.3f} s"
+    return Row("the slowest pan or zoom, until the sharp picture", max(redraws), note=note)
+
+
+def cancel_a_search(workspace):
+    """Times a click on Cancel, three seconds into a search."""
     workspace.session.edit("training.runs", ["pso-svm"])
-    workspace.session.run([Results.training])
-    wait_until(lambda: time.monotonic() > workspace.session.job.started_at + 3)
-    yield Row("Cancel", timed(workspace.cancel.click)[1])
-    longest = sorted(pauses, key=pauses.get, reverse=True)[:8]
-    yield Row("the longest pause", pauses[longest[0]], note=", ".join(f"{name} {pauses[name]:.3f}" for name in longest))
+    job = workspace.session.run([Results.training])
+    wait_until_time(job.started_at + 3)
+    return Row("Cancel", timed(workspace.cancel.click)[1])
+
+
+def walk_through(window, folder):
+    """Yields the times of a user's way through the tabs, the map, the export and a cancelled search."""
+    workspace = window.workspace
+    heartbeat = Heartbeat(workspace)
+    tab_count = 6
+    for tab_index in range(tab_count):
+        seconds = timed(settle, workspace)[1]
+        yield Row(f"Wasatch in the window, {workspace.tab.name}", seconds)
+        if tab_index < tab_count - 1:
+            wait_until_time(time.monotonic() + 0.5)  # no user presses Next sooner
+            workspace.next.click()
+    yield pan_and_zoom(workspace.tab.viewer.canvas)
+    workspace.export_to(list(PRODUCTS), folder / "export")
+    yield Row("Wasatch in the window, export of everything", timed(settle, workspace)[1])
+    yield cancel_a_search(workspace)
+    yield heartbeat.stop()
 
 
 def run():
+    """Yields the time of the window's start, then those of the work on Wasatch."""
     yield first_window()
     with empty_cache() as folder:
         os.environ["VERSANT_HOME"] = str(folder / "home")
-        _application, window = make_application(), MainWindow()
+        _application = make_application()
+        window = MainWindow()
         window.show()
         load_engine()
         warm_up()

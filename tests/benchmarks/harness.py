@@ -15,6 +15,8 @@ SHARED_DATA = Path(__file__).parents[3] / "shared" / "data"
 
 @dataclass
 class Row:
+    """One line of a benchmark's output: a job's time, and how it compares with a baseline."""
+
     job: str
     seconds: float
     baseline_seconds: float | None = None
@@ -24,15 +26,16 @@ class Row:
     def __str__(self):
         text = f"{self.job}: {self.seconds:.3g} s"
         if self.baseline_seconds:
-            text += f", baseline {self.baseline_seconds:.3g} s, {self.baseline_seconds / self.seconds:.2f}×"
+            ratio = self.baseline_seconds / self.seconds
+            text += f", baseline {self.baseline_seconds:.3g} s, {ratio:.2f}×"
             if self.target_ratio:
-                met = self.baseline_seconds / self.seconds >= self.target_ratio
-                text += f" (target {self.target_ratio:.3g}×: {'met' if met else 'MISSED'})"
+                verdict = "met" if ratio >= self.target_ratio else "MISSED"
+                text += f" (target {self.target_ratio:.3g}×: {verdict})"
         return f"{text}; {self.note}" if self.note else text
 
 
 def timed(function, *args, repeats=1):
-    """The result, and the best time in seconds."""
+    """Calls a function, and returns its result and its best time in seconds."""
     times = []
     for _ in range(repeats):
         start = time.perf_counter()
@@ -42,16 +45,19 @@ def timed(function, *args, repeats=1):
 
 
 def peak_memory_gb():
+    """Returns this process's peak resident memory. It works only on Linux."""
     status = dict(line.split(":", 1) for line in Path("/proc/self/status").read_text().splitlines())
     return int(status["VmHWM"].split()[0]) * 1024 / 1e9
 
 
 def _measure(function, args):
-    return function(*args), peak_memory_gb() if sys.platform == "linux" else float("nan")
+    result = function(*args)
+    memory_gb = peak_memory_gb() if sys.platform == "linux" else float("nan")
+    return result, memory_gb
 
 
 def in_own_process(function, *args):
-    """The result of a module-level function, and the peak memory in GB of the process that ran it."""
+    """Returns the result of a module-level function, and the peak memory in GB of the process that ran it."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return pool.submit(_measure, function, args).result()
 

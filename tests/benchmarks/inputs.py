@@ -19,7 +19,7 @@ WASATCH = SHARED_DATA / "wasatch"
 
 
 def seventeen_factors(dem):
-    """Fourteen terrain factors and three smooth fields, all numbers, so that a model has exactly 17 inputs."""
+    """Returns fourteen terrain factors and three smooth fields, all numbers, so that a model has exactly 17 inputs."""
     names = [name for name in TERRAIN if name not in ("aspect", "flow_direction")]
     study = Study.model_validate({"area": {"dem": dem}, "terrain": {"derive": names}})
     area = build_area(study.area, None, SILENT)
@@ -30,30 +30,43 @@ def seventeen_factors(dem):
             rows, cols = (np.arange(*axis) / wavelength_cells for axis in tile.toranges())
             return np.sin(rows[:, None] + np.cos(1.7 * cols)) + area.dem.read(tile) / 900
 
-        return Factor(
-            column=Column(name=f"field {wavelength_cells}", kind="continuous"), raster=make_raster(area.grid, compute)
-        )
+        column = Column(name=f"field {wavelength_cells}", kind="continuous")
+        return Factor(column=column, raster=make_raster(area.grid, compute))
 
-    return stack.but(factors=(*stack.factors, *map(field, (60, 150, 400))))
+    fields = [field(wavelength_cells) for wavelength_cells in (60, 150, 400)]
+    return stack.but(factors=(*stack.factors, *fields))
 
 
 def planted_samples(stack, count):
-    """As many events as non-events, which a good model tells apart with an accuracy of about 0.8."""
+    """Returns as many events as non-events, which a good model tells apart with an accuracy of about 0.8."""
     rng = np.random.default_rng(0)
     cells = read_cells(stack, *draw_cells(stack.assessed, np.array([count]), rng))
     ranks = cells.values.argsort(axis=0).argsort(axis=0) / count - 0.5
     signal = ranks @ rng.normal(size=ranks.shape[1]) + 4 * ranks[:, 0] * ranks[:, 1] + np.sin(6 * ranks[:, -1])
     noisy = signal / signal.std() + 0.65 * rng.normal(size=count)
-    is_event, group = noisy > np.median(noisy), np.arange(count)
+    is_event = noisy > np.median(noisy)
+    group = np.arange(count)
     split = split_at_random(LabelledRows(is_event, group, count), ValidationSettings(), 0)
     return Samples(
-        columns=stack.columns, rows=cells, is_event=is_event, event_weight=is_event, group=group, is_test=split.is_test,
-        folds=split.folds, split="random", is_random_test=split.is_random_test, area=None, spare=None, surveyed=None,
-        area_nearest_row=np.zeros(0, int), events=EventTally(x=[], y=[], status=[]),
-    )  # fmt: skip
+        columns=stack.columns,
+        rows=cells,
+        is_event=is_event,
+        event_weight=is_event,
+        group=group,
+        is_test=split.is_test,
+        folds=split.folds,
+        split="random",
+        is_random_test=split.is_random_test,
+        area=None,
+        spare=None,
+        surveyed=None,
+        area_nearest_row=np.zeros(0, int),
+        events=EventTally(x=[], y=[], status=[]),
+    )
 
 
 def balakot():
+    """Returns the study of Balakot's landslides."""
     folder = SHARED_DATA / "balakot"
     factors = [
         {"name": "geology", "path": folder / "Geology.shp", "kind": "categorical", "field": "Formation"},
@@ -65,6 +78,7 @@ def balakot():
 
 
 def wasatch():
+    """Returns the study of Wasatch's avalanche paths."""
     return Study(
         name="Wasatch",
         hazard="avalanche",
