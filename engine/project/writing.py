@@ -127,9 +127,12 @@ def _write_editions(archive: zipfile.ZipFile, contents: Contents) -> list[Editio
     for number, edition in enumerate(contents.project.editions):
         member = f"editions/{number}"
         write_record(archive, member, edition)
+        # The other files are compressed already.
+        loose_digests = {file.digest for file in edition.files.get("polygons", {}).values()}
         for file in edition.frozen_files():
-            if frozen_member(file.digest) not in archive.NameToInfo:  # most are compressed already
-                archive.write(file.checked_path(), frozen_member(file.digest), zipfile.ZIP_STORED)
+            if frozen_member(file.digest) not in archive.NameToInfo:
+                method = zipfile.ZIP_DEFLATED if file.digest in loose_digests else zipfile.ZIP_STORED
+                archive.write(file.checked_path(), frozen_member(file.digest), method)
         is_the_draft = edition.name == contents.unchanged_edition
         entries.append(EditionEntry(member=member, name=edition.name, is_the_draft=is_the_draft))
     return entries

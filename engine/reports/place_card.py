@@ -10,7 +10,7 @@ from engine.core.i18n import _
 from engine.evaluation.explanation import explain
 from engine.factors.rasterize import CellSpans
 from engine.factors.records import Column
-from engine.maps.coded import values_at
+from engine.maps.coded import NOT_ASSESSED, values_at
 from engine.maps.corrections import correction_shapes
 from engine.maps.legend import class_legend, not_assessed, zoning_legend
 from engine.maps.scoring import ModelInputs
@@ -89,7 +89,7 @@ def _analysis_lines(context: ReportContext, x: float, y: float) -> list[str]:
     crs = deciders.map.raster.grid.crs
     lines = []
     code = values_at(deciders.map.raster, np.array([x]), np.array([y]), crs)[0]
-    if code:
+    if code not in (NOT_ASSESSED, deciders.several):
         lines.append(_("Decided by: {name}").format(name=decider_legend(context.study, deciders)[code - 1].name))
     for name in deciders.names:
         results = context.results.analyses[name]

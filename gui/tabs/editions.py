@@ -23,8 +23,8 @@ from engine.workflow.plan import WHOLE_PROJECT
 from gui.exporting import choose_export_of_edition
 from gui.jobs import Latest
 from gui.session import Session
-from gui.tabs.tab import Tab, pages
-from gui.widgets.basics import Choice, Collapsible, column, label, scrolled
+from gui.tabs.tab import Tab, beside, pages
+from gui.widgets.basics import Choice, Collapsible, Part, column, label, scrolled
 from gui.widgets.dialogs import wait_for
 from gui.widgets.layer_viewer import LayerViewer
 from gui.widgets.titled_table import TitledTable
@@ -59,7 +59,8 @@ class EditionsPage(Tab):
         self._book = pages(
             {_("Map"): self.viewer, _("Tables"): scrolled(column(self.zone_by_zone, self._tables, None))}
         )
-        self.arrange([form, self.details, self.note, self.summary, self._warnings_section], self._book)
+        side: list[Part] = [form, self.details, self.note, self.summary, self._warnings_section]
+        self.setLayout(beside(side, self._book, letters=(50, 62)))
         self._comparer = Latest(self)
         self._comparer.done.connect(self._show_change)
         self._comparer.failed.connect(self._show_problem)

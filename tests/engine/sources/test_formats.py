@@ -88,7 +88,7 @@ def test_the_winter_mean_of_a_netcdf_file(tmp_path):
         with pytest.raises(InputError, match=words):
             run_steps(small_study(tmp_path, factors=[factor | keys]), Results.factors)
     stack = run_steps(
-        small_study(tmp_path, factors=[factor | {"layer": "snow", "months": [12, 1, 2]}]), "factors"
+        small_study(tmp_path, factors=[factor | {"layer": "snow", "months": [12, 1, 2]}]), Results.factors
     ).factors
     np.testing.assert_allclose(stack.factors[-1].raster.read(), 0.5 * np.mean([5, 6, 7, 17, 18, 19]))
 
