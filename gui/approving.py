@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QWidget
 from engine.core.i18n import _
 from engine.core.progress import Progress
 from engine.project.project import Project
+from engine.study.analyses import zoned_names
 from engine.study.products import ReportSettings
 from engine.workflow.approval import approve, draft_digest, next_edition
 from engine.workflow.outputs import report_context
@@ -35,9 +36,16 @@ class _ApprovalDialog(SectionDialog[ReportSettings]):
         if len(notices) > _MOST_WARNINGS:
             warnings.append(label(_("All warnings ({count})").format(count=len(notices)) + " …", "stale"))
         names = ("author", "organisation", "edition", "date", "paper", "sources")
+        if zoned := zoned_names(session.project.study):
+            note = (
+                _("Each place has its worst zone among these analyses: {names}.").format(names=", ".join(zoned))
+                + f" {note}"
+            )
         extra = panel(column(label(note), *warnings))
+        extra.setMinimumWidth(560)
         super().__init__(parent, _("Approve an edition"), ReportSettings, values, names, extra=extra)
         self.setMinimumWidth(620)
+        self.ok_button.setText(_("Approve"))
 
     def check(self) -> str:
         if fault := super().check():
@@ -45,7 +53,7 @@ class _ApprovalDialog(SectionDialog[ReportSettings]):
         name = self.draft["edition"].strip()
         if not self.draft["author"].strip():
             return _("Give the name of whoever approves this edition.")
-        if not name or self._project.edition(name) is not None:
+        if not name or self._project.has_used(name):
             return _("Give this edition a number or a name that no other has.")
         return ""
 
@@ -56,7 +64,7 @@ def approve_draft(parent: QWidget, session: Session) -> bool:
     report = _ApprovalDialog(parent, session).edited()
     if report is None:
         return False
-    session.edit("report", report)
+    session.set_for_good("report", report)
     session.cancel()
     # An input may have changed while the dialog was open. What is approved must be what was on the screen before it.
     project = replace(session.project, fingerprints=seen_fingerprints)

@@ -30,7 +30,7 @@ class _CrsDialog(Dialog):
         return ""
 
 
-class Ways(QWidget):
+class FixButtons(QWidget):
     """A button for each edit that would mend a problem."""
 
     def __init__(self, session: Session) -> None:
@@ -49,13 +49,13 @@ class Ways(QWidget):
 
     def offer(self, problem: InputError | None) -> None:
         """Shows the problem's edits, or hides if there are none."""
-        ways = problem.ways if problem else {}
-        self._edits = list(ways.values())
+        fixes = problem.fixes if problem else {}
+        self._edits = list(fixes.values())
         self._analysis = problem.analysis if problem else ""
-        for edit_button, text in zip_longest(self.buttons, list(ways)[: len(self.buttons)]):
+        for edit_button, text in zip_longest(self.buttons, list(fixes)[: len(self.buttons)]):
             edit_button.setText((text or "").replace("&", "&&"))
             edit_button.setVisible(bool(text))
-        self.setVisible(bool(ways))
+        self.setVisible(bool(fixes))
 
 
 class Banners(QWidget):
@@ -79,9 +79,9 @@ class Banners(QWidget):
         self.problem = label()
         self.set_crs = button(_("Set the CRS…"), self._set_crs)
         self.relink = button(_("Find it…"), self._relink)
-        self.ways = Ways(self._session)
+        self.fixes = FixButtons(self._session)
         self._try_again = button(_("Try again"), self._session.try_again)
-        line = row(self.problem, self.set_crs, self.relink, self.ways, self._try_again, grows=self.problem, margin=6)
+        line = row(self.problem, self.set_crs, self.relink, self.fixes, self._try_again, grows=self.problem, margin=6)
         return panel(line, "error")
 
     def _build_notice_box(self) -> QWidget:
@@ -116,8 +116,8 @@ class Banners(QWidget):
         self.problem.setText(text)
         self.relink.setVisible(is_file_missing)
         self.set_crs.setVisible(isinstance(problem, MissingCrsError) and not is_file_missing)
-        self.ways.offer(None if is_file_missing else problem)
-        self._try_again.setVisible(not is_file_missing and self.ways.isHidden())
+        self.fixes.offer(None if is_file_missing else problem)
+        self._try_again.setVisible(not is_file_missing and self.fixes.isHidden())
         self._problem_box.setVisible(bool(text))
 
     def _show_notices(self, notices: list[str]) -> None:

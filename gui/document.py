@@ -17,7 +17,7 @@ from engine.workflow.runner import Runner
 from engine.workflow.saving import open_any, save_project
 from gui import preferences
 from gui.autosave import AutosaveFile, autosave_folder
-from gui.jobs import Latest
+from gui.jobs import LatestJob
 from gui.session import Session
 from gui.widgets.dialogs import ask, choose_target, wait_for
 
@@ -39,11 +39,13 @@ class Document(QObject):
             self._name = "" if origin is None else origin.path.stem
             self._autosave = AutosaveFile()
             self.session = Session(project, origin)
+        if origin is not None and origin.format == 1 and project.editions:
+            self.session.mark_saved(Project())  # its edition was made as it opened, and lasts only once it is saved
         if self.session.origin is not None:
             preferences.add_recent_project(self.session.origin.path)
         self._must_keep_file = bool(project.damage)  # what could not be read may still be rescued from it
         self._autosaved = project
-        self._saver = Latest(self)
+        self._saver = LatestJob(self)
         self._timer = QTimer(self, interval=AUTOSAVE_MS)
         self._timer.timeout.connect(self.autosave)
         self._timer.start()

@@ -1,6 +1,7 @@
 """Asks what to hand over, and where."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 
 from PySide6.QtWidgets import QCheckBox, QWidget
@@ -9,7 +10,7 @@ from engine.core.i18n import _
 from engine.project.edition import Edition
 from engine.results import Results
 from engine.workflow.approval import is_approval_requested, next_edition, unchanged_edition
-from engine.workflow.outputs import possible_products
+from engine.workflow.outputs import ANALYSES_FOLDER, possible_products
 from engine.workflow.plan import WHOLE_PROJECT
 from engine.workflow.products import PRODUCTS
 from gui.session import Session
@@ -31,7 +32,16 @@ _EXPORTED_NAMES = (
 )
 
 
-def choose_export(parent: QWidget, session: Session) -> tuple[list[str], Path] | None:
+@dataclass(frozen=True)
+class ExportChoice:
+    """What the user wants to hand over, and where."""
+
+    products: list[str]
+    folder: Path
+    with_analyses: bool  # each analysis's own files too
+
+
+def choose_export(parent: QWidget, session: Session) -> ExportChoice | None:
     """Asks for the draft's products and the folder for them. Returns None if the user cancels or ticks nothing."""
     edition = unchanged_edition(session.plan)
     if edition is not None:
@@ -43,33 +53,43 @@ def choose_export(parent: QWidget, session: Session) -> tuple[list[str], Path] |
         form.show_rows(paper=session.has(Results.zoning, WHOLE_PROJECT))
         note = _("The pages will say DRAFT, edition {name}. To hand over a signed map, approve it first.")
         details = [form, label(note.format(name=next_edition(session.project).edition), "muted")]
-    return _choose(parent, possible_products(session.plan), details)
+    products = possible_products(session.plan)
+    if session.unready_analyses():
+        products = [name for name in products if name != "comparison"]
+    return _choose(parent, products, details, has_analyses=bool(session.project.study.analyses))
 
 
-def choose_export_of_edition(parent: QWidget, edition: Edition) -> tuple[list[str], Path] | None:
+def choose_export_of_edition(parent: QWidget, edition: Edition) -> ExportChoice | None:
     """Asks for an edition's products and the folder for them."""
     products = [name for name in PRODUCTS if edition.files.get(name)]
-    return _choose(parent, products, [label(_as_approved(edition))])
+    has_analyses = any(name.startswith(ANALYSES_FOLDER) for files in edition.files.values() for name in files)
+    return _choose(parent, products, [label(_as_approved(edition))], has_analyses)
 
 
 def _as_approved(edition: Edition) -> str:
     return _("This is edition {name}, as it was approved on {date}.").format(name=edition.name, date=edition.date)
 
 
-def _choose(parent: QWidget, products: Iterable[str], details: list[Part]) -> tuple[list[str], Path] | None:
+def _choose(parent: QWidget, products: Iterable[str], details: list[Part], has_analyses: bool) -> ExportChoice | None:
     boxes = {}
     for name in products:
         boxes[name] = QCheckBox(_(PRODUCTS[name].label))
         boxes[name].setChecked(PRODUCTS[name].is_signed)
     left = column(label(_("What do you want to hand over?"), "heading"), *boxes.values(), None)
+    with_analyses = QCheckBox(_("The same for each analysis alone"))
+    with_analyses.setChecked(True)
+    if has_analyses:
+        left.addSpacing(8)
+        left.addWidget(with_analyses)
     right = column(label(_("On the sheet and the report"), "heading"), *details, None)
     if not Dialog(parent, _("Export"), row(left, right, grows=right, spacing=24), width=740).confirmed():
         return None
     ticked = [name for name, box in boxes.items() if box.isChecked()]
+    is_with_analyses = with_analyses.isChecked()  # the dialog's widgets go while the folder is chosen
     folder = choose_folder(parent, _("Export")) if ticked else None
     if folder is None or not _may_export_to(parent, folder):
         return None
-    return ticked, folder
+    return ExportChoice(ticked, folder, is_with_analyses)
 
 
 def _may_export_to(parent: QWidget, folder: Path) -> bool:

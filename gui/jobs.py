@@ -119,7 +119,7 @@ class _ThreadState:
             self.text = text
 
 
-class Latest(QObject):
+class LatestJob(QObject):
     """Runs one piece of work at a time, and of those that queue up only the last. For drawing."""
 
     done = Signal(object)

@@ -7,7 +7,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QCheckBox, QFormLayout, QLineEdit, QWidget
 
 from engine.core.i18n import _
-from engine.study.analyses import analysis_names, with_duplicate, with_heading, without_analysis
+from engine.study.analyses import analysis_names, with_duplicate, with_heading, without_analysis, zoned_names
 from engine.study.faults import first_cause
 from engine.study.settings import MAX_ANALYSES, Analysis, Study
 from engine.workflow.approval import next_edition, unchanged_edition
@@ -79,27 +79,30 @@ class ProjectBar(QWidget):
         project = self._session.project
         analyses = project.study.analyses
         self.setVisible(bool(analyses or project.editions))
-        self._analysis_part.setVisible(bool(analyses))
+        self._analysis_part.setVisible(bool(analyses) and not is_on_editions)
         self.chooser.offer({analysis.name: analysis.name for analysis in analyses}, self._session.analysis)
-        zoned_names = [analysis.name for analysis in analyses if analysis.in_zoning]
-        self.in_zoning.setChecked(self._session.analysis in zoned_names)
-        self.in_zoning.setEnabled(zoned_names != [self._session.analysis])
+        zoned = zoned_names(project.study)
+        self.in_zoning.setChecked(self._session.analysis in zoned)
+        self.in_zoning.setEnabled(zoned != [self._session.analysis])
         self.compare_button.setVisible(bool(analyses))
         self.compare_button.setChecked(is_comparing)
         self.editions_button.setVisible(bool(project.editions))
         self.editions_button.setChecked(is_on_editions)
         self.editions_button.setText(_("Editions ({count})").format(count=len(project.editions)))
-        self._refresh_standing()
+        is_variant = bool(analyses) and self._session.analysis not in zoned
+        self._refresh_standing(shows_variant=is_variant and not is_comparing)
+        self.standing.setVisible(bool(project.editions) and not is_on_editions)
 
-    def _refresh_standing(self) -> None:
+    def _refresh_standing(self, shows_variant: bool) -> None:
         project = self._session.project
-        edition = unchanged_edition(self._session.plan)
-        if edition is not None:
+        edition = None if shows_variant else unchanged_edition(self._session.plan)
+        if shows_variant:
+            self.standing.setText(_("A variant, which is never approved"))
+        elif edition is not None:
             self.standing.setText("✓ " + _("Approved as edition {name}").format(name=edition.name))
         else:
             self.standing.setText(_("Draft of edition {name}").format(name=next_edition(project).edition))
         set_role(self.standing, "stale" if edition is None else "done")
-        self.standing.setVisible(bool(project.editions))
 
     def duplicate(self) -> None:
         """Asks for a name, and turns to a copy of the analysis on show."""
@@ -131,8 +134,14 @@ class ProjectBar(QWidget):
     def remove(self) -> None:
         """Removes the analysis on show, if the user confirms it."""
         name = self._session.analysis
-        if ask(self.window(), _("Remove the analysis {name}?").format(name=name), _("Remove"), _("Cancel")) == 0:
-            self._session.change_project(without_analysis(self._session.project.study, name))
+        study = self._session.project.study
+        question = _("Remove the analysis {name}?").format(name=name)
+        others = [other for other in analysis_names(study) if other != name]
+        if zoned_names(study) == [name] and others:
+            warning = _("It is the only one in the zoning. The variant “{name}” will then be the map for signature.")
+            question += " " + warning.format(name=others[0])
+        if ask(self.window(), question, _("Remove"), _("Cancel")) == 0:
+            self._session.change_project(without_analysis(study, name))
 
     def _apply(self, dialog: NamesDialog) -> None:
         if dialog.confirmed():

@@ -9,16 +9,18 @@ from engine.core.errors import InputError
 from engine.core.progress import Progress
 from engine.project.format import Origin
 from engine.project.project import Project
+from engine.recipes.catalogue import what_is_lacking
 from engine.reports.items import ReportContext
 from engine.results import AnySlot, Results
 from engine.search.records import RunNews
-from engine.study.analyses import analysis_names, changes_layers
+from engine.study.analyses import analysis_names, changes_layers, with_each_analysis
 from engine.study.settings import Study
 from engine.workflow.approval import EditionNews, with_edition
 from engine.workflow.editing import edited_study
+from engine.workflow.outputs import signed_scopes
 from engine.workflow.plan import WHOLE_PROJECT, Plan, Task
 from engine.workflow.runner import AnalysisNews, Runner, StepNews
-from gui.jobs import Job, Latest
+from gui.jobs import Job, LatestJob
 
 Wanted = dict[str, tuple[AnySlot, ...]]  # by analysis
 
@@ -41,7 +43,7 @@ class Session(QObject):
         self._undo: list[Study] = []
         self._redo: list[Study] = []
         self._tried_keys: set[str] = set()
-        self._input_checker = Latest(self)
+        self._input_checker = LatestJob(self)
         self._input_checker.done.connect(self.adopt_inputs)
         self._set_project(project)
         self.mark_saved(project)
@@ -107,6 +109,16 @@ class Session(QObject):
             self._redo.clear()
             self._use(study, shown_analysis)
 
+    def set_for_good(self, key: str, value: object) -> None:
+        """Changes a setting of the whole project in such a way that no undo takes it back."""
+
+        def changed(study: Study) -> Study:
+            return with_each_analysis(study, lambda settings: settings.set(key, value))
+
+        self._undo = [changed(study) for study in self._undo]
+        self._redo = [changed(study) for study in self._redo]
+        self._use(changed(self.project.study), None)
+
     def undo(self) -> None:
         """Goes back to the settings before the last edit. Their results come back too; editions are untouched."""
         self._move_through_history(self._undo, self._redo)
@@ -161,6 +173,16 @@ class Session(QObject):
     def untrained_analyses(self) -> list[str]:
         """Returns the analyses whose training is still to be done."""
         return [name for name in analysis_names(self.project.study) if self.would_train([Results.training], name)]
+
+    def unready_analyses(self) -> list[str]:
+        """Returns the analyses that lack data or a training."""
+        untrained = self.untrained_analyses()
+        study = self.project.study
+        return [name for name in analysis_names(study) if name in untrained or what_is_lacking(study.of_analysis(name))]
+
+    def is_zoning_unready(self) -> bool:
+        """Tells whether an analysis that the map for signature needs lacks data or a training."""
+        return any(name in signed_scopes(self.plan) for name in self.unready_analyses())
 
     def is_making(self, slots: Iterable[AnySlot], analysis: str | None = None) -> bool:
         """Tells whether the running job is to make any of these results."""
@@ -259,13 +281,23 @@ class Session(QObject):
         if isinstance(news, Project):
             self.adopt_inputs(news)
         elif isinstance(news, StepNews):
-            self._set_project(self.plan.with_result(news.key, news.record))
+            self._take_result(news)
         elif isinstance(news, EditionNews):
             self._set_project(with_edition(self.project, news.edition, news.draft_digest))
         elif isinstance(news, AnalysisNews) and isinstance(news.news, RunNews):
             shown_keys = [task.key for task in self.tasks([Results.training])]
             if news.key in shown_keys:
                 self.run_news.emit(news.news)
+
+    def _take_result(self, news: StepNews) -> None:
+        def pinned(study: Study) -> Study:
+            return Plan(replace(self.project, study=study)).with_result(news.key, news.record).study
+
+        project = self.plan.with_result(news.key, news.record)
+        if project.study != self.project.study:  # a timed search has noted how far it got, and an undo must know too
+            self._undo = [pinned(study) for study in self._undo]
+            self._redo = [pinned(study) for study in self._redo]
+        self._set_project(project)
 
     def _take_problem(self, problem: InputError) -> None:
         self.problem = problem

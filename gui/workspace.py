@@ -51,7 +51,7 @@ def tab_status(kind: type[Tab], session: Session) -> tuple[str, str]:
         return "waiting", _("does not apply")
     if states == {"done"}:
         return "done", "✓ " + _("done")
-    if "stale" in states:
+    if "stale" in states and session.would_train(wanted):  # anything else is made again as the tab opens
         return "stale", _("stale: run it again")
     return "waiting", _("needs training") if kind.obstacle(session) else _("ready")
 
@@ -120,7 +120,7 @@ class Workspace(QWidget):
 
     @property
     def can_export(self) -> bool:
-        return not self.session.job and not self.session.untrained_analyses() and not DataTab.obstacle(self.session)
+        return not self.session.job and not self.session.is_zoning_unready()
 
     @property
     def can_approve(self) -> bool:
@@ -168,22 +168,25 @@ class Workspace(QWidget):
             if folder := self.tab.export():
                 self._say_exported(folder)
         elif chosen := choose_export(self, self.session):
-            self.export_to(*chosen)
+            self.export_to(chosen.products, chosen.folder, chosen.with_analyses)
 
-    def export_to(self, products: list[str], folder: Path) -> None:
-        """Exports the draft in the background."""
-        job = self.session.run_everywhere(
-            slots_of(products), lambda runner, progress: export(runner, products, folder, progress)
+    def export_to(self, products: list[str], folder: Path, with_analyses: bool = True) -> None:
+        """Exports the draft in the background. A variant that is not ready is left out."""
+        session = self.session
+        listed = [analysis.name for analysis in session.project.study.analyses] if with_analyses else []
+        analyses = [name for name in listed if name not in session.unready_analyses()]
+        job = session.run_everywhere(
+            slots_of(products), lambda runner, progress: export(runner, products, folder, progress, analyses)
         )
         job.done.connect(lambda _nothing: self._say_exported(folder))
 
     def approve(self) -> None:
         """Freezes the draft as an edition, once the user has seen the map for signature, and saves the project."""
-        if not isinstance(self.tab, self._last_page):
-            self.go_to(self._last_page)
+        self.go_to(self._last_page)
         if self.session.lacks([Results.zoning], WHOLE_PROJECT):
-            return
-        if approve_draft(self, self.session):
+            job = self.session.run([Results.area, Results.zoning], WHOLE_PROJECT)
+            job.done.connect(lambda _nothing: QTimer.singleShot(0, self, self.approve))
+        elif approve_draft(self, self.session):
             self.go_to(EditionsPage)
             self._save()
 

@@ -17,7 +17,7 @@ from pydantic import BaseModel
 
 from engine.core.archive import ArchiveReader, write_record
 from engine.core.environment import user_cache_folder
-from engine.core.files import fingerprint, replacing
+from engine.core.files import atomic_write, fingerprint
 from engine.core.progress import Progress
 from engine.core.records import Record, fields_of, find_all
 
@@ -95,7 +95,7 @@ def load(key: str, kind: type[Result]) -> Result | None:
 
 def store(key: str, record: Record) -> None:
     """Keeps a record under a key."""
-    with replacing(_entry(key)) as partial, zipfile.ZipFile(partial, "w") as archive:
+    with atomic_write(_entry(key)) as partial, zipfile.ZipFile(partial, "w") as archive:
         write_record(archive, "record", record)
 
 

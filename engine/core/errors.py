@@ -4,15 +4,15 @@
 class InputError(Exception):
     """A problem that the user can fix, in their language. Any other exception is our bug."""
 
-    def __init__(self, problem: str, remedy: str, ways: dict[str, tuple[str, object]] | None = None) -> None:
+    def __init__(self, problem: str, remedy: str, fixes: dict[str, tuple[str, object]] | None = None) -> None:
         """Say what is wrong and what to do about it.
 
-        `ways` are edits that would mend it, which the window offers. Each maps a label to a setting and its value.
+        `fixes` are edits that would mend it, which the window offers. Each maps a label to a setting and its value.
         """
         super().__init__(problem, remedy)
         self.problem = problem
         self.remedy = remedy
-        self.ways = ways or {}
+        self.fixes = fixes or {}
         self.analysis = ""  # in which it arose, if the project has several
 
     def __str__(self) -> str:

@@ -110,7 +110,7 @@ def _digest_without_statistics(aux_file: Path) -> str:
 
 
 @contextmanager
-def replacing(target: Path) -> Iterator[Path]:
+def atomic_write(target: Path) -> Iterator[Path]:
     """Yield a sibling path to write. `target` is replaced only by a complete file that has reached the disk."""
     partial = target.with_name(f"~{uuid.uuid4().hex[:8]}-{target.name}")
     try:

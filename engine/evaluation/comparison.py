@@ -1,6 +1,7 @@
 """Compares a project's analyses: their scores on the same ground, and where their classes differ."""
 
 import math
+from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
@@ -114,21 +115,25 @@ def _auc_against_ground(on_events: Array, event_weights: Array, on_ground: Array
     return auc(is_event, np.append(on_events, on_ground), np.append(event_weights, np.ones(len(on_ground))))
 
 
+def difference_codes(classes: Array, class_counts: Sequence[int]) -> Array:
+    """Returns the code of how some maps of classes, stacked on the first axis, differ at each cell."""
+    # Classes of legends of different lengths are compared on the shortest.
+    stretches = (min(class_counts) - 1) / (np.array(class_counts, np.float32) - 1)
+    levels = np.round((classes - np.float32(1)) * stretches[:, None, None])
+    highest = levels.max(axis=0)
+    spread = highest - levels.min(axis=0)
+    codes = higher_code(0, False) + 2 * levels.argmax(axis=0) + (spread >= 2)
+    codes[(levels == highest).sum(axis=0) > 1] = several_higher_code(len(classes))
+    codes[spread == 0] = AGREED
+    codes[(classes == NOT_ASSESSED).any(axis=0)] = NOT_ASSESSED
+    return np.asarray(codes)
+
+
 def _map_differences(maps: list[Susceptibility], area: Area, progress: Progress) -> CodedMap:
-    fewest_classes = min(each.classes.count for each in maps)
-    several_higher = several_higher_code(len(maps))
+    class_counts = [each.classes.count for each in maps]
 
     def compute(tile: Window) -> Array:
         classes = np.array([read_on_grid(each.classes.map.raster, area.grid, tile) for each in maps])
-        # Classes of legends of different lengths are compared on the shortest.
-        stretches = np.array([(fewest_classes - 1) / (each.classes.count - 1) for each in maps], np.float32)
-        levels = np.round((classes - np.float32(1)) * stretches[:, None, None])
-        highest = levels.max(axis=0)
-        spread = highest - levels.min(axis=0)
-        codes = higher_code(0, False) + 2 * levels.argmax(axis=0) + (spread >= 2)
-        codes[(levels == highest).sum(axis=0) > 1] = several_higher
-        codes[spread == 0] = AGREED
-        codes[(classes == NOT_ASSESSED).any(axis=0) | (area.inside.read(tile) == 0)] = NOT_ASSESSED
-        return np.asarray(codes)
+        return difference_codes(classes, class_counts) * area.inside.read(tile)
 
-    return make_coded_map(area, several_higher, compute, progress)
+    return make_coded_map(area, several_higher_code(len(maps)), compute, progress)

@@ -10,13 +10,13 @@ from engine.core.progress import Progress
 from engine.core.records import Array, Floats, Notice, Record, notice
 from engine.core.seeds import random_stream
 from engine.evaluation.capture import Capture, count_by_class, rate_curve
-from engine.factors.layers import load_layer, misses_area
+from engine.factors.layers import load_layer, outside_area_error
 from engine.factors.records import Area
 from engine.maps.classes import Classes
 from engine.maps.coded import CodedMap, make_coded_map
 from engine.maps.susceptibility import Susceptibility
 from engine.maps.zone_change import HIGHER, SAME
-from engine.samples.events import CellRule, EventCells, choose_cells, repeats_of
+from engine.samples.events import CellRule, EventCells, choose_cells, reactivated_parts
 from engine.samples.inventory import read_inventory
 from engine.samples.records import Inventory
 from engine.sources.columns import listed
@@ -82,7 +82,7 @@ def _later_events(
     """An updated inventory usually holds the old events too, and the map was fitted to those."""
     old = np.zeros(0, int)
     if learned_from is not None:
-        repeated_parts = repeats_of(later.outlines.parts(), learned_from.outlines.parts(), area.grid)
+        repeated_parts = reactivated_parts(later.outlines.parts(), learned_from.outlines.parts(), area.grid)
         old = np.unique(later.outlines.shape_of_part[repeated_parts])
     tally = later.events
     if len(old) == tally.used:
@@ -125,7 +125,7 @@ def _score_official_map(
     layer = load_layer(source, area.grid, True, progress)
     classes = dict(sorted(layer.classes.items()))
     if not classes:
-        raise misses_area(source.path.name)
+        raise outside_area_error(source.path.name)
     if not order and _are_plain_numbers(classes):
         order = tuple(classes.values())
     rank_of_name = {as_text(name).casefold(): rank for rank, name in enumerate(order, 1)}

@@ -16,7 +16,7 @@ from engine.core.raster import Raster, make_raster
 from engine.core.records import Array, Notice
 from engine.factors.gaps import GapFinder
 from engine.factors.resample import CUBIC, LATTICE_CELLS, LINEAR, NEAREST, block_means, resample
-from engine.sources.crs import move_points
+from engine.sources.crs import reproject_points
 from engine.sources.rasters import RasterFile
 
 # In counts, such as of people, a gap means none. Angles are not interpolated: between 358° and 2° does not lie 180°.
@@ -154,7 +154,7 @@ class _Mosaic:
     def _lattice(self, tile: Grid) -> tuple[Array, Array]:
         """Return where some of the tile's cell centres lie in the source, in its columns and rows."""
         rows, cols = np.indices((tile.height // LATTICE_CELLS + 2, tile.width // LATTICE_CELLS + 2)) * LATTICE_CELLS
-        x, y = move_points(*tile.centres(rows, cols), tile.crs, self.crs)
+        x, y = reproject_points(*tile.centres(rows, cols), tile.crs, self.crs)
         if self.crs.is_geographic:  # the file may count longitude from 0 to 360
             middle_lon = self.first.corners[0].mean()
             turns_to_file = np.round((middle_lon - x[0, 0]) / 360)
@@ -179,7 +179,7 @@ def _read_mosaics(mosaics: list[_Mosaic], grid: Grid, content: Content, gaps: Ga
     return values
 
 
-def glance(files: Sequence[RasterFile], frame: Grid) -> Array:
+def read_preview(files: Sequence[RasterFile], frame: Grid) -> Array:
     """Return the nearest values on a small grid, for display."""
     return _read_mosaics(_mosaics(files), frame, "classes", GapFinder(is_height=False))
 

@@ -21,7 +21,7 @@ from engine.factors.records import Area, LayerFacts
 from engine.sources.crs import crs_name
 from engine.sources.inputs import file_kind
 from engine.sources.rasters import RasterFile, open_raster, raster_paths
-from engine.sources.values import plain_name
+from engine.sources.values import name_key
 from engine.sources.vectors import read_polygons
 from engine.study.inputs import AreaSettings, FactorSettings, LayerSource
 from engine.study.settings import Study
@@ -77,7 +77,7 @@ def build_area(settings: AreaSettings, base: FactorSettings | None, progress: Pr
     name = files[0].path.name
     boundary = read_polygons(settings.boundary) if settings.boundary else None
     grid = choose_grid(files, boundary, settings)
-    polygons = boundary.moved_to(grid.crs).geometry if boundary else None
+    polygons = boundary.to_crs(grid.crs).geometry if boundary else None
 
     dem = None
     notices: list[Notice] = []
@@ -149,7 +149,7 @@ def _mark_inside(grid: Grid, polygons: Array | None, dem: Raster | None, progres
 
 
 def _declared_unit(file: RasterFile) -> str | None:
-    declared = plain_name(file.declared_unit)
+    declared = name_key(file.declared_unit)
     for unit, spellings in _UNIT_SPELLINGS.items():
         if declared in spellings:
             return unit

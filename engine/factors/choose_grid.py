@@ -11,7 +11,7 @@ from engine.core.grid import MAX_CELLS, MAX_SIDE_CELLS, Grid
 from engine.core.i18n import _
 from engine.core.records import Array
 from engine.factors.align import SNAP_CELLS
-from engine.sources.crs import LONLAT, crs_name, crs_text, ground_steps_m, move_points, parse_crs
+from engine.sources.crs import LONLAT, crs_name, crs_text, ground_steps_m, parse_crs, reproject_points
 from engine.sources.rasters import RasterFile
 from engine.sources.vectors import Shapes
 from engine.study.inputs import AreaSettings
@@ -72,7 +72,7 @@ def _lonlat_points(files: Sequence[RasterFile], boundary: Shapes | None) -> tupl
     if boundary is None:
         lon, lat = _points_over_files(files, LONLAT)
     else:
-        lon, lat = _points_over_bounds(boundary.moved_to(LONLAT).bounds)
+        lon, lat = _points_over_bounds(boundary.to_crs(LONLAT).bounds)
     is_on_earth = ~np.isnan(lon)
     if not is_on_earth.any():
         first = files[0]
@@ -97,14 +97,14 @@ def _points_over_files(files: Sequence[RasterFile], crs: CRS | str) -> tuple[Arr
     points = []
     for file in files:
         x, y = file.transform * (across.ravel() * file.width, down.ravel() * file.height)
-        points.append(move_points(x, y, file.crs, crs))
+        points.append(reproject_points(x, y, file.crs, crs))
     x, y = np.hstack(points)
     return x, y
 
 
 def _cut_to(extent: Array, boundary: Shapes, crs: CRS, margin_m: float, dem_name: str) -> Array:
     """Cut the extent of a DEM that is far larger than the boundary, to save time."""
-    wanted = boundary.moved_to(crs.to_wkt()).bounds + np.array([-1, -1, 1, 1]) * margin_m
+    wanted = boundary.to_crs(crs.to_wkt()).bounds + np.array([-1, -1, 1, 1]) * margin_m
     south_west = np.maximum(extent[:2], wanted[:2])
     north_east = np.minimum(extent[2:], wanted[2:])
     if not (north_east > south_west).all():
@@ -127,7 +127,7 @@ def _scale_error(crs: CRS, lon: Array, lat: Array) -> float:
     if not crs.is_projected:
         return math.inf
     extremes = np.array([np.argmin(lon), np.argmax(lon), np.argmin(lat), np.argmax(lat), len(lon) // 2])
-    points = zip(*move_points(lon[extremes], lat[extremes], LONLAT, crs), strict=True)
+    points = zip(*reproject_points(lon[extremes], lat[extremes], LONLAT, crs), strict=True)
     errors = abs(np.array([ground_steps_m(crs, x, y, 100) for x, y in points]) / 100 - 1)
     return float(np.nan_to_num(errors, nan=math.inf).max())
 
@@ -160,6 +160,6 @@ def _choose_crs(file_crs: CRS, wanted: str | None, lon: Array, lat: Array) -> CR
 def _ground_cell_m(file: RasterFile, lon: float, lat: float) -> float:
     """Return the side of a square as large as the file's cells, to two figures."""
     step = math.sqrt(abs(file.transform.determinant))
-    x, y = move_points(np.array([lon]), np.array([lat]), LONLAT, file.crs)
+    x, y = reproject_points(np.array([lon]), np.array([lat]), LONLAT, file.crs)
     cell_m2 = ground_steps_m(file.crs, x[0], y[0], step).prod()
     return float(f"{math.sqrt(cell_m2):.2g}")

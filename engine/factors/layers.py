@@ -128,7 +128,7 @@ def few_enough(classes: dict[int, str], name: str) -> dict[int, str]:
     return classes
 
 
-def field_of(shapes: Shapes, wanted: str | None) -> str:
+def chosen_field(shapes: Shapes, wanted: str | None) -> str:
     """Return the field to use, which goes without saying only where there is just one."""
     names = list(shapes.columns.cells)
     if wanted is None and len(names) != 1:
@@ -146,15 +146,15 @@ def _shape_facts(shapes: Shapes) -> LayerFacts:
 
 def _polygon_layer(source: LayerSource, grid: Grid, as_classes: bool, progress: Progress) -> Layer:
     shapes = read_polygons(source)
-    field_name = field_of(shapes, source.field)
-    polygons = shapes.moved_to(grid.crs).geometry
+    field_name = chosen_field(shapes, source.field)
+    polygons = shapes.to_crs(grid.crs).geometry
     classes: dict[int, str] = {}
     if as_classes:
         values, classes = class_codes(shapes.columns.raw(field_name))
     else:
         values = shapes.columns.numbers(field_name)
     if source.nodata is not None:
-        values[shapes.columns.loose_numbers(field_name) == source.nodata] = np.nan
+        values[shapes.columns.numbers_or_nan(field_name) == source.nodata] = np.nan
     values, notices = without_gap_marks(values, source.path.name)
 
     order = np.argsort(-np.nan_to_num(shapely.area(polygons)), kind="stable")  # a small patch shows on a large unit
@@ -176,13 +176,13 @@ def _distance_layer(source: Source, grid: Grid, progress: Progress) -> Layer:
             _("If it already holds distances, use it as numbers (kind continuous)."),
         )
     shapes = read_shapes(source)
-    geometry = shapes.moved_to(grid.crs).geometry
+    geometry = shapes.to_crs(grid.crs).geometry
     if not shapely.dwithin(shapely.envelope(geometry), shapely.box(*grid.bounds), _FARTHEST_SHAPE_M).any():
-        raise misses_area(source.path.name)
+        raise outside_area_error(source.path.name)
     return Layer(distance_to_shapes(geometry, grid, progress), _shape_facts(shapes))
 
 
-def misses_area(name: str) -> InputError:
+def outside_area_error(name: str) -> InputError:
     """Return the error for a file that has nothing in the study area."""
     return InputError(
         _("{file} has nothing in the study area.").format(file=name),

@@ -12,7 +12,7 @@ from engine.core.i18n import _
 from engine.core.progress import Progress
 from engine.core.raster import Raster, make_raster
 from engine.core.records import Array, Notice, notice
-from engine.factors.layers import layer_factor, misses_area
+from engine.factors.layers import layer_factor, outside_area_error
 from engine.factors.records import Area, Factor, FactorStack
 from engine.factors.terrain import derive, terrain_column
 from engine.study.settings import Study
@@ -102,7 +102,7 @@ def _with_coverage(factor: Factor, gap_share: float) -> Factor:
     if not factor.facts:
         return factor
     if gap_share == 1:
-        raise misses_area(factor.facts.file)
+        raise outside_area_error(factor.facts.file)
     return factor.but(facts=factor.facts.but(coverage=1 - gap_share))
 
 

@@ -17,7 +17,7 @@ from engine.core.raster import Raster, make_rasters
 from engine.core.records import Array
 from engine.factors import hydrology, surface
 from engine.factors.records import Column
-from engine.sources.crs import LONLAT, move_points
+from engine.sources.crs import LONLAT, reproject_points
 from engine.study.method import TerrainSettings
 
 MAX_RADIUS_CELLS = 1000
@@ -82,7 +82,7 @@ def _wind_shelter(tile: _Tile) -> Array:
 def _solar_exposure(tile: _Tile) -> Array:
     grid = tile.dem.grid
     centre = grid.centres(np.array([grid.height / 2]), np.array([grid.width / 2]))
-    _lon, lat = move_points(*centre, grid.crs, LONLAT)
+    _lon, lat = reproject_points(*centre, grid.crs, LONLAT)
     return surface.solar_exposure(tile.derivatives, lat[0])
 
 

@@ -102,7 +102,7 @@ class Evidence:
         return np.where(counts == 0, _EMPTY_COUNT, counts)
 
     @property
-    def is_mute(self) -> Array:
+    def is_uninformative(self) -> Array:
         """Tell which classes have no events, but are too small to expect any.
 
         That is no evidence, for the class or against it.
@@ -114,7 +114,7 @@ class Evidence:
         event_share = events / max(self.events.sum(), 1)
         area_share = cells / max(self.cells.sum(), 1)
         weight = np.log(event_share / area_share)
-        return np.where(self.is_mute, 0.0, weight)
+        return np.where(self.is_uninformative, 0.0, weight)
 
     @property
     def positive(self) -> Array:

@@ -146,7 +146,7 @@ def fit_pipeline(rows: TrainingRows, settings: FeatureSettings, as_ratios: bool 
 def _evidence_table(evidence: Evidence, as_ratios: bool) -> Array:
     """Return one row with the weight of each class. A category never seen weighs nothing."""
     weights = evidence.frequency_ratio - 1 if as_ratios else evidence.contrast
-    weights = np.where(evidence.is_mute, 0, weights)
+    weights = np.where(evidence.is_uninformative, 0, weights)
     return np.append(weights, 0)[None]
 
 

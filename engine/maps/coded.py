@@ -12,7 +12,7 @@ from engine.core.progress import Progress
 from engine.core.raster import Raster, make_raster
 from engine.core.records import Array, Floats, Record, require
 from engine.factors.records import Area
-from engine.sources.crs import move_points
+from engine.sources.crs import reproject_points
 
 NOT_ASSESSED = 0
 _MAX_CODES = 64
@@ -48,7 +48,7 @@ def make_coded_map(area: Area, highest_code: int, compute: Callable[[Window], Ar
 def cells_under(grid: Grid, x: Array, y: Array, crs: str) -> tuple[Array, Array]:
     """Returns the row and column under points of any CRS. Both are -1 off the grid."""
     if crs != grid.crs and len(x):
-        x, y = move_points(x, y, crs, grid.crs)
+        x, y = reproject_points(x, y, crs, grid.crs)
     return grid.cells_at(x, y)
 
 

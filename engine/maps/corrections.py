@@ -11,8 +11,10 @@ from engine.core.grid import Grid
 from engine.core.i18n import _
 from engine.core.records import Array
 from engine.factors.rasterize import CellSpans
-from engine.sources.crs import move_shapes, parse_crs
+from engine.maps.coded import NOT_ASSESSED
+from engine.sources.crs import parse_crs, reproject_shapes
 from engine.study.products import Correction
+from engine.study.settings import Study
 
 Overlay = Callable[[Array, Window], Array]  # lays something over a tile's codes
 
@@ -28,12 +30,17 @@ def correction_shapes(corrections: tuple[Correction, ...], grid: Grid) -> Array:
                 _("Correction {number} is not a polygon.").format(number=position + 1),
                 _("Remove it, and draw it again."),
             )
-        shapes[position] = move_shapes(shapely.make_valid(shape), parse_crs(correction.crs), grid.crs)[0]
+        shapes[position] = reproject_shapes(shapely.make_valid(shape), parse_crs(correction.crs), grid.crs)[0]
     return shapes
 
 
-def corrections_overlay(corrections: tuple[Correction, ...], grid: Grid, class_count: int) -> Overlay:
-    """Returns what gives corrected ground its class. A later correction overrides an earlier one."""
+def corrections_overlay(study: Study, grid: Grid, severities: Array, class_count: int) -> Overlay:
+    """Returns what gives corrected ground its class. `severities` says how bad each code under it is.
+
+    A later correction overrides an earlier one. One that was judged for another hazard can only raise: a wall against
+    rockfall does not hold a landslide.
+    """
+    corrections = study.zoning.corrections
     for correction in corrections:
         if correction.to_class > class_count or correction.of_classes not in (None, class_count):
             problem = _("The correction “{reason}” was made for another number of classes.")
@@ -41,17 +48,31 @@ def corrections_overlay(corrections: tuple[Correction, ...], grid: Grid, class_c
                 problem.format(reason=correction.reason[:60]),
                 _("Choose its class again, or restore the number of classes."),
             )
-    spans = CellSpans.of_any(correction_shapes(corrections, grid), grid)
-    off_grid = np.setdiff1d(np.arange(len(corrections)), spans.shape)
+    shapes = correction_shapes(corrections, grid)
+    off_grid = np.setdiff1d(np.arange(len(corrections)), CellSpans.of_any(shapes, grid).shape)
     if len(off_grid):
         problem = _("The correction “{reason}” lies outside the study area.")
         raise InputError(problem.format(reason=corrections[off_grid[0]].reason[:60]), _("Check its CRS, or remove it."))
+    is_for_this_hazard = np.array([correction.hazard in (None, study.hazard) for correction in corrections], bool)
     new_classes = np.array([correction.to_class for correction in corrections])
+    own_spans = CellSpans.of_any(shapes[is_for_this_hazard], grid)
+    other_spans = CellSpans.of_any(shapes[~is_for_this_hazard], grid)
 
     def correct(codes: Array, tile: Window) -> Array:
-        if not corrections:
-            return codes
-        corrected = spans.paint(tile, new_classes)
-        return np.where(np.isnan(corrected), codes, corrected)
+        if is_for_this_hazard.any():
+            corrected = own_spans.paint(tile, new_classes[is_for_this_hazard])
+            codes = np.where(np.isnan(corrected), codes, corrected).astype(np.uint8)
+        if not is_for_this_hazard.all():
+            corrected = other_spans.paint(tile, new_classes[~is_for_this_hazard])
+            is_raised = (corrected > severities[codes]) & (codes != NOT_ASSESSED)
+            codes = np.where(is_raised, corrected, codes).astype(np.uint8)
+        return codes
 
     return correct
+
+
+def corrected_classes(corrections: tuple[Correction, ...], grid: Grid) -> Callable[[Window], Array]:
+    """Returns what gives the class of the last correction at each cell of a tile, and NaN where there is none."""
+    spans = CellSpans.of_any(correction_shapes(corrections, grid), grid)
+    classes = np.array([correction.to_class for correction in corrections])
+    return lambda tile: spans.paint(tile, classes)

@@ -12,7 +12,7 @@ from engine.core.i18n import _
 from engine.core.parallel import in_parallel
 from engine.core.progress import Progress
 from engine.core.records import Array, Floats, Record, require
-from engine.factors.layers import field_of, misses_area
+from engine.factors.layers import chosen_field, outside_area_error
 from engine.factors.outlines import Outlines
 from engine.factors.rasterize import CellSpans
 from engine.maps.classes import Classes
@@ -51,11 +51,11 @@ def tabulate_districts(
     """Adds up the zoning and each map of classes by district. Polygons of one name are one district."""
     grid = zoning.map.raster.grid
     shapes = read_polygons(settings, grid.crs)
-    shape_names = shapes.columns.texts(field_of(shapes, settings.field or shapes.columns.find(*NAME_FIELDS)))
+    shape_names = shapes.columns.texts(chosen_field(shapes, settings.field or shapes.columns.find(*NAME_FIELDS)))
     district_of_shape, names = pd.factorize(np.where(shape_names == "", _("unnamed"), shape_names), sort=True)
     spans = CellSpans.of_polygons(shapes.geometry, grid)
     if not len(spans.row):
-        raise misses_area(settings.path.name)
+        raise outside_area_error(settings.path.name)
     rasters = [classes.map.raster for classes in class_maps.values()] + [zoning.map.raster]
 
     def count_cells(tile: Window) -> Array:

@@ -15,12 +15,12 @@ from engine.core.progress import Progress
 from engine.core.records import Array, Floats, Record
 from engine.factors.align import align
 from engine.factors.area import open_layer
-from engine.factors.layers import field_of, misses_area
+from engine.factors.layers import chosen_field, outside_area_error
 from engine.factors.rasterize import CellSpans, edges_of, simple_parts
 from engine.factors.records import Area
 from engine.maps.reach import WITHIN_REACH, Reach
 from engine.maps.zoning import Zoning
-from engine.sources.crs import ground_steps_m, move_points
+from engine.sources.crs import ground_steps_m, reproject_points
 from engine.sources.inputs import file_kind
 from engine.sources.vectors import read_shapes
 from engine.study.inputs import LayerSource, Source
@@ -78,7 +78,7 @@ def measure_exposure(
 
 def _unless_empty(amounts: Array, source: Source) -> Array:
     if not amounts.any():
-        raise misses_area(source.path.name)
+        raise outside_area_error(source.path.name)
     return amounts
 
 
@@ -131,7 +131,7 @@ def _count_people(source: LayerSource, zone_map: _Map, progress: Progress) -> Ar
 def _people_of_raster(source: LayerSource, grid: Grid, progress: Progress) -> Callable[[Window], Array]:
     files = open_layer(source)
     middle = grid.centres(np.array([grid.height / 2]), np.array([grid.width / 2]))
-    x, y = move_points(*middle, grid.crs, files[0].crs)
+    x, y = reproject_points(*middle, grid.crs, files[0].crs)
     source_cell_m2 = ground_steps_m(files[0].crs, x[0], y[0], abs(files[0].transform.determinant) ** 0.5).prod()
     return align(files, grid, "counts", progress, grid.cell_m**2 / source_cell_m2).raster.read
 
@@ -139,7 +139,7 @@ def _people_of_raster(source: LayerSource, grid: Grid, progress: Progress) -> Ca
 def _people_of_shapes(source: LayerSource, grid: Grid) -> Callable[[Window], Array]:
     """They are spread evenly over each shape, also over its part off the grid."""
     shapes = read_shapes(source, grid.crs)
-    people = shapes.columns.numbers(field_of(shapes, source.field))
+    people = shapes.columns.numbers(chosen_field(shapes, source.field))
     spans = CellSpans.of_any(shapes.geometry, grid)
     cell_counts = np.bincount(spans.shape, spans.end - spans.start, len(people))
     whole_m2 = shapely.area(shapes.geometry)

@@ -10,21 +10,31 @@ from engine.core.raster import make_rasters
 from engine.core.records import Array
 from engine.factors.records import Area
 from engine.maps.coded import NOT_ASSESSED, CodedMap, cross_tabulate, make_coded_map
+from engine.maps.corrections import corrected_classes
 from engine.maps.reach import WITHIN_REACH, Reach
 from engine.maps.zone_codes import ZoneCodes
 from engine.maps.zoning import Deciders, Zoning
+from engine.study.products import Correction
 
 
 def common_area(areas: dict[str, Area]) -> Area:
     """Returns the one area of the analyses in the zoning. Resampling a zoning could lose a narrow zone."""
     (first_name, first), *others = areas.items()
     for name, area in others:
-        if area.grid != first.grid or area.inside_cells != first.inside_cells:
+        if not _is_same_ground(area, first):
             raise InputError(
                 _("The analyses {one} and {other} cover different grids or areas.").format(one=first_name, other=name),
                 _("Give them the same area and cell size, or leave one out of the zoning."),
             )
     return first
+
+
+def _is_same_ground(one: Area, other: Area) -> bool:
+    if one.inside == other.inside:
+        return True
+    if one.grid != other.grid:
+        return False
+    return all(np.array_equal(one.inside.read(tile), other.inside.read(tile)) for tile in one.grid.tiles())
 
 
 def joint_reach(reaches: list[Reach], area: Area, progress: Progress) -> Reach:
@@ -37,7 +47,9 @@ def joint_reach(reaches: list[Reach], area: Area, progress: Progress) -> Reach:
     return Reach(angle_deg=angle_deg, map=make_coded_map(area, WITHIN_REACH, compute, progress))
 
 
-def worst_zoning(zonings: dict[str, Zoning], area: Area, progress: Progress) -> Zoning:
+def worst_zoning(
+    zonings: dict[str, Zoning], corrections: tuple[Correction, ...], area: Area, progress: Progress
+) -> Zoning:
     """Gives each place its worst zone among the analyses.
 
     Where one analysis does not assess the ground, another's "low" says nothing of that hazard. So the place is not
@@ -46,7 +58,9 @@ def worst_zoning(zonings: dict[str, Zoning], area: Area, progress: Progress) -> 
     codes = _joint_codes(zonings)
     severities = [zoning.codes.severities() for zoning in zonings.values()]
     several = len(zonings) + 1
-    shape = (codes.highest + 1, several + 1)
+    by_correction = several + 1
+    corrected_in = corrected_classes(corrections, area.grid)
+    shape = (codes.highest + 1, by_correction + 1)
     counts_by_tile = []
 
     def compute(tile: Window) -> list[Array]:
@@ -57,6 +71,7 @@ def worst_zoning(zonings: dict[str, Zoning], area: Area, progress: Progress) -> 
         is_unknown = (zones == NOT_ASSESSED).any(axis=0) & ~_is_warning(zones, zonings).any(axis=0)
         joint[is_unknown] = NOT_ASSESSED
         deciders = np.where((zones == joint).sum(axis=0) > 1, several, worst + 1).astype(np.uint8)
+        deciders[joint == corrected_in(tile)] = by_correction
         deciders[joint == NOT_ASSESSED] = NOT_ASSESSED
         counts_by_tile.append(cross_tabulate(joint, deciders, shape))
         return [joint, deciders]

@@ -44,7 +44,7 @@ def source_cells(
     """Returns what marks a tile's sources: the top classes as corrected, events' heads, and steep unassessed ground."""
     assert area.dem is not None and stack.slope is not None
     slope = stack.slope
-    correct = corrections_overlay(study.zoning.corrections, area.grid, class_count)
+    correct = corrections_overlay(study, area.grid, np.arange(class_count + 1), class_count)
     lowest_source = lowest_source_class(study.reach.source_classes, class_count)
     heads = _event_heads(inventory, area.dem)
 

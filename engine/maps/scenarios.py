@@ -12,7 +12,7 @@ from engine.core.parallel import in_parallel
 from engine.core.progress import Progress
 from engine.core.raster import Raster
 from engine.core.records import Array, Notice, Record, notice
-from engine.factors.layers import load_layer, misses_area
+from engine.factors.layers import load_layer, outside_area_error
 from engine.factors.records import Area
 from engine.maps.classes import Classes, make_classes
 from engine.maps.index import IndexMap, make_index_map
@@ -123,7 +123,7 @@ def _load_trigger(settings: ScenarioSettings, area: Area, index: IndexMap, progr
 
     lows, highs = np.array(list(in_parallel(extremes, area.grid.tiles()))).T
     if lows.min() > highs.max():
-        raise misses_area(file_name)
+        raise outside_area_error(file_name)
     rating_of_zone = {as_text(zone).casefold(): rating for zone, rating in settings.ratings.items()}
     unrated = [zone for zone in layer.classes.values() if zone.casefold() not in rating_of_zone]
     if unrated:

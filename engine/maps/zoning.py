@@ -23,7 +23,7 @@ _MAX_HALO_CELLS = 256
 
 
 class Deciders(Record):
-    """Which analysis gives each place its zone: their numbers from 1, and one more where several give the same."""
+    """What gives each place its zone: an analysis, by its number from 1; then `several` alike; then a `correction`."""
 
     names: tuple[str, ...]
     map: CodedMap
@@ -31,12 +31,16 @@ class Deciders(Record):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        require(self.zone_areas_km2.shape[1:] == (len(self.names) + 2,), "bad areas")
+        require(self.zone_areas_km2.shape[1:] == (self.correction + 1,), "bad areas")
         return self
 
     @property
     def several(self) -> int:
         return len(self.names) + 1
+
+    @property
+    def correction(self) -> int:
+        return len(self.names) + 2
 
 
 class Zoning(Record):
@@ -110,7 +114,7 @@ def without_slivers(
 
 
 def _events_and_corrections(study: Study, area: Area, inventory: Inventory | None, codes: ZoneCodes) -> Overlay:
-    correct = corrections_overlay(study.zoning.corrections, area.grid, codes.class_count)
+    correct = corrections_overlay(study, area.grid, codes.severities(), codes.class_count)
     events = None if inventory is None else CellSpans.of_any(inventory.outlines.parts(), area.grid)
 
     def override(zones: Array, tile: Window) -> Array:

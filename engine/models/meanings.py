@@ -2,7 +2,7 @@
 
 from engine.core.i18n import N_
 
-MEANINGS = {
+PARAMETER_HELP = {
     "trees": N_("More trees fit more detail, and take longer."),
     "rate": N_("How much each step corrects. Smaller steps are safer, but more are needed."),
     "depth": N_("How many questions a tree may ask in a row. Deep trees can learn noise."),

@@ -11,7 +11,7 @@ import shapely
 from numpy.typing import ArrayLike
 
 from engine.core.errors import InputError
-from engine.core.files import replacing
+from engine.core.files import atomic_write
 from engine.core.grid import Grid
 from engine.core.i18n import _
 from engine.core.records import Array
@@ -79,7 +79,7 @@ def write_practice_study(folder: Path, side_cells: int = 400) -> Path:
         crs="EPSG:32626", west=500_000, north=5_000_000, cell_m=25, width=side_cells * 5 // 4, height=side_cells
     )
     _write_layers(folder, grid)
-    with replacing(study_file) as file:
+    with atomic_write(study_file) as file:
         file.write_text(_STUDY, "utf-8")
     return study_file
 
@@ -116,7 +116,7 @@ def _write_layers(folder: Path, grid: Grid) -> None:
 
 def _write_raster(path: Path, grid: Grid, values: Array) -> None:
     profile = {"width": grid.width, "height": grid.height, "crs": grid.crs, "transform": grid.transform}
-    with replacing(path) as file, rasterio.open(file, "w", "GTiff", count=1, dtype="float32", **profile) as dataset:
+    with atomic_write(path) as file, rasterio.open(file, "w", "GTiff", count=1, dtype="float32", **profile) as dataset:
         dataset.write(values.astype(np.float32), 1)
 
 
@@ -131,7 +131,7 @@ def _write_geology(path: Path, grid: Grid, rock_codes: Array) -> None:
 
 def _write_shapes(path: Path, grid: Grid, shapes: ArrayLike, **fields: ArrayLike) -> None:
     columns = [np.asarray(values) for values in fields.values()]
-    with replacing(path) as file:
+    with atomic_write(path) as file:
         pyogrio.raw.write(
             file, shapely.to_wkb(shapes), columns, list(fields), layer=path.stem, crs=grid.crs, geometry_type="Unknown"
         )

@@ -16,7 +16,7 @@ from pydantic import AfterValidator, Field
 
 from engine.core.environment import user_data_folder
 from engine.core.errors import InputError
-from engine.core.files import replacing
+from engine.core.files import atomic_write
 from engine.core.grid import Grid
 from engine.core.i18n import _
 from engine.core.raster import Dtype, Raster
@@ -60,7 +60,7 @@ class FrozenFile(Record):
 
     def restore(self, source: BinaryIO) -> None:
         """Puts the file into the store from a stream."""
-        with replacing(self.path) as partial, partial.open("wb") as target:
+        with atomic_write(self.path) as partial, partial.open("wb") as target:
             shutil.copyfileobj(source, target, 2**20)
 
     def checked_path(self) -> Path:
@@ -75,7 +75,7 @@ class FrozenFile(Record):
     def copy_to(self, target: Path) -> None:
         """Writes the file as it was approved."""
         source = self.checked_path()
-        with replacing(target) as partial:
+        with atomic_write(target) as partial:
             shutil.copyfile(source, partial)
 
 

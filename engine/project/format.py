@@ -61,6 +61,7 @@ class Origin:
     revision: str
     packed: bool = False
     saved_for: str = ""
+    format: int = FORMAT_VERSION
 
 
 def frozen_member(digest: str) -> str:

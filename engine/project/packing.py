@@ -11,7 +11,7 @@ import rasterio
 from engine.core.cache import cache_folder, key_of
 from engine.core.environment import user_data_folder
 from engine.core.errors import InputError
-from engine.core.files import companion_files, replacing, require_disk_space, vrt_source_names
+from engine.core.files import atomic_write, companion_files, require_disk_space, vrt_source_names
 from engine.core.i18n import _
 from engine.core.progress import Progress
 from engine.core.raster import Raster
@@ -49,7 +49,7 @@ def unpack_inputs(archive: zipfile.ZipFile, progress: Progress) -> None:
     require_disk_space(cache_folder(), sum(member.file_size for member in members))
     for done, member in enumerate(members):
         progress(done / len(members))
-        with replacing(folder / member.filename) as partial:
+        with atomic_write(folder / member.filename) as partial:
             _extract(archive, member, partial)
 
 
@@ -59,7 +59,7 @@ def unpack_map(archive: zipfile.ZipFile, raster: Raster) -> None:
         return
     member = archive.getinfo(_member_of(raster))
     require_disk_space(cache_folder(), member.file_size)
-    with replacing(raster.path) as partial:
+    with atomic_write(raster.path) as partial:
         _extract(archive, member, partial)
         try:
             with rasterio.open(partial, driver="GTiff") as dataset:

@@ -38,6 +38,7 @@ class Project:
     fingerprints: Mapping[Path, str] = field(default_factory=dict)  # of each input, when it was last seen
     missing: tuple[Path, ...] = ()
     editions: tuple[Edition, ...] = ()  # the oldest first
+    lost_editions: tuple[str, ...] = ()  # the names of those that were damaged in the file
     approved_drafts: Mapping[str, str] = field(default_factory=dict)  # an edition's name, by its draft's digest
     to_approve: str = ""  # the digest of the settings and files for which a study file asks approval
     damage: tuple[Notice, ...] = ()  # what could not be read when it was opened
@@ -45,6 +46,10 @@ class Project:
     def edition(self, name: str) -> Edition | None:
         """Returns the edition of this name, if there is one."""
         return next((edition for edition in self.editions if edition.name == name), None)
+
+    def has_used(self, edition_name: str) -> bool:
+        """Tells whether an edition has or had this name. Two signed maps must never share one."""
+        return self.edition(edition_name) is not None or edition_name in self.lost_editions
 
     def with_inputs_checked(self) -> "Project":
         """Returns the project after reading its inputs as they are now.

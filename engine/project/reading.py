@@ -43,7 +43,7 @@ class ProjectReader:
 
     @property
     def origin(self) -> Origin:
-        return Origin(self.path, self.header.revision, self.header.packed, self.header.saved_for)
+        return Origin(self.path, self.header.revision, self.header.packed, self.header.saved_for, self._stored_format)
 
     @property
     def fingerprints(self) -> dict[Path, str]:
@@ -101,6 +101,7 @@ class ProjectReader:
                 _("{file} was saved by a newer version of Versant.").format(file=self.path.name),
                 _("It was not changed. Install the newer version to open it."),
             )
+        self._stored_format = header["format"]
         members = {HEADER_NAME: header}
         for name in self._archive.namelist():
             if name.endswith(".json") and name.startswith(("results", "editions/")):

@@ -17,7 +17,7 @@ from engine.core.archive import write_record
 from engine.core.cache import key_of
 from engine.core.environment import user_data_folder
 from engine.core.errors import InputError
-from engine.core.files import replacing
+from engine.core.files import atomic_write
 from engine.core.i18n import _
 from engine.core.progress import Progress
 from engine.core.raster import Raster
@@ -70,7 +70,7 @@ def write_project(
     revision = uuid.uuid4().hex
     with (
         FileLock(user_data_folder() / "locks" / key_of(os.path.normcase(path))),
-        replacing(path) as partial,
+        atomic_write(path) as partial,
         zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
     ):
         if origin is not None and origin.path == path and path.exists() and revision_of(path) != origin.revision:

@@ -28,11 +28,11 @@ def join_reaches(_study: Study, results: Results, progress: Progress) -> Reach:
     return joint_reach([analysis.reach for analysis in results.analyses.values()], results.area, progress)
 
 
-@step(Results.zoning, N_("Joining the zoning"), needs=(Results.area,))
-def take_the_worst(_study: Study, results: Results, progress: Progress) -> Zoning:
+@step(Results.zoning, N_("Joining the zoning"), ("zoning.corrections",), (Results.area,))
+def take_the_worst(study: Study, results: Results, progress: Progress) -> Zoning:
     """Gives each place its worst zone among the analyses."""
     zonings = {name: analysis.zoning for name, analysis in results.analyses.items()}
-    return worst_zoning(zonings, results.area, progress)
+    return worst_zoning(zonings, study.zoning.corrections, results.area, progress)
 
 
 @step(Results.comparison, N_("Comparing the analyses"), needs=(Results.area,))

@@ -26,7 +26,7 @@ from engine.samples.records import Samples
 from engine.search.catalogue import run_notice
 from engine.search.delivery import MapModel, chosen_run, delivered_model, fold_models
 from engine.search.records import Training
-from engine.search.training import repeatable, train
+from engine.search.training import train, with_generations_reached
 from engine.search.validation import fold_scores
 from engine.study.settings import Study
 
@@ -56,7 +56,9 @@ def _train(study: Study, results: Results, progress: Progress) -> Training:
 
 
 # The cause of a run's failure may have gone by the next try, so such a training is not cached.
-train_models = replace(_train, is_training=True, is_final=lambda training: not training.failures, pinned=repeatable)
+train_models = replace(
+    _train, is_training=True, is_final=lambda training: not training.failures, pinned=with_generations_reached
+)
 
 
 @step(Results.scores, N_("Scoring the models"), ("seed", "evaluation.threshold", "evaluation.sloping_deg"), _TRAINED)

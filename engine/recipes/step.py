@@ -31,6 +31,11 @@ class Step(Generic[Result]):
     is_final: Callable[[Result], bool] = lambda _result: True  # otherwise the cache does not keep the result
     pinned: Callable[[Study, Result], Study] = lambda study, _result: study  # the settings that repeat the result
 
+    @property
+    def name(self) -> str:
+        """What tells it from other recipes' steps for the same slot."""
+        return f"{self.slot.name} {self.run.__module__}.{self.run.__qualname__}"
+
 
 AnyStep = Step[Any]
 

@@ -1,7 +1,9 @@
 """The legends of the maps that join or compare analyses."""
 
+from collections.abc import Sequence
+
 from engine.core.i18n import N_, _
-from engine.evaluation.comparison import AGREED, Comparison, higher_code, several_higher_code
+from engine.evaluation.comparison import AGREED, higher_code, several_higher_code
 from engine.maps.legend import LegendEntry, ramp
 from engine.maps.zoning import Deciders
 from engine.study.analyses import analysis_names
@@ -43,26 +45,28 @@ def analysis_label(study: Study, name: str) -> str:
 
 
 def decider_legend(study: Study, deciders: Deciders) -> list[LegendEntry]:
-    """Returns an entry for each analysis in the zoning, and one for ground where several give the same zone."""
+    """Returns an entry for each analysis in the zoning, for ground where several agree, and for corrections."""
     entries = []
     for code, name in enumerate(deciders.names, 1):
         entries.append(LegendEntry(code, analysis_label(study, name), _colour_of(study, name), is_mark=True))
-    entries.append(LegendEntry(deciders.several, _("several alike"), _NEUTRAL_COLOUR, is_mark=True))
+    entries.append(LegendEntry(deciders.several, _("several give the same zone"), _NEUTRAL_COLOUR, is_mark=True))
+    if study.zoning.corrections:
+        entries.append(LegendEntry(deciders.correction, _("a correction"), "#1f2933", is_mark=True))
     return entries
 
 
-def difference_legend(study: Study, comparison: Comparison) -> list[LegendEntry]:
-    """Returns the entries of the map of where the analyses' classes differ."""
+def difference_legend(study: Study, names: Sequence[str]) -> list[LegendEntry]:
+    """Returns the entries of a map of where these analyses' classes differ."""
     entries = [LegendEntry(AGREED, _("the same class"), _NEUTRAL_COLOUR, is_mark=True)]
-    for position, name in enumerate(comparison.names):
+    for position, name in enumerate(names):
         colour = _colour_of(study, name)
         pale_colour = ramp(6, ("#ffffff", colour))[2]
         by_one = _("{name} is one class higher").format(name=name)
         by_more = _("{name} is two or more higher").format(name=name)
         entries.append(LegendEntry(higher_code(position, False), by_one, pale_colour, is_mark=True))
         entries.append(LegendEntry(higher_code(position, True), by_more, colour, is_mark=True))
-    if len(comparison.names) > 2:
-        code = several_higher_code(len(comparison.names))
+    if len(names) > 2:
+        code = several_higher_code(len(names))
         entries.append(LegendEntry(code, _("several are higher than the rest"), _MIXED_COLOUR, is_mark=True))
     return entries
 

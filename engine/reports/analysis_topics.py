@@ -72,7 +72,7 @@ def analysis_differences(context: ReportContext) -> ReportItem:
     comparison = context.results.comparison
     areas_km2 = comparison.differences.areas_km2
     shares = 100 * areas_km2 / (comparison.common_km2 or np.nan)
-    entries = difference_legend(context.study, comparison)
+    entries = difference_legend(context.study, comparison.names)
     rows = [(entry.name, areas_km2[entry.code], shares[entry.code]) for entry in entries]
     table = Table(["", _("Area (km²)"), _("Area (%)")], rows, ["", ",.2f", ".1f"])
     caption = _("The analyses give the same class to {share:.0f}% of the ground that all of them assess.")
@@ -82,7 +82,7 @@ def analysis_differences(context: ReportContext) -> ReportItem:
 def analysis_settings(context: ReportContext) -> ReportItem | None:
     """Lists the settings in which the analyses differ."""
     analyses = context.study.analyses
-    if not analyses:
+    if len(analyses) < 2:
         return None
     studies = [analysis.study for analysis in analyses]
     rows = [(_("In the zoning"), *(_setting_text(analysis.in_zoning) for analysis in analyses))]

@@ -8,7 +8,7 @@ from engine.maps.legend import LegendEntry
 from engine.maps.zone_change import HIGHER, LOWER, SAME
 from engine.reports.class_tables import area_table, capture_table, class_entries
 from engine.reports.items import ReportContext, ReportItem, stack_tables
-from engine.reports.map_figure import map_of, maps_of, named_layers
+from engine.reports.map_figure import map_of, map_panels, named_layers
 from engine.reports.score_topics import square_axes
 
 
@@ -20,7 +20,7 @@ def trust(context: ReportContext) -> ReportItem:
         "a guess there. On {agreed:.0f}% the models of all folds agree on the class."
     ).format(unlike=100 * results.trust.unfamiliar_share, agreed=100 * results.trust.unanimous_share)
     panels = named_layers(context, "applicability", "stability")
-    return ReportItem(caption, maps_of(context, panels), height_in=3.2)
+    return ReportItem(caption, map_panels(context, panels), height_in=3.2)
 
 
 def later_check(context: ReportContext) -> ReportItem | None:

@@ -10,17 +10,18 @@ import xlsxwriter
 from xlsxwriter.format import Format
 from xlsxwriter.worksheet import Worksheet
 
-from engine.core.files import replacing
+from engine.core.files import atomic_write
 from engine.core.i18n import _
 from engine.core.records import Array
 from engine.factors.records import Column
 from engine.features.classing import class_label
 from engine.maps.districts import Districts
+from engine.reports.analysis_topics import COMPARISON_TOPICS
 from engine.reports.items import ReportContext, Table, Topic, spreadsheet_cell, stack_tables
 from engine.reports.report import TOPICS, is_available
 from engine.results import Results
 
-_TOPICS_NOT_EXPORTED = ("profile", "dependence", "component_maps", "waterfall")
+_TOPICS_NOT_EXPORTED = ("profile", "dependence", "component_maps", "waterfall", *COMPARISON_TOPICS)
 _MAX_WORKSHEET_NAME = 31  # Excel's limit
 
 
@@ -38,7 +39,7 @@ def save_samples(context: ReportContext, path: Path) -> None:
         table[spreadsheet_cell(column.name)] = _factor_cells(column, values)
     if context.results.has(Results.training):
         table["score"] = context.run.unseen
-    with replacing(path) as file:
+    with atomic_write(path) as file:
         pd.DataFrame(table).to_csv(file, index=False, lineterminator="\n")
 
 
@@ -60,7 +61,7 @@ def save_districts(districts: Districts, path: Path) -> None:
     for map_name, areas_km2 in areas_by_map.items():
         for (district_index, code), area_km2 in np.ndenumerate(areas_km2):
             rows.append((map_name, districts.names[district_index], code, area_km2))
-    with replacing(path) as file:
+    with atomic_write(path) as file:
         file.write_text(Table(["map", "district", "class", "area_km2"], rows).as_csv(), "utf-8")
 
 
@@ -91,7 +92,7 @@ def _table_of_all_factors(topic: Topic, context: ReportContext) -> Table:
 def save_workbook(tables: dict[str, Table], path: Path) -> None:
     """Writes an Excel workbook with a worksheet for each topic's table. Text never becomes a formula or a link."""
     options = {"strings_to_formulas": False, "strings_to_urls": False, "in_memory": True}
-    with replacing(path) as file, file.open("wb") as stream, xlsxwriter.Workbook(stream, options) as book:
+    with atomic_write(path) as file, file.open("wb") as stream, xlsxwriter.Workbook(stream, options) as book:
         header_format = book.add_format({"bold": True, "bottom": 1})
         for number, (key, table) in enumerate(tables.items(), 1):
             sheet = book.add_worksheet(_worksheet_name(f"{number} {_(TOPICS[key].title)}"))

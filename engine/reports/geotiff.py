@@ -7,11 +7,11 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 import rasterio.shutil
 from rasterio._err import CPLE_BaseError
 
-from engine.core.files import replacing, require_disk_space
+from engine.core.files import atomic_write, require_disk_space
 from engine.core.parallel import thread_count
 from engine.core.raster import Raster
 from engine.maps.legend import LegendEntry, rgb
-from engine.reports.painting import Scale
+from engine.reports.painting import ColourRamp
 from engine.reports.word import xml_safe
 
 _NO_REACH_DATA = 255
@@ -50,7 +50,7 @@ def _add_colour_table(band: Element, entries: Sequence[LegendEntry]) -> None:
 def save_geotiff(
     raster: Raster,
     path: Path,
-    legend: Sequence[LegendEntry] | Scale = (),
+    legend: Sequence[LegendEntry] | ColourRamp = (),
     from_zero: bool = False,
     overviews: bool = True,
 ) -> None:
@@ -58,13 +58,13 @@ def save_geotiff(
 
     With `from_zero`, the codes 1 and 2 are written as 0 and 1.
     """
-    entries = () if isinstance(legend, Scale) else legend
+    entries = () if isinstance(legend, ColourRamp) else legend
     if overviews:
         # Any other resampling would invent classes in the overviews.
         layout = {"driver": "COG", "overview_resampling": "nearest", "level": 1}
     else:
         layout = {"driver": "GTiff", "tiled": True, "zlevel": 1}
-    with replacing(path) as file:
+    with atomic_write(path) as file:
         require_disk_space(path.parent, raster.path.stat().st_size)
         try:
             rasterio.shutil.copy(
@@ -79,21 +79,21 @@ def save_geotiff(
             raise OSError(str(error)) from error
     path.with_name(path.name + ".aux.xml").unlink(missing_ok=True)  # a GIS's statistics of the file before
     if legend and overviews:
-        with replacing(path.with_suffix(".qml")) as file:
+        with atomic_write(path.with_suffix(".qml")) as file:
             file.write_bytes(_qgis_style(legend))
 
 
-def _qgis_style(legend: Sequence[LegendEntry] | Scale) -> bytes:
+def _qgis_style(legend: Sequence[LegendEntry] | ColourRamp) -> bytes:
     root = Element("qgis", version="3.22", styleCategories="Symbology")
     renderer = SubElement(SubElement(root, "pipe"), "rasterrenderer", band="1", opacity="1", alphaBand="-1")
-    if isinstance(legend, Scale):
+    if isinstance(legend, ColourRamp):
         _style_as_ramp(renderer, legend)
     else:
         _style_as_palette(renderer, legend)
     return bytes(tostring(root, "utf-8"))
 
 
-def _style_as_ramp(renderer: Element, scale: Scale) -> None:
+def _style_as_ramp(renderer: Element, scale: ColourRamp) -> None:
     renderer.set("type", "singlebandpseudocolor")
     renderer.set("classificationMin", str(scale.low))
     renderer.set("classificationMax", str(scale.high))

@@ -7,6 +7,7 @@ import re
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import combinations
 from pathlib import Path
 
 import matplotlib
@@ -15,8 +16,8 @@ from cycler import cycler
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
-from engine.core.files import replacing
-from engine.core.records import Array, Notice
+from engine.core.files import atomic_write
+from engine.core.records import Array, Notice, notice
 from engine.factors.terrain import factor_label
 from engine.results import AnySlot, Results
 from engine.search.records import TrainingRun
@@ -107,7 +108,7 @@ class Table:
 
     def save_csv(self, path: Path) -> None:
         """Writes the table as a CSV file that Excel can open."""
-        with replacing(path) as file:
+        with atomic_write(path) as file:
             file.write_text(self.as_csv(), "utf-8-sig")  # without the mark, Excel garbles accents
 
 
@@ -175,8 +176,19 @@ class ReportContext:
     def notices(self) -> list[Notice]:
         """Returns all that the reader should know, with that of each analysis in the zoning under its name."""
         notices = [*self.method_notices, *self.results.notices()]
+        for one, other in combinations(self.zoned_analyses(), 2):
+            have_same_events = one.study.inventory is not None and one.study.inventory == other.study.inventory
+            if have_same_events and one.study.hazard != other.study.hazard:
+                notices.append(
+                    notice(
+                        "“{one}” and “{other}” are for different hazards, but use the very same events. Give each "
+                        "its own types of events, or its own inventory.",
+                        one=one.analysis,
+                        other=other.analysis,
+                    )
+                )
         for analysis in self.zoned_analyses():
-            notices += [of_analysis(analysis.analysis, notice) for notice in analysis.notices()]
+            notices += [of_analysis(analysis.analysis, its_notice) for its_notice in analysis.notices()]
         return notices
 
     @property
@@ -195,9 +207,9 @@ class Topic:
     varies_by: tuple[str, ...] = ()  # of "run", "factor", "sample" and "threshold"
 
 
-def of_analysis(name: str, notice: Notice) -> Notice:
+def of_analysis(name: str, text: Notice) -> Notice:
     """Returns a notice under the name of the analysis that it is about."""
-    return Notice(template="{name}: {text}", values={"name": name, "text": notice}) if name else notice
+    return Notice(template="{name}: {text}", values={"name": name, "text": text}) if name else text
 
 
 def short(text: str, most: int = 28) -> str:
@@ -221,5 +233,5 @@ def render(draw: Draw, size_in: tuple[float, float], dpi: float) -> Array:
 
 def save_figure(draw: Draw, path: Path, size_in: tuple[float, float] = (7.0, 4.4), dpi: float = 200) -> None:
     """Writes a figure as PNG, SVG or PDF, by the file's ending."""
-    with _figure_lock, replacing(path) as file:
+    with _figure_lock, atomic_write(path) as file:
         _draw_figure(draw, size_in, dpi).savefig(file)

@@ -14,7 +14,7 @@ from PIL import Image
 from rasterio.windows import Window
 from scipy.ndimage import zoom
 
-from engine.core.files import replacing
+from engine.core.files import atomic_write
 from engine.core.grid import Grid
 from engine.core.parallel import in_parallel
 from engine.core.progress import Progress
@@ -22,7 +22,7 @@ from engine.core.raster import Raster
 from engine.core.records import Array
 from engine.maps.legend import LegendEntry, rgb
 from engine.reports.word import xml_safe
-from engine.sources.crs import LONLAT, move_points
+from engine.sources.crs import LONLAT, reproject_points
 
 _TILE_PIXELS = 1024
 _MOST_PIXELS = 60_000_000  # phones give up beyond about this
@@ -56,7 +56,7 @@ def save_kmz(
     document = SubElement(root, "Document")
     SubElement(document, "name").text = xml_safe(title).replace("<", "‹").replace(">", "›")  # some viewers render names
     SubElement(document, "description").text = xml_safe(_legend_html(entries, note))
-    with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
+    with atomic_write(path) as file, zipfile.ZipFile(file, "w") as archive:
         png_by_name = {}
         pictures = in_parallel(paint, tiles, progress)
         for number, (tile, png) in enumerate(zip(tiles, pictures, strict=True)):
@@ -73,7 +73,7 @@ def _tiles_over(grid: Grid) -> list[_Tile]:
     """Returns the tiles that cover a grid, row by row from the north-west."""
     rows, cols = np.linspace(-0.5, np.array([grid.height, grid.width]) - 0.5, _LATTICE).T
     x, y = grid.centres(*np.meshgrid(rows, cols))
-    lon, lat = move_points(x, y, grid.crs, LONLAT)
+    lon, lat = reproject_points(x, y, grid.crs, LONLAT)
     lon = (lon - lon[0, 0] + 180) % 360 - 180 + lon[0, 0]  # with no jump at the antimeridian
     least_cells_per_pixel = 0.5 if grid.cells < 4e6 else 1
     pixel_m = grid.cell_m * max(math.sqrt(grid.cells / _MOST_PIXELS), least_cells_per_pixel)
@@ -90,7 +90,7 @@ def _read_codes(zones: Raster, tile: _Tile) -> Array:
     """Returns the zone under each pixel of a tile, and 0 off the grid."""
     steps = np.linspace(0.5, _TILE_PIXELS - 0.5, _LATTICE) / _TILE_PIXELS
     lon, lat = np.meshgrid(tile.west + steps * tile.width, tile.north - steps * tile.height)
-    lattice_x, lattice_y = move_points(lon, lat, LONLAT, zones.grid.crs)
+    lattice_x, lattice_y = reproject_points(lon, lat, LONLAT, zones.grid.crs)
     x = zoom(lattice_x, _TILE_PIXELS / _LATTICE, order=1, mode="nearest")
     y = zoom(lattice_y, _TILE_PIXELS / _LATTICE, order=1, mode="nearest")
     rows, cols = zones.grid.cells_at(x, y)

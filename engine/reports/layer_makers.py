@@ -9,11 +9,13 @@ from engine.core.grid import Grid
 from engine.core.i18n import _
 from engine.core.raster import Raster
 from engine.core.records import Array
-from engine.factors.align import glance
+from engine.evaluation.comparison import difference_codes, several_higher_code
+from engine.factors.align import read_preview
 from engine.factors.area import open_layer
 from engine.factors.outlines import Outlines
 from engine.factors.records import Factor, FactorStack
 from engine.features.classing import class_label
+from engine.maps.classes import Classes
 from engine.maps.coded import CodedMap
 from engine.maps.corrections import correction_shapes
 from engine.maps.legend import LegendEntry, not_assessed, ramp, top_down
@@ -21,8 +23,8 @@ from engine.maps.scoring import ModelInputs
 from engine.models.fitted import Model
 from engine.reports.items import SERIES
 from engine.reports.painting import (
+    ColourRamp,
     MapLayer,
-    Scale,
     coded_layer,
     dots_layer,
     frame_around,
@@ -38,7 +40,7 @@ from engine.sources.vectors import read_shapes
 from engine.study.inputs import LayerSource, Source
 from engine.study.products import Correction
 
-INDEX_SCALE = Scale(0, 1, tuple(ramp(5)))
+INDEX_SCALE = ColourRamp(0, 1, tuple(ramp(5)))
 CORRECTIONS_COLOUR = "#00897b"
 DISTRICTS_COLOUR = "#3e4c59"
 UNFAMILIAR_COLOUR = "#5e3c99"
@@ -52,14 +54,14 @@ def colour_stops(colormap: str, count: int = 9) -> tuple[str, ...]:
     return tuple(colors.to_hex(colour) for colour in colormaps[colormap](np.linspace(0, 1, count)))
 
 
-def stretched_scale(values: Array, is_signed: bool, unit: str = "") -> Scale:
+def stretched_scale(values: Array, is_signed: bool, unit: str = "") -> ColourRamp:
     """Returns a scale from the 2nd to the 98th percentile of the values. A signed one is centred on 0."""
     known = values[~np.isnan(values)]
     low, high = np.quantile(known, [0.02, 0.98]).tolist() if len(known) else (0, 1)
     if is_signed:
         limit = max(-low, high)
-        return Scale(-limit, limit, colour_stops("RdBu_r"), unit)
-    return Scale(low, high, colour_stops("viridis"), unit)
+        return ColourRamp(-limit, limit, colour_stops("RdBu_r"), unit)
+    return ColourRamp(low, high, colour_stops("viridis"), unit)
 
 
 def factor_layer(key: str, label: str, factor: Factor) -> MapLayer:
@@ -67,7 +69,7 @@ def factor_layer(key: str, label: str, factor: Factor) -> MapLayer:
     column = factor.column
     raster = factor.raster
     if column.kind == "aspect":
-        return number_layer(key, label, raster, Scale(0, 360, colour_stops("twilight"), column.unit))
+        return number_layer(key, label, raster, ColourRamp(0, 360, colour_stops("twilight"), column.unit))
     if column.kind == "continuous":
         is_signed = column.is_terrain and column.name in _SIGNED_TERRAIN
         preview = sample(raster, frame_around(raster.grid, 300))
@@ -99,7 +101,7 @@ def _computed_values(frame: Grid, inputs: ModelInputs, assessed: Raster, compute
 
 
 def computed_layer(
-    key: str, label: str, inputs: ModelInputs, assessed: Raster, compute: Callable[[Array], Array], scale: Scale
+    key: str, label: str, inputs: ModelInputs, assessed: Raster, compute: Callable[[Array], Array], scale: ColourRamp
 ) -> MapLayer:
     """Returns a layer that is computed from the factors under the pixels, so that it needs no raster of its own."""
 
@@ -135,6 +137,18 @@ def class_layer(key: str, label: str, classes: CodedMap, entries: list[LegendEnt
     if classes.areas_km2[0] > 0:
         legend = [*legend, not_assessed()]
     return coded_layer(key, label, classes.raster, legend, inside)
+
+
+def pair_layer(key: str, label: str, pair: list[Classes], entries: list[LegendEntry]) -> MapLayer:
+    """Returns a layer of where two maps of classes differ. It is computed under the pixels."""
+    colour_of_code = {entry.code: entry.colour for entry in entries}
+    lookup = palette([colour_of_code.get(code) for code in range(several_higher_code(2) + 1)])
+
+    def paint(frame: Grid, _pixels_per_point: float) -> Array:
+        stacked = np.array([sample(classes.map.raster, frame) for classes in pair])
+        return np.asarray(lookup[difference_codes(stacked, [classes.count for classes in pair])])
+
+    return MapLayer(key, label, paint, entries)
 
 
 def unused_events_layer(key: str, label: str, events: EventTally) -> MapLayer:
@@ -184,13 +198,13 @@ def _image_layer(key: str, label: str, image: LayerSource, grid: Grid) -> MapLay
     is_rgb = open_layer(image)[0].band_count >= 3
     band_numbers = (1, 2, 3) if is_rgb else (1, 1, 1)
     bands = [open_layer(image.but(band=number)) for number in band_numbers]
-    scale = stretched_scale(glance(bands[0], frame_around(grid, 300)), is_signed=False)
+    scale = stretched_scale(read_preview(bands[0], frame_around(grid, 300)), is_signed=False)
     if is_rgb and scale.high <= 255:
-        scale = Scale(0, 255, scale.colours)
+        scale = ColourRamp(0, 255, scale.colours)
     gain = 255 / (scale.high - scale.low or 1)
 
     def paint(frame: Grid, _pixels_per_point: float) -> Array:
-        channels = [(glance(files, frame) - scale.low) * gain for files in bands]
+        channels = [(read_preview(files, frame) - scale.low) * gain for files in bands]
         alpha = 255 + 0 * channels[0]  # NaN in the gaps, which become clear
         rgba = np.nan_to_num(np.dstack([*channels, alpha])).clip(0, 255).astype(np.uint8)
         return rgba.view(np.uint32)[..., 0]

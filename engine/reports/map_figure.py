@@ -16,7 +16,7 @@ from engine.core.grid import Grid
 from engine.core.i18n import _
 from engine.reports.items import INK, MUTED, Draw, ReportContext
 from engine.reports.map_layers import available_layers
-from engine.reports.painting import MapLayer, Scale, compose, frame_around
+from engine.reports.painting import ColourRamp, MapLayer, compose, frame_around
 
 _MAX_LEGEND_ENTRIES = 16
 
@@ -68,7 +68,7 @@ def legend_handles(layers: Sequence[MapLayer]) -> list[Artist]:
     """Returns a labelled symbol for each legend entry of the layers. A layer of numbers has none."""
     handles: list[Artist] = []
     for layer in layers:
-        if isinstance(layer.legend, Scale):
+        if isinstance(layer.legend, ColourRamp):
             continue
         for entry in layer.legend:
             if layer.kind == "fill":
@@ -91,7 +91,7 @@ def draw_map(axes: Axes, layers: Sequence[MapLayer], grid: Grid, with_furniture:
     if with_furniture:
         add_scale_and_north(axes, frame)
     for layer in layers:
-        if isinstance(layer.legend, Scale):
+        if isinstance(layer.legend, ColourRamp):
             _add_colour_bar(figure, axes, layer.legend)
     _add_legend(axes, layers, is_compact=not with_furniture)
 
@@ -107,7 +107,7 @@ def _frame_for(figure: Figure, axes: Axes, grid: Grid) -> Grid:
     return frame_around(grid, longest_px)
 
 
-def _add_colour_bar(figure: Figure, axes: Axes, scale: Scale) -> None:
+def _add_colour_bar(figure: Figure, axes: Axes, scale: ColourRamp) -> None:
     colour_map = colors.LinearSegmentedColormap.from_list("", scale.colours)
     mappable = ScalarMappable(colors.Normalize(scale.low, scale.high), colour_map)
     bar = figure.colorbar(mappable, cax=axes.inset_axes((1.03, 0.1, 0.04, 0.8)), label=scale.unit)
@@ -153,7 +153,7 @@ def map_of(context: ReportContext, *wanted: str | MapLayer) -> Draw:
     return draw
 
 
-def maps_of(context: ReportContext, panels: Sequence[MapLayer]) -> Draw:
+def map_panels(context: ReportContext, panels: Sequence[MapLayer]) -> Draw:
     """Returns a function that draws a small shaded map of each layer."""
 
     def draw(figure: Figure) -> None:

@@ -12,7 +12,7 @@ from engine.maps.legend import REACH_COLOUR, LegendEntry, class_legend, zoning_l
 from engine.reports.analysis_legends import decider_legend, difference_legend
 from engine.reports.items import ReportContext
 from engine.reports.layer_makers import CORRECTIONS_COLOUR, DISTRICTS_COLOUR, INDEX_SCALE, UNFAMILIAR_COLOUR
-from engine.reports.painting import Scale
+from engine.reports.painting import ColourRamp
 from engine.results import Results
 
 
@@ -23,7 +23,7 @@ class MapFile:
     name: str
     label: str
     raster: Raster
-    legend: list[LegendEntry] | Scale
+    legend: list[LegendEntry] | ColourRamp
     from_zero: bool = False  # its codes 1 and 2 are written as 0 and 1
     is_shown_in_edition: bool = False
 
@@ -34,10 +34,6 @@ def map_files(context: ReportContext) -> Iterator[MapFile]:
     yield from _zoning_files(context)
     if results.has(Results.susceptibility):
         yield from _susceptibility_files(context)
-    if results.has(Results.comparison):
-        legend = difference_legend(context.study, results.comparison)
-        raster = results.comparison.differences.raster
-        yield MapFile("differences.tif", _("Where they differ"), raster, legend, is_shown_in_edition=True)
     if results.has(Results.trust):
         legend = [
             LegendEntry(FAMILIAR, _("like the training samples"), "#ffffff"),
@@ -45,6 +41,13 @@ def map_files(context: ReportContext) -> Iterator[MapFile]:
         ]
         yield MapFile("applicability.tif", _("Outside the model's experience"), results.trust.applicability, legend)
         yield MapFile("stability.tif", _("Agreement of the folds"), results.trust.stability, [])
+
+
+def differences_file(context: ReportContext) -> MapFile:
+    """Returns the map of where a project's analyses differ."""
+    comparison = context.results.comparison
+    legend = difference_legend(context.study, comparison.names)
+    return MapFile("comparison/differences.tif", _("Where they differ"), comparison.differences.raster, legend)
 
 
 def sheet_outlines(context: ReportContext) -> Iterator[tuple[str, str, Outlines]]:

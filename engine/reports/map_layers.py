@@ -2,10 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from functools import cache, partial
+from itertools import combinations, islice
 from typing import Concatenate, NamedTuple, ParamSpec
+
+import numpy as np
 
 from engine.core.i18n import _
 from engine.evaluation.trust import UNFAMILIAR
+from engine.factors.outlines import Outlines
 from engine.factors.terrain import factor_label
 from engine.maps.legend import REACH_COLOUR, LegendEntry, class_legend, zoning_legend
 from engine.maps.reach import WITHIN_REACH
@@ -22,15 +26,18 @@ from engine.reports.layer_makers import (
     factor_layer,
     file_layer,
     model_layer,
+    pair_layer,
     samples_layer,
     split_layer,
     unused_events_layer,
 )
-from engine.reports.painting import MapLayer, Scale, coded_layer, hillshade_layer, number_layer, shapes_layer
+from engine.reports.painting import ColourRamp, MapLayer, coded_layer, hillshade_layer, number_layer, shapes_layer
 from engine.results import Results
 from engine.search.catalogue import run_label
+from engine.study.analyses import zoned_names
 from engine.study.settings import Study
 
+_MOST_PAIRS = 15  # all those of six analyses, and those of the first of any more
 _Arguments = ParamSpec("_Arguments")
 
 
@@ -50,7 +57,7 @@ def available_layers(study: Study, results: Results) -> LayerOffers:
     if not results.has(Results.area):
         return {}
     offers = [
-        *_sample_layers(results),
+        *_sample_layers(study, results),
         *_overlay_layers(study, results),
         *_trust_layers(results),
         *_zoning_layers(study, results),
@@ -72,7 +79,7 @@ def offer(
     return key, LayerOffer(label, cache(partial(make, key, label, *args, **kwargs)))
 
 
-def _sample_layers(results: Results) -> _KeyedOffers:
+def _sample_layers(study: Study, results: Results) -> _KeyedOffers:
     """Yields the inventory, and the samples that were drawn from it."""
     if results.has(Results.inventory):
         yield offer("inventory", _("Inventory"), shapes_layer, results.inventory.outlines, "#15181c")
@@ -83,8 +90,16 @@ def _sample_layers(results: Results) -> _KeyedOffers:
     if samples is not None:
         yield offer("samples", _("Samples"), samples_layer, samples)
         yield offer("split", _("Folds and test set"), split_layer, samples)
-        if samples.surveyed is not None:
-            yield offer("surveyed", _("Where non-events were drawn"), shapes_layer, samples.surveyed, "#6a3d9a", 1.1)
+    sources = [results, *(results.analyses[name] for name in zoned_names(study))]
+    all_samples = [source.local_samples for source in sources]
+    surveyed = [each.surveyed for each in all_samples if each is not None and each.surveyed is not None]
+    if surveyed:
+        yield offer("surveyed", _("Where non-events were drawn"), _surveyed_layer, surveyed)
+
+
+def _surveyed_layer(key: str, label: str, surveyed: list[Outlines]) -> MapLayer:
+    outlines = Outlines.of(np.concatenate([each.parts() for each in surveyed]))
+    return shapes_layer(key, label, outlines, "#6a3d9a", 1.1)
 
 
 def _overlay_layers(study: Study, results: Results) -> _KeyedOffers:
@@ -106,7 +121,7 @@ def _trust_layers(results: Results) -> _KeyedOffers:
         trust = results.trust
         entries = [LegendEntry(UNFAMILIAR, _("unlike any training sample"), UNFAMILIAR_COLOUR)]
         yield offer("applicability", _("Outside the model's experience"), coded_layer, trust.applicability, entries)
-        scale = Scale(0.4, 1, colour_stops("cividis"))
+        scale = ColourRamp(0.4, 1, colour_stops("cividis"))
         yield offer("stability", _("Agreement of the folds"), number_layer, trust.stability, scale)
     if results.has(Results.check) and results.check.change is not None:
         entries = [LegendEntry(HIGHER, _("now higher"), SERIES[1]), LegendEntry(LOWER, _("now lower"), SERIES[0])]
@@ -130,17 +145,24 @@ def _zoning_layers(study: Study, results: Results) -> _KeyedOffers:
 def _analysis_layers(study: Study, results: Results) -> _KeyedOffers:
     """Yields where a project's analyses differ, and the classes of each."""
     area = results.area
-    if results.has(Results.comparison):
-        entries = difference_legend(study, results.comparison)
-        yield offer(
-            "differences", _("Where they differ"), class_layer, results.comparison.differences, entries, area.inside
-        )
+    mapped = {}
     for name, analysis in results.analyses.items():
         if analysis.has(Results.susceptibility, Results.area) and analysis.area.grid.crs == area.grid.crs:
-            classes = analysis.susceptibility.classes
-            label = _("Classes of {name}").format(name=name)
-            entries = class_legend(study.legend, classes.count)
-            yield offer(f"classes {name}", label, class_layer, classes.map, entries, analysis.area.inside)
+            mapped[name] = analysis
+    if results.has(Results.comparison):
+        differences = results.comparison.differences
+        entries = difference_legend(study, results.comparison.names)
+        yield offer("differences", _("Where they differ"), class_layer, differences, entries, area.inside)
+    if len(mapped) > 2:
+        for pair in islice(combinations(mapped, 2), _MOST_PAIRS):
+            label = _("“{one}” against “{other}”").format(one=pair[0], other=pair[1])
+            both = [mapped[name].susceptibility.classes for name in pair]
+            yield offer(f"differences {pair[0]}/{pair[1]}", label, pair_layer, both, difference_legend(study, pair))
+    for name, analysis in mapped.items():
+        classes = analysis.susceptibility.classes
+        label = _("Classes of “{name}”").format(name=name)
+        entries = class_legend(study.legend, classes.count)
+        yield offer(f"classes {name}", label, class_layer, classes.map, entries, analysis.area.inside)
 
 
 def _susceptibility_layers(study: Study, results: Results) -> _KeyedOffers:

@@ -19,7 +19,7 @@ from engine.reports.class_tables import (
     zone_entries,
 )
 from engine.reports.items import Cell, ReportContext, ReportItem, Table, Topic, stack_tables
-from engine.reports.map_figure import map_of, maps_of, named_layers
+from engine.reports.map_figure import map_of, map_panels, named_layers
 from engine.results import Results
 from engine.search.catalogue import run_label
 
@@ -140,7 +140,7 @@ def scenarios(context: ReportContext) -> ReportItem:
         layer_keys.append(f"scenario {scenario.name}")
     header = [_("Scenario"), _("Trigger 0"), _("Trigger 1"), *_area_header(class_entries(context))]
     if len(layer_keys) > 1:
-        draw = maps_of(context, named_layers(context, *layer_keys[:_MAX_SCENARIO_MAPS]))
+        draw = map_panels(context, named_layers(context, *layer_keys[:_MAX_SCENARIO_MAPS]))
     else:
         draw = map_of(context, *layer_keys)
     caption = _(

@@ -27,7 +27,7 @@ _SUN = (-0.5, 0.5, 0.5**0.5)  # east, north, up: from the north-west, 45° high
 
 
 @dataclass(frozen=True)
-class Scale:
+class ColourRamp:
     """The legend of a layer of numbers."""
 
     low: float
@@ -43,7 +43,7 @@ class MapLayer:
     key: str
     label: str
     paint: Callable[[Grid, float], Array]  # from a frame and its pixels per point, to RGBA or, for a shade, brightness
-    legend: Sequence[LegendEntry] | Scale = ()
+    legend: Sequence[LegendEntry] | ColourRamp = ()
     kind: Literal["fill", "shade", "lines", "points"] = "fill"
 
 
@@ -101,7 +101,7 @@ def coded_layer(
     return MapLayer(key, label, paint, entries)
 
 
-def shaded_numbers(values: Array, scale: Scale) -> Array:
+def shaded_numbers(values: Array, scale: ColourRamp) -> Array:
     """Returns packed RGBA for numbers, from the scale's colour ramp. NaN is clear."""
     span = scale.high - scale.low
     if span == 0:
@@ -111,7 +111,7 @@ def shaded_numbers(values: Array, scale: Scale) -> Array:
     return palette([None, *ramp(255, scale.colours)])[codes]
 
 
-def number_layer(key: str, label: str, raster: Raster, scale: Scale) -> MapLayer:
+def number_layer(key: str, label: str, raster: Raster, scale: ColourRamp) -> MapLayer:
     """Returns a layer that colours a raster's numbers by a ramp."""
 
     def paint(frame: Grid, _pixels_per_point: float) -> Array:

@@ -14,7 +14,7 @@ from reportlab.lib import enums, pagesizes, styles, units
 from reportlab.pdfbase import pdfmetrics, ttfonts
 from reportlab.pdfgen.canvas import Canvas
 
-from engine.core.files import replacing
+from engine.core.files import atomic_write
 from engine.core.records import Array
 from engine.reports.items import ACCENT, INK, MUTED, Table, short
 from engine.reports.report import PAGE_WIDTH_IN, Block, Picture, Text
@@ -146,7 +146,7 @@ def save_pdf(blocks: list[Block], footer: str, path: Path) -> None:
         canvas.drawString(margin, 28, short(footer, 100))
         canvas.drawRightString(margin + _WIDTH, 28, str(document.page))
 
-    with replacing(path) as file, file.open("wb") as stream:
+    with atomic_write(path) as file, file.open("wb") as stream:
         margins = {"leftMargin": margin - 6, "rightMargin": margin - 6, "topMargin": 42, "bottomMargin": 44}
         document = platypus.SimpleDocTemplate(
             stream, pagesize=pagesizes.A4, title=footer, author="", creator="Versant", **margins

@@ -94,7 +94,13 @@ def _analysis_lines(context: ReportContext, x: float, y: float) -> list[str]:
     for name in deciders.names:
         results = context.results.analyses[name]
         if results.has(Results.zoning):
-            lines.append(f"{analysis_label(context.study, name)}: {_zone_name(context.study, results, x, y, crs)}")
+            zone = _zone_name(context.study, results, x, y, crs)
+            if code == deciders.correction and results.has(Results.susceptibility):
+                classes = results.susceptibility.classes
+                names = [not_assessed(), *class_legend(context.study.legend, classes.count)]
+                uncorrected = names[values_at(classes.map.raster, np.array([x]), np.array([y]), crs)[0]].name
+                zone = _("{name} before the correction").format(name=uncorrected)
+            lines.append(f"{analysis_label(context.study, name)}: {zone}")
     return lines
 
 

@@ -10,7 +10,7 @@ import pyogrio.raw
 import shapely
 from scipy import ndimage
 
-from engine.core.files import replacing
+from engine.core.files import atomic_write
 from engine.core.grid import Grid
 from engine.core.kernels import kernel
 from engine.core.progress import Progress
@@ -109,7 +109,7 @@ def save_zones(polygons: Array, codes: Array, entries: Sequence[LegendEntry], cr
                 dataset_options=_FOR_OLDER_QGIS.get(path.suffix),
             )
         for suffix in suffixes:
-            with replacing(path.with_suffix(suffix)) as file:
+            with atomic_write(path.with_suffix(suffix)) as file:
                 shutil.copyfile(draft.with_suffix(suffix), file)
 
 

@@ -15,7 +15,7 @@ from engine.reports.analysis_topics import COMPARISON_TOPICS, DECIDER_TOPICS
 from engine.reports.data_topics import DATA_TOPICS
 from engine.reports.explanation_topics import EXPLANATION_TOPICS
 from engine.reports.items import Draw, ReportContext, Table, Topic, render
-from engine.reports.map_figure import maps_of, named_layers
+from engine.reports.map_figure import map_panels, named_layers
 from engine.reports.map_topics import MAP_TOPICS, TRUST_TOPICS
 from engine.reports.score_topics import SCORE_TOPICS
 from engine.reports.screening_topics import SCREENING_TOPICS
@@ -94,6 +94,18 @@ def report_blocks(
         *_maps_chapter(context),
         *_repeat_chapter(context, fingerprints, versions),
     ]
+    return _rendered(planned, progress)
+
+
+def comparison_blocks(context: ReportContext, progress: Progress) -> list[Block]:
+    """Returns the pages that compare a project's analyses, its variants too. Nobody signs them."""
+    planned: list[_Planned] = [Text("title", main_title(context)), Text("subtitle", _("Comparison of the analyses"))]
+    for key in COMPARISON_TOPICS:
+        planned += _section(context, key)
+    return _rendered(planned, progress)
+
+
+def _rendered(planned: list[_Planned], progress: Progress) -> list[Block]:
     blocks: list[Block] = []
     for done, block in enumerate(planned):
         progress(done / len(planned))
@@ -169,14 +181,18 @@ def _analyses_chapter(context: ReportContext) -> Iterator[_Planned]:
     if not context.study.analyses:
         return
     yield Text("chapter", _("Analyses"))
-    yield Text("body", _("Each analysis has a report of its own, in the folder “analyses”."))
-    for key in COMPARISON_TOPICS:
-        yield from _section(context, key)
+    yield Text(
+        "body",
+        _("Each analysis has a report of its own, with its data and all its settings, in the folder “analyses”."),
+    )
+    yield from _section(context, "analysis_settings")
 
 
 def _data_chapter(context: ReportContext) -> Iterator[_Planned]:
     yield Text("chapter", _("Data"))
     yield Text("body", f"{_('Sources')}: {sources_text(context.study)}")
+    if context.study.analyses:  # their layers and events are in their own reports
+        return
     yield from _section(context, "layers")
     yield from _section(context, "events")
     if context.results.has(Results.factors):
@@ -196,7 +212,7 @@ def _factor_maps(context: ReportContext) -> Iterator[_Planned]:
     for first in range(0, len(keys), _FACTORS_PER_PAGE):
         page_keys = keys[first : first + _FACTORS_PER_PAGE]
         row_count = math.ceil(len(page_keys) / 2)
-        yield _Drawing(maps_of(context, named_layers(context, *page_keys)), row_height_in * row_count)
+        yield _Drawing(map_panels(context, named_layers(context, *page_keys)), row_height_in * row_count)
 
 
 def _method_chapter(context: ReportContext) -> Iterator[_Planned]:

@@ -17,7 +17,7 @@ from engine.features.screening import Screening
 from engine.maps.scoring import ModelInputs
 from engine.reports.items import ACCENT, MUTED, WARM, Cell, Draw, ReportContext, ReportItem, Table, Topic, short
 from engine.reports.layer_makers import signed_computed_layer
-from engine.reports.map_figure import map_of, maps_of
+from engine.reports.map_figure import map_of, map_panels
 from engine.results import Results
 from engine.study.method import FeatureSettings
 
@@ -228,7 +228,7 @@ def component_maps(context: ReportContext) -> ReportItem | None:
         name = component_column(number).name
         panels.append(signed_computed_layer(name, name, inputs, stack.assessed, partial(component_of, number)))
     caption = _("Red is a high value of the component, and blue a low one.")
-    return ReportItem(caption, maps_of(context, panels), height_in=5.5)
+    return ReportItem(caption, map_panels(context, panels), height_in=5.5)
 
 
 def evidence(context: ReportContext) -> ReportItem:

@@ -56,7 +56,7 @@ def _search_row(run: TrainingRun, samples: Samples, objective: str) -> list[Cell
     in_search = None
     if run.history is not None:
         history = run.history
-        generation, candidate = history.best_place
+        generation, candidate = history.best_generation_and_number
         effort = [
             f"{generation}; {candidate}",
             int(history.is_new.sum()),

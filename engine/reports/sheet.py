@@ -18,10 +18,12 @@ from engine.reports.map_figure import (
     add_scale_and_north,
     layers_with_hillshade,
     legend_handles,
+    named_layers,
     round_length,
     show_layers,
 )
 from engine.reports.map_topics import SHEET_LAYERS
+from engine.reports.painting import MapLayer, frame_around
 from engine.reports.titles import LIMITS, edition_date, hazard_title, main_title, partial_map_note, sources_text, stamp
 from engine.results import Results
 from engine.sources.crs import crs_name
@@ -33,6 +35,7 @@ _PANEL_WIDTH_MM = 74
 _MAP_LEFT_MM = _MARGIN_MM + 4  # with room for the coordinates
 _MAP_BOTTOM_MM = _MARGIN_MM + 3
 _GUTTER_MM = 6  # between the map and the panel
+_INSET_MM = 42
 _DPI = 250
 _MOST_DESCRIBED_ANALYSES = 4  # the panel has no room for more
 _MM_PER_INCH = 25.4
@@ -74,6 +77,7 @@ def save_sheet(context: ReportContext, path: Path) -> None:
         panel.add_legend(legend_handles(layers), zoning_legend(context.study.legend, context.results.zoning.codes))
         _write_facts(panel, context, scale)
         _write_cautions(panel, context)
+        panel.add_inset(named_layers(context, "deciders"), grid)
         panel.add_signature_line()
 
     save_figure(draw, path, (paper_width_mm / _MM_PER_INCH, paper_height_mm / _MM_PER_INCH), _DPI)
@@ -168,6 +172,23 @@ class _Panel:
         )
         legend_height_mm = sum(3.75 + 2.9 * label.count("\n") for label in labels)
         self.skip(legend_height_mm + 3)
+
+    def add_inset(self, layers: list[MapLayer], grid: Grid) -> None:
+        """Adds a small map with its legend, if there is one and the panel has room left for it."""
+        height_mm = min(self._height_mm - self._filled_mm - 18, _INSET_MM)
+        if not layers or height_mm < _INSET_MM / 2:
+            return
+        self.skip(1)
+        self.write(layers[0].label, 7, gap_mm=1, bold=True)
+        bottom = 1 - (self._filled_mm + height_mm) / self._height_mm
+        box = (0, bottom, _INSET_MM / _PANEL_WIDTH_MM, height_mm / self._height_mm)
+        axes = self._axes.inset_axes(box, anchor="NW", xticks=[], yticks=[])
+        show_layers(axes, layers, frame_around(grid, round(_INSET_MM / _MM_PER_INCH * _DPI)), _DPI / _POINTS_PER_INCH)
+        handles = legend_handles(layers)
+        labels = [textwrap.fill(str(handle.get_label()), 20, max_lines=2, placeholder="…") for handle in handles]
+        axes.legend(
+            handles, labels, loc="upper left", bbox_to_anchor=(1.02, 1), borderpad=0, fontsize=6, handlelength=1
+        )
 
     def add_signature_line(self) -> None:
         """Adds a line to sign on, at the foot."""

@@ -18,7 +18,7 @@ def results_summary(context: ReportContext) -> dict[str, object]:
     events = results.event_tally
     if events is not None:
         summary["events"] = {"read": events.read, "used": events.used, "dropped": events.dropped()}
-    if results.has(Results.scores):
+    if results.has(Results.scores, Results.training):
         summary["best"] = context.run.name
         summary["winner"] = results.training.winner
         summary["failed"] = results.training.failures

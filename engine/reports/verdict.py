@@ -8,14 +8,14 @@ from engine.reports.items import ReportContext
 from engine.results import Results
 from engine.samples.records import Samples
 from engine.search.catalogue import run_label
-from engine.search.validation import paired_gap
+from engine.search.validation import paired_difference
 from engine.study.method import BASELINE_RUN
 
 
 def verdict(context: ReportContext) -> list[str]:
     """Returns a few sentences on how far the chosen model, or else the map, can be trusted."""
     results = context.results
-    if not results.has(Results.scores):
+    if not results.has(Results.scores, Results.training, Results.samples):
         return _without_scores(results)
     run = context.run
     scores = results.scores.runs[run.name]
@@ -71,7 +71,7 @@ def _against_baseline(run_name: str, results: Results) -> list[str]:
         return [_("No other model is clearly better, so the simplest one wins.")] if has_beaten_others else []
     scores = scores_by_run[run_name]
     baseline_aucs = np.array(scores_by_run[BASELINE_RUN].fold_auc)
-    gap, error = paired_gap(np.array(scores.fold_auc), baseline_aucs, results.samples.fold_count)
+    gap, error = paired_difference(np.array(scores.fold_auc), baseline_aucs, results.samples.fold_count)
     if gap < -error:
         return [_("Logistic regression is better, by {gap:.3f}.").format(gap=-gap)]
     if gap > error and scores.above_baseline is not None and scores.above_baseline[0] > 0:

@@ -9,7 +9,7 @@ from docx.document import Document
 from docx.enum.text import WD_ALIGN_PARAGRAPH
 from docx.shared import Inches, Mm, Pt
 
-from engine.core.files import replacing
+from engine.core.files import atomic_write
 from engine.reports.items import Table
 from engine.reports.report import PAGE_WIDTH_IN, Block, Picture, Text
 
@@ -59,5 +59,5 @@ def save_word(blocks: list[Block], footer: str, path: Path) -> None:
             document.add_picture(io.BytesIO(block.jpeg), Inches(PAGE_WIDTH_IN))
         else:
             _add_table(document, block)
-    with replacing(path) as file:
+    with atomic_write(path) as file:
         document.save(str(file))

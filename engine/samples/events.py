@@ -140,7 +140,7 @@ def overlapping(parts: Array, others: Array) -> Array:
     return pairs[:, ~shapely.touches(parts[pairs[0]], others[pairs[1]])]
 
 
-def repeats_of(parts: Array, earlier: Array, grid: Grid) -> Array:
+def reactivated_parts(parts: Array, earlier: Array, grid: Grid) -> Array:
     """Return the indices of the parts that overlap an earlier one, or share a cell with it."""
     rows, cols, part_of_cell = CellSpans.of_any(parts, grid).cells()
     earlier_rows, earlier_cols, _earlier_parts = CellSpans.of_any(earlier, grid).cells()

@@ -13,8 +13,8 @@ from engine.samples.records import EventStatus, EventTally, Inventory
 from engine.sources.columns import Columns, listed
 from engine.sources.crs import crs_name
 from engine.sources.dates import first_day, last_day
-from engine.sources.values import plain_name
-from engine.sources.vectors import only_where, read_shapes
+from engine.sources.values import name_key
+from engine.sources.vectors import mask_geometry, read_shapes
 from engine.study.inputs import InventorySettings
 
 MAX_EVENT_CELLS = 30_000_000
@@ -25,7 +25,7 @@ def read_inventory(settings: InventorySettings, area: Area) -> Inventory:
     """Read the events and any known stable sites, and note why each event that is left out is so."""
     shapes = read_shapes(settings)
     name = settings.path.name
-    geometry = shapes.moved_to(area.grid.crs).geometry
+    geometry = shapes.to_crs(area.grid.crs).geometry
     table = shapes.columns
     labels = table.labels(settings.label, settings.event_value) if settings.label else np.ones(len(geometry))
     dates = table.dates(settings.date, settings.date_order) if settings.date else np.full(len(geometry), "NaT", "M8[D]")
@@ -37,7 +37,7 @@ def read_inventory(settings: InventorySettings, area: Area) -> Inventory:
     status[np.isnan(labels)] = EventStatus.NO_LABEL
     status[shapely.is_missing(shapes.geometry)] = EventStatus.NO_PLACE
     is_wanted = status == EventStatus.USED
-    is_inside = _reaches_into(area, only_where(is_wanted, geometry), name)
+    is_inside = _reaches_into(area, mask_geometry(is_wanted, geometry), name)
     status[is_wanted & ~is_inside] = EventStatus.OUTSIDE
 
     is_stable = labels == 0
@@ -61,7 +61,7 @@ def read_inventory(settings: InventorySettings, area: Area) -> Inventory:
         file=name,
         crs=crs_name(shapes.crs),
         events=events,
-        outlines=Outlines.of(only_where(status == EventStatus.USED, geometry)),
+        outlines=Outlines.of(mask_geometry(status == EventStatus.USED, geometry)),
         days=np.where(np.isnat(dates), np.nan, dates.astype(np.int64)),
         stable=Outlines.of(stable) if len(stable) else None,
         notices=(*events.notices(), *_date_notices(dates[status == EventStatus.USED])),
@@ -105,14 +105,14 @@ def _is_of_chosen_type(settings: InventorySettings, table: Columns) -> Array:
             _("Set the type column to one of: {names}.").format(names=listed(table.cells)),
         )
     texts = table.texts(settings.type)
-    types = np.array([plain_name(text) for text in texts])
+    types = np.array([name_key(text) for text in texts])
     for wanted in settings.types:
-        if plain_name(wanted) not in types:
+        if name_key(wanted) not in types:
             raise InputError(
                 _("{file} has no event of the type {name}.").format(file=table.file, name=wanted),
                 _("Choose one of: {names}.").format(names=listed(sorted(set(texts) - {""}))),
             )
-    return np.isin(types, [plain_name(wanted) for wanted in settings.types])
+    return np.isin(types, [name_key(wanted) for wanted in settings.types])
 
 
 def needs_dates(name: str) -> InputError:

@@ -11,7 +11,7 @@ from engine.core.i18n import _
 from engine.core.raster import Raster
 from engine.core.records import Array
 from engine.core.seeds import random_stream
-from engine.samples.events import CellRule, EventCells, choose_cells, repeats_of
+from engine.samples.events import CellRule, EventCells, choose_cells, reactivated_parts
 from engine.samples.inventory import needs_dates
 from engine.samples.records import MAX_SAMPLES, MIN_EVENTS, EventStatus, EventTally, Inventory
 from engine.sources.dates import first_day
@@ -82,7 +82,7 @@ def _sort_by_time(study: Study, inventory: Inventory, parts: Array, grid: Grid) 
 
     status = inventory.events.status.copy()
     status[event_of_part[~is_earlier & ~is_later]] = EventStatus.NO_DATE
-    repeats = repeats_of(parts[is_later], parts[is_earlier], grid)
+    repeats = reactivated_parts(parts[is_later], parts[is_earlier], grid)
     status[event_of_part[is_later][repeats]] = EventStatus.REACTIVATED
     return status, is_earlier, is_later & (status[event_of_part] == EventStatus.USED)
 

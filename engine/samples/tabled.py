@@ -19,7 +19,7 @@ from engine.samples.splits import LabelledRows, split_at_random, split_by_space
 from engine.sources.columns import Columns, listed
 from engine.sources.inputs import file_kind
 from engine.sources.tables import read_table
-from engine.sources.values import class_codes, is_aspect, is_blank, plain_name
+from engine.sources.values import class_codes, is_aspect, is_blank, name_key
 from engine.sources.vectors import coordinate_columns
 from engine.study.inputs import MAX_FACTORS, TableSettings
 from engine.study.settings import Study
@@ -188,14 +188,14 @@ def _read_factors(
 
 def _guess_factor(table: Columns, name: str) -> _TableFactor | None:
     """Read a column as numbers or as classes, by what it holds. Return None for row numbers, notes and the like."""
-    if plain_name(name) in SAMPLE_FIELDS or _NO_FACTOR.fullmatch(plain_name(name)):
+    if name_key(name) in SAMPLE_FIELDS or _NO_FACTOR.fullmatch(name_key(name)):
         return None
     texts = table.texts(name)
     blanks = [text for text in pd.unique(texts) if is_blank(text)]
     is_filled = ~pd.Series(texts).isin(blanks).to_numpy()
     if is_filled.mean() < 0.5:
         return None
-    if np.isfinite(table.loose_numbers(name)).sum() > is_filled.sum() / 2:
+    if np.isfinite(table.numbers_or_nan(name)).sum() > is_filled.sum() / 2:
         return _numeric_factor(name, table.numbers(name))
     codes, classes = class_codes(texts)
     if len(classes) > min(MAX_CLASSES, len(texts) / 2):
@@ -210,5 +210,5 @@ def _numeric_factor(name: str, numbers: Array) -> _TableFactor:
 
 
 def _categorical_factor(name: str, codes: Array, classes: dict[int, str]) -> _TableFactor:
-    free_name = f"{name}_" if plain_name(name) in SAMPLE_FIELDS else name
-    return _TableFactor(Column(name=free_name, kind="categorical", classes=few_enough(classes, name)), codes)
+    unused_name = f"{name}_" if name_key(name) in SAMPLE_FIELDS else name
+    return _TableFactor(Column(name=unused_name, kind="categorical", classes=few_enough(classes, name)), codes)

@@ -52,7 +52,7 @@ class History(Record):
         return int(np.argmax(self.best_so_far == self.best_so_far[-1]))
 
     @property
-    def best_place(self) -> tuple[int, int]:
+    def best_generation_and_number(self) -> tuple[int, int]:
         """Return the best candidate's generation and its number within that, both from 1."""
         generation = int(self.generation[self.best])
         number = int((self.generation[: self.best + 1] == generation).sum())

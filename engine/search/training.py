@@ -199,7 +199,7 @@ def _validate_once(name: str, fitter: ModelFitter, params: Params, samples: Samp
     return run
 
 
-def repeatable(study: Study, training: Training) -> Study:
+def with_generations_reached(study: Study, training: Training) -> Study:
     """Return the study with the generations that each timed search reached, so that it repeats exactly."""
     if not study.training.minutes:
         return study

@@ -88,7 +88,7 @@ def fold_scores(run: TrainingRun, samples: Samples, objective: str = "auc", thre
     return np.array(scores)
 
 
-def paired_gap(one: Array, other: Array, fold_count: int) -> tuple[float, float]:
+def paired_difference(one: Array, other: Array, fold_count: int) -> tuple[float, float]:
     """Return the mean difference of two runs' scores over the same folds, and its standard error.
 
     Repeats reuse the rows, so they do not shrink the error.
@@ -106,7 +106,7 @@ def choose_winner(runs: Sequence[TrainingRun], samples: Samples, objective: str)
     simplest_first = [*READABLE_MODELS, "ensemble", *FAMILIES]
     rankings = {}
     for name, scores in scores_by_run.items():
-        gap, error = paired_gap(best_scores, scores, samples.fold_count)
+        gap, error = paired_difference(best_scores, scores, samples.fold_count)
         if gap <= error:
             model, _optimizer = split_run_name(name)
             rankings[name] = (simplest_first.index(model), gap)

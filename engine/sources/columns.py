@@ -18,7 +18,7 @@ from engine.sources.values import (
     as_text,
     is_blank,
     marks_that_fit,
-    plain_name,
+    name_key,
     reads_either_way,
     to_degrees,
     to_label,
@@ -67,7 +67,7 @@ class Columns:
         for name in names:
             if name in self.cells:
                 return name
-            alike = [column for column in self.cells if plain_name(column) == plain_name(name)]
+            alike = [column for column in self.cells if name_key(column) == name_key(name)]
             if len(alike) == 1:
                 return alike[0]
         return None
@@ -90,7 +90,7 @@ class Columns:
         """Return a column as tidy text, which is empty where a cell holds nothing."""
         return _convert_cells(self.raw(name), as_text, object)
 
-    def loose_numbers(self, name: str) -> Array:
+    def numbers_or_nan(self, name: str) -> Array:
         """Return a column as numbers, with NaN wherever a cell is not a number."""
         values = self.raw(name)
         if values.dtype.kind in "biuf":
@@ -100,7 +100,7 @@ class Columns:
 
     def numbers(self, name: str) -> Array:
         """Return a column as numbers, with NaN where a cell is empty. Other text is refused."""
-        numbers = self.loose_numbers(name)
+        numbers = self.numbers_or_nan(name)
         for row in np.flatnonzero(np.isnan(numbers)).tolist():
             if not is_blank(self.raw(name)[row]):
                 raise self._cell_error(name, row, _("which is not a number"), _("Correct it, or leave the cell empty."))
@@ -108,7 +108,7 @@ class Columns:
 
     def coordinates(self, name: str) -> Array:
         """Return a column of numbers or of degrees, minutes and seconds, with NaN for anything else."""
-        numbers = self.loose_numbers(name)
+        numbers = self.numbers_or_nan(name)
         not_numbers = np.isnan(numbers)
         numbers[not_numbers] = _convert_cells(self.raw(name)[not_numbers], lambda value: to_degrees(as_text(value)))
         return numbers

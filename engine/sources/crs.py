@@ -97,7 +97,7 @@ def checked_crs(file: str, declared: str | CRS | None, override: str | None, x: 
     return crs
 
 
-def move_points(x: Array, y: Array, source: CRS | str, target: CRS | str) -> tuple[Array, Array]:
+def reproject_points(x: Array, y: Array, source: CRS | str, target: CRS | str) -> tuple[Array, Array]:
     """Reproject points. Those that do not exist in either system come back as NaN."""
     source = CRS.from_user_input(source)
     target = CRS.from_user_input(target)
@@ -131,7 +131,7 @@ def _transform(x: Array, y: Array, source: CRS, target: CRS) -> Array:
     return np.hstack([first_half, second_half])
 
 
-def move_shapes(shapes: Array, source: CRS | str, target: CRS | str) -> Array:
+def reproject_shapes(shapes: Array, source: CRS | str, target: CRS | str) -> Array:
     """Reproject shapes. Those that do not exist in the target come back as None."""
     source = CRS.from_user_input(source)
     if source == CRS.from_user_input(target):
@@ -141,7 +141,7 @@ def move_shapes(shapes: Array, source: CRS | str, target: CRS | str) -> Array:
     max_edge_length = np.maximum(usual_edge_length, np.nan_to_num(shapely.length(shapes)) / 2000)
     shapes = shapely.segmentize(shapes, max_edge_length)
     points, shape_indices = shapely.get_coordinates(shapes, return_index=True)
-    moved = np.column_stack(move_points(points[:, 0], points[:, 1], source, target))
+    moved = np.column_stack(reproject_points(points[:, 0], points[:, 1], source, target))
     shapes = shapely.set_coordinates(shapes, np.nan_to_num(moved))
     shapes[shape_indices[np.isnan(moved[:, 0])]] = None
     return shapes
@@ -149,9 +149,9 @@ def move_shapes(shapes: Array, source: CRS | str, target: CRS | str) -> Array:
 
 def ground_steps_m(crs: CRS, x: float, y: float, step: float) -> Array:
     """Return the true length in metres of a step along x, and of one along y, at a point."""
-    lon, lat = move_points(np.array([x, x + step, x]), np.array([y, y, y + step]), crs, LONLAT)
+    lon, lat = reproject_points(np.array([x, x + step, x]), np.array([y, y, y + step]), crs, LONLAT)
     if np.isnan(lon).any():
         return np.full(2, np.nan)
     equidistant_crs = f"+proj=aeqd +lon_0={lon[0]} +lat_0={lat[0]} +datum=WGS84"
-    east, north = move_points(lon, lat, LONLAT, equidistant_crs)
+    east, north = reproject_points(lon, lat, LONLAT, equidistant_crs)
     return np.hypot(east[1:], north[1:])

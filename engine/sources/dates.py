@@ -8,7 +8,7 @@ import numpy as np
 from babel.dates import get_month_names
 
 from engine.core.i18n import LANGUAGES
-from engine.sources.values import as_text, plain_name
+from engine.sources.values import as_text, name_key
 
 NO_DATE = np.datetime64("NaT", "D")
 
@@ -26,7 +26,7 @@ _SPREADSHEET_DAY_0 = np.datetime64("1899-12-30")
 def _month_numbers() -> dict[str, int]:
     """Map the names of the months, in each of Versant's languages, to their numbers."""
     return {
-        plain_name(name): number
+        name_key(name): number
         for code in LANGUAGES
         for width in ("wide", "abbreviated")
         for number, name in get_month_names(width, locale=code).items()
@@ -86,7 +86,7 @@ def _is_winter(text: str) -> bool:
 
 
 def _date_with_month_name(text: str) -> np.datetime64:
-    words = map(plain_name, re.findall(r"[^\W\d]+", text))
+    words = map(name_key, re.findall(r"[^\W\d]+", text))
     months = [_month_numbers()[word] for word in words if word in _month_numbers()]
     if not months:
         return NO_DATE

@@ -14,7 +14,7 @@ from engine.sources.columns import Columns
 from engine.sources.inputs import SeveralLayersError, file_kind
 from engine.sources.rasters import open_raster, raster_paths
 from engine.sources.tables import read_table
-from engine.sources.values import class_codes, plain_name, to_label
+from engine.sources.values import class_codes, name_key, to_label
 from engine.sources.vectors import Shapes, read_shapes
 from engine.study.inputs import FactorSettings, InventorySettings, LayerSource, Source, TableSettings
 from engine.study.settings import Study
@@ -100,7 +100,7 @@ def _describe_table(source: Source, hinted_role: Role | None) -> Description:
 
 
 def _name_matches(name: str, hint: str) -> bool:
-    return re.search(hint, plain_name(name)) is not None
+    return re.search(hint, name_key(name)) is not None
 
 
 def _role_from_name(source: Source, kind: str) -> Role | None:
@@ -220,7 +220,7 @@ def add_to_study(study: Study, description: Description, role: Role, column: str
         return study.but(table=TableSettings(**source_fields, label=column))
     if role == "districts":
         return study.but(districts=source_fields | {"field": column})
-    name = free_name(source, [factor.name for factor in study.factors])
+    name = unused_name(source, [factor.name for factor in study.factors])
     field = None if role == "distance" else column
     factor = FactorSettings(**source_fields, name=name, kind=role, field=field)
     return study.but(factors=(*study.factors, factor))
@@ -235,7 +235,7 @@ def _likely_hazard(study: Study, inventory_path: Path) -> str:
     return study.hazard
 
 
-def free_name(source: Source, taken: list[str]) -> str:
+def unused_name(source: Source, taken: list[str]) -> str:
     """Make a name from the layer's or the file's, with a number after it if it is taken."""
     stem = re.sub(r"[\W_]+", " ", source.layer or Path(source.path).stem).strip()[:60] or "layer"
     taken_names = {name.casefold() for name in taken}

@@ -6,7 +6,7 @@ from typing import Literal
 from engine.core.errors import InputError
 from engine.core.i18n import _
 from engine.sources.columns import listed
-from engine.sources.values import plain_name
+from engine.sources.values import name_key
 
 FileKind = Literal["raster", "vector", "table"]
 
@@ -104,7 +104,7 @@ def choose_layer(path: Path, names: list[str], wanted: str | None) -> str:
         raise InputError(_("{file} holds no data.").format(file=path.name), _("Choose another file."))
     if wanted in names:
         return wanted
-    fitting = [name for name in names if wanted is None or plain_name(name) == plain_name(wanted)]
+    fitting = [name for name in names if wanted is None or name_key(name) == name_key(wanted)]
     if len(fitting) == 1:
         return fitting[0]
     problem = _("{file} has several layers.") if wanted is None else _("{file} has no layer {name}.")

@@ -19,7 +19,7 @@ from engine.core.i18n import _
 from engine.core.records import Array
 from engine.sources.columns import Columns
 from engine.sources.inputs import WORKBOOK_SUFFIXES, choose_layer, unreadable
-from engine.sources.values import DecimalMark, as_text, marks_that_fit, plain_name
+from engine.sources.values import DecimalMark, as_text, marks_that_fit, name_key
 from engine.study.inputs import Source
 
 MAX_TABLE_BYTES = 200 * 10**6
@@ -155,7 +155,7 @@ def _data_rows(rows: list[_Row], header: Cells) -> list[_Row]:
         del body[0]
     if body:
         first_filled_cell = next(filter(as_text, body[-1].cells))
-        if plain_name(first_filled_cell) in _TOTALS:
+        if name_key(first_filled_cell) in _TOTALS:
             del body[-1]
     return body
 

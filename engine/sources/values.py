@@ -29,7 +29,7 @@ _GAP = r"(?:[^\w.,]|[dmsº])"  # any mark for degrees, minutes or seconds, even 
 _ANGLE = re.compile(rf"([NSEWO])?([^\d]{{0,3}}?){_PART}(?:{_GAP}+{_PART})?(?:{_GAP}+{_PART})?{_GAP}*?([NSEWO])?")
 
 
-def plain_name(text: object) -> str:
+def name_key(text: object) -> str:
     """Return a key that is equal for names that differ only in case, accents, spaces or punctuation."""
     letters = unicodedata.normalize("NFKD", str(text).replace("ı", "i")).casefold()
     return re.sub(r"[^\w.]|_|(?<!\d)\.|\.(?!\d)", "", letters) or str(text)
@@ -107,7 +107,7 @@ def to_degrees(text: str) -> float:
 def to_label(value: object) -> float:
     """Read a cell as 1 for an event, 0 for a non-event, and NaN for anything else."""
     number = to_number(value, "comma" if "," in str(value) else "point")
-    word = plain_name(as_text(value)) if np.isnan(number) else as_text(number)
+    word = name_key(as_text(value)) if np.isnan(number) else as_text(number)
     if word in _YES:
         return 1.0
     return 0.0 if word in _NO else np.nan
@@ -123,7 +123,7 @@ def class_key(name: str) -> str:
 
 def is_aspect(name: str) -> bool:
     """Tell whether a name means the direction that a slope faces, in any of Versant's languages."""
-    return plain_name(name) in ("aspect", "aspecto", "exposition", "orientation", "orientacion", "baki")
+    return name_key(name) in ("aspect", "aspecto", "exposition", "orientation", "orientacion", "baki")
 
 
 def class_codes(values: Array) -> tuple[Array, dict[int, str]]:

@@ -15,7 +15,7 @@ from engine.core.files import companion_files
 from engine.core.i18n import _
 from engine.core.records import Array
 from engine.sources.columns import Columns, listed
-from engine.sources.crs import LONLAT, checked_crs, move_shapes
+from engine.sources.crs import LONLAT, checked_crs, reproject_shapes
 from engine.sources.inputs import choose_layer, file_kind, unreadable
 from engine.sources.tables import read_table
 from engine.study.inputs import Source
@@ -37,9 +37,9 @@ class Shapes:
     columns: Columns
     crs: CRS
 
-    def moved_to(self, crs: str) -> "Shapes":
+    def to_crs(self, crs: str) -> "Shapes":
         """Return the shapes reprojected to another CRS."""
-        return replace(self, geometry=move_shapes(self.geometry, self.crs, crs), crs=CRS.from_user_input(crs))
+        return replace(self, geometry=reproject_shapes(self.geometry, self.crs, crs), crs=CRS.from_user_input(crs))
 
     @property
     def bounds(self) -> Array:
@@ -52,7 +52,7 @@ class Shapes:
         return int(shapely.get_dimensions(self.geometry).max(initial=0))
 
 
-def only_where(kept: Array, geometry: Array) -> Array:
+def mask_geometry(kept: Array, geometry: Array) -> Array:
     """Replace the shapes that are not kept by None, so that each shape keeps its index."""
     return np.where(kept, geometry, np.array(None))
 
@@ -66,7 +66,7 @@ def read_shapes(source: Source, crs: str | None = None) -> Shapes:
             _("Choose another file."),
         )
     shapes = _read_vector(source) if kind == "vector" else _read_points(source)
-    return shapes.moved_to(crs) if crs else shapes
+    return shapes.to_crs(crs) if crs else shapes
 
 
 def read_polygons(source: Source, crs: str | None = None) -> Shapes:
@@ -178,5 +178,5 @@ def _read_points(source: Source) -> Shapes:
             _("Set x and y to two of: {names}.").format(names=listed(table.cells)),
         )
     implied_crs = LONLAT if table.find(*_LONGITUDE_NAMES) == x_column else None
-    geometry = only_where(has_coordinates, shapely.points(np.nan_to_num(x), np.nan_to_num(y)))
+    geometry = mask_geometry(has_coordinates, shapely.points(np.nan_to_num(x), np.nan_to_num(y)))
     return Shapes(geometry, table, checked_crs(table.file, implied_crs, source.crs, x, y))

@@ -28,6 +28,18 @@ def analysis_names(study: Study) -> list[str]:
     return [analysis.name for analysis in study.analyses] or [""]
 
 
+def without_variants(study: Study) -> Study:
+    """Returns the study with only the analyses that are in the zoning, which is all that a signature covers."""
+    if all(analysis.in_zoning for analysis in study.analyses):
+        return study
+    return with_analyses(study, [analysis for analysis in study.analyses if analysis.in_zoning])
+
+
+def zoned_names(study: Study) -> list[str]:
+    """Returns the names of the listed analyses that are in the zoning."""
+    return [analysis.name for analysis in study.analyses if analysis.in_zoning]
+
+
 def with_duplicate(study: Study, original: str, name: str, name_for_original: str = "") -> Study:
     """Returns the study with a copy of an analysis, which is a variant and so not in the zoning."""
     analyses = study.analyses or (Analysis(name=name_for_original, study=study),)
@@ -48,7 +60,7 @@ def without_analysis(study: Study, name: str) -> Study:
         return (kept or study.analyses)[0].study
     if not any(analysis.in_zoning for analysis in kept):
         kept[0] = kept[0].but(in_zoning=True)
-    return _with_analyses(study, kept)
+    return with_analyses(study, kept)
 
 
 def with_edit(study: Study, name: str, edited: Study, shares_layers: bool = False) -> Study:
@@ -61,9 +73,11 @@ def with_edit(study: Study, name: str, edited: Study, shares_layers: bool = Fals
     before = study.of_analysis(name)
     changed_keys = [key for key in PROJECT_KEYS if edited.get(key) != before.get(key)]
 
-    def following(other: Study) -> Study:
+    def following(original: Study) -> Study:
+        other = original
         for key in changed_keys:
-            other = other.set(key, edited.get(key))
+            if original is study or other.get(key) == before.get(key):  # a study file may have given it its own
+                other = other.set(key, edited.get(key))
         if shares_layers:
             other = other.but(factors=_following_factors(other, before, edited))
         if shares_layers or _is_same_file(before.inventory, edited.inventory):
@@ -73,7 +87,7 @@ def with_edit(study: Study, name: str, edited: Study, shares_layers: bool = Fals
     analyses = []
     for analysis in study.analyses:
         analyses.append(analysis.but(study=edited if analysis.name == name else following(analysis.study)))
-    return _with_analyses(following(study), analyses)
+    return with_analyses(following(study), analyses)
 
 
 def with_each_analysis(study: Study, change: Callable[[Study], Study]) -> Study:
@@ -105,8 +119,8 @@ def _differing_keys(sections: list[BaseModel], prefix: str) -> Iterator[str]:
             yield prefix + name
 
 
-def _with_analyses(study: Study, analyses: list[Analysis]) -> Study:
-    """The common settings follow the first analysis, so that they name no file that nothing reads."""
+def with_analyses(study: Study, analyses: list[Analysis]) -> Study:
+    """Returns the study with these analyses. Beyond the project's own settings it repeats the first of them."""
     common = analyses[0].study
     for key in PROJECT_KEYS:
         if common.get(key) != study.get(key):

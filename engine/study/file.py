@@ -9,8 +9,9 @@ import tomli_w
 from pydantic import ValidationError
 
 from engine.core.errors import InputError
-from engine.core.files import replacing
+from engine.core.files import atomic_write
 from engine.core.i18n import _
+from engine.study.analyses import PROJECT_KEYS, with_analyses
 from engine.study.faults import explain_faults
 from engine.study.fields import one_or_many
 from engine.study.method import TrainingSettings, split_run_name
@@ -32,8 +33,13 @@ def read_study(path: Path) -> Study:
     tables = _read_tables(path)
     listed = one_or_many(tables.pop("analyses", []))
     try:
-        study = Study.model_validate(_over_preset(tables))
-        study = study.but(analyses=[_read_analysis(tables, overrides, path) for overrides in listed])
+        analyses = [_read_analysis(tables, overrides, path) for overrides in listed]
+        if analyses:  # the common settings need be complete only with each analysis's own
+            sections = {key.partition(".")[0] for key in PROJECT_KEYS}
+            common = Study.model_validate(_with_implied({key: tables[key] for key in tables if key in sections}))
+            study = with_analyses(common, analyses)
+        else:
+            study = Study.model_validate(_over_preset(tables))
     except ValidationError as error:
         raise InputError(f"{path.name}: {explain_faults(error)}", _("Correct the study file.")) from error
     return study.with_paths(lambda relative: Path(os.path.normpath(path.absolute().parent / relative)))
@@ -56,7 +62,7 @@ def write_study(study: Study, path: Path) -> None:
         listed.append(_overrides(common, tables) | {"name": analysis.name, "in_zoning": analysis.in_zoning})
     if listed:
         common["analyses"] = listed
-    with replacing(path) as partial:
+    with atomic_write(path) as partial:
         partial.write_text(tomli_w.dumps(common), "utf-8")
 
 

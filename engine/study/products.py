@@ -6,7 +6,7 @@ from pydantic import Field
 
 from engine.study.fields import Colour, FileName, InputPath, Moment, Section, setting
 from engine.study.inputs import InventorySettings, LayerSource, Source
-from engine.study.method import RunName
+from engine.study.method import Hazard, RunName
 
 MAX_CLASSES = 9
 
@@ -67,6 +67,7 @@ class Correction(Section):
     crs: str = setting(..., "CRS")
     to_class: int = setting(..., "Class", ge=1, le=MAX_CLASSES)
     of_classes: int | None = setting(None, "Number of classes")  # when it was made: 5 of 7 is not 5 of 5
+    hazard: Hazard | None = setting(None, "Judged for", "In an analysis of another hazard it can only raise the zone.")
     reason: str = setting(..., "Reason", min_length=1)
     author: str = setting(..., "Author", min_length=1)
     date: Moment = setting(..., "Date")

@@ -14,11 +14,11 @@ from engine.core.progress import SILENT, Progress
 from engine.project.edition import Edition
 from engine.project.project import Project
 from engine.results import Results
-from engine.study.analyses import with_each_analysis
+from engine.study.analyses import with_each_analysis, without_variants
 from engine.study.products import ReportSettings
 from engine.study.settings import Study
 from engine.workflow.freezing import freeze
-from engine.workflow.outputs import slots_of
+from engine.workflow.outputs import signed_scopes, slots_of
 from engine.workflow.plan import Plan
 from engine.workflow.products import SIGNED_PRODUCTS
 from engine.workflow.runner import Runner
@@ -33,17 +33,19 @@ class EditionNews:
 
 
 def settings_digest(project: Project) -> str:
-    """Returns a digest of all that the user has set or supplied, but for the layers that are only looked at."""
+    """Returns a digest of all that the user has set or supplied, but for variants and overlays."""
 
     def as_chosen(study: Study) -> Study:
         return study.but(overlays=()).set("training.generations_reached", {})
 
-    return key_of(with_each_analysis(project.study, as_chosen), identify=project.fingerprints.get)
+    return key_of(with_each_analysis(without_variants(project.study), as_chosen), identify=project.fingerprints.get)
 
 
 def draft_digest(plan: Plan) -> str:
     """Returns a digest that changes with the settings, the inputs, and the methods that made the map."""
-    answers = plan.tasks_for([Results.zoning, Results.training])
+    answers = [
+        task for name in signed_scopes(plan) for task in plan.tasks_for([Results.zoning, Results.training], name)
+    ]
     methods = [(task.key, plan.method_of(task)) for answer in answers for task in answer.lineage()]
     return key_of(settings_digest(plan.project), methods)
 
@@ -64,10 +66,10 @@ def is_approval_requested(project: Project) -> bool:
 def next_edition(project: Project) -> ReportSettings:
     """Returns the report's details for the draft. It takes neither the name nor the date of an earlier edition."""
     report = project.study.report
-    if project.edition(report.edition) is None:
+    if not project.has_used(report.edition):
         return report
-    name = project.editions[-1].name
-    while project.edition(name) is not None:
+    name = project.editions[-1].name if project.editions else report.edition
+    while project.has_used(name):
         name = _incremented(name)
     is_old_date = any(edition.date == report.date for edition in project.editions)
     return report.but(edition=name, date=None if is_old_date else report.date)
@@ -78,7 +80,7 @@ def approve(
 ) -> Edition:
     """Freezes the draft as an edition of the runner's project. `seen_digest` is that of the draft that was shown."""
     _require_unchanged(runner.plan, seen_digest)
-    runner.run_everywhere(slots_of(SIGNED_PRODUCTS), progress.part(0, 0.3))
+    runner.run_each(dict.fromkeys(signed_scopes(runner.plan), slots_of(SIGNED_PRODUCTS)), progress.part(0, 0.3))
     edition = freeze(runner.plan, next_edition(runner.project), progress.part(0.3, 1), moment)
     _require_unchanged(Plan(runner.project.with_inputs_checked()), seen_digest)
     runner.plan = Plan(with_edition(runner.project, edition, seen_digest))

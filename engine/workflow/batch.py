@@ -6,7 +6,7 @@ from itertools import count
 from pathlib import Path
 
 from engine.core.errors import InputError
-from engine.core.files import companion_files, replacing
+from engine.core.files import atomic_write, companion_files
 from engine.core.progress import SILENT, Progress
 from engine.project.project import Project
 from engine.project.reading import reading_project
@@ -47,7 +47,7 @@ def run_to_folder(project: Project, folder: Path, until: str = "map", progress: 
     """Runs a project and writes its files. Afterwards the folder holds nothing old that could pass for this run's."""
     runner = Runner(project)
     slots, products = _STAGES[until]
-    with replacing(folder / "~") as probe:  # an unwritable folder should not wait for the training to say so
+    with atomic_write(folder / "~") as probe:  # an unwritable folder should not wait for the training to say so
         probe.touch()
     (folder / "~").unlink()
     runner.run_everywhere(slots, progress.part(0, 0.65))
@@ -63,7 +63,7 @@ def run_to_folder(project: Project, folder: Path, until: str = "map", progress: 
     summary = _summary(runner)
     summary["seconds"] = _seconds_by_stage(runner.seconds, writing_seconds)
     summary["files"] = {name: _stamp(folder / name) for name in names}
-    with replacing(folder / _RESULTS) as partial:
+    with atomic_write(folder / _RESULTS) as partial:
         partial.write_text(json.dumps(summary, indent=1, ensure_ascii=False), "utf-8")
     return runner
 

@@ -3,7 +3,7 @@
 from engine.project.project import Project
 from engine.recipes.catalogue import recipe_of, sets_own_classes
 from engine.recipes.ground import make_factors
-from engine.study.analyses import with_each_analysis, with_edit
+from engine.study.analyses import with_each_analysis, with_edit, zoned_names
 from engine.study.products import LegendSettings
 from engine.study.settings import Study
 
@@ -13,22 +13,22 @@ def edited_study(project: Project, analysis: str, edited: Study, shares_layers: 
     before = project.study.of_analysis(analysis)
     if edited.training != before.training:  # other searches get their minutes anew
         edited = edited.set("training.generations_reached", {})
-    study = with_edit(project.study, analysis, _with_fitting_legend(edited), shares_layers)
+    study = with_edit(project.study, analysis, edited, shares_layers)
+    signed = study.of_analysis(next(iter(zoned_names(study)), ""))
+    if sets_own_classes(signed):  # the legend is that of the map for signature, whatever a variant does
+        count = signed.classes.class_count
+        study = with_each_analysis(study, lambda each: each.but(legend=_fitted_legend(each.legend, count)))
     return with_each_analysis(study, _without_lost_names)
 
 
-def _with_fitting_legend(study: Study) -> Study:
+def _fitted_legend(legend: LegendSettings, class_count: int) -> LegendSettings:
     """When the number of classes changes, the highest keep their names and actions."""
-    if not sets_own_classes(study):
-        return study
-    count = study.classes.class_count
-    legend = study.legend
 
     def fitted(texts: tuple[str, ...]) -> tuple[str, ...]:
-        return (("",) * count + texts)[-count:] if texts else ()
+        return (("",) * class_count + texts)[-class_count:] if texts else ()
 
-    colours = legend.colours if len(legend.colours) == count else ()
-    return study.but(legend=LegendSettings(names=fitted(legend.names), colours=colours, actions=fitted(legend.actions)))
+    colours = legend.colours if len(legend.colours) == class_count else ()
+    return LegendSettings(names=fitted(legend.names), colours=colours, actions=fitted(legend.actions))
 
 
 def _without_lost_names(study: Study) -> Study:

@@ -1,17 +1,21 @@
 """The layers and tables of an edition, and of the change between two editions or an edition and the draft."""
 
 from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
 
 from engine.core.grid import Grid
 from engine.core.i18n import _
 from engine.core.progress import SILENT, Progress
 from engine.core.raster import Raster
 from engine.maps import zone_change
-from engine.maps.coded import NOT_ASSESSED
+from engine.maps.coded import NOT_ASSESSED, values_at
 from engine.maps.legend import LegendEntry, not_assessed, top_down, zoning_legend
 from engine.maps.zone_change import ZoneChange, compare_zonings
 from engine.maps.zone_codes import ZoneCodes
 from engine.project.edition import Edition, FrozenMap, FrozenRaster
+from engine.reports.geotiff import save_geotiff
 from engine.reports.items import SERIES, ReportContext, ReportItem, Table
 from engine.reports.map_layers import LayerOffers, offer
 from engine.reports.painting import MapLayer, coded_layer, hillshade_layer, shapes_layer
@@ -25,6 +29,12 @@ class NamedZoning:
     raster: Raster
     codes: ZoneCodes
     legend: list[LegendEntry]  # from the top down, with "not assessed"
+
+    def zone_at(self, x: float, y: float, crs: str) -> str:
+        """Returns the name of a place's zone, with its action if it has one."""
+        code = values_at(self.raster, np.array([x]), np.array([y]), crs)[0]
+        entry = next(entry for entry in self.legend if entry.code == code)
+        return f"{entry.name}: {entry.action}" if entry.action else entry.name
 
 
 @dataclass(frozen=True)
@@ -66,6 +76,13 @@ class EditionChange:
         return ReportItem(
             caption.format(before=self.before.name, after=self.after.name), table=Table(header, rows, [",.2f"])
         )
+
+    def save(self, path: Path) -> None:
+        """Writes the map of the change as a GeoTIFF, and beside it the table of zones as a CSV file."""
+        save_geotiff(self.change.raster, path, _change_legend())
+        table = self.zone_by_zone().table
+        assert table is not None
+        table.save_csv(path.with_name(f"{path.name}.csv"))
 
     def layers(self) -> LayerOffers:
         """Returns the map of the change, and both zonings."""

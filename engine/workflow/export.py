@@ -13,29 +13,40 @@ from engine.project.edition import Edition, FrozenFile
 from engine.project.project import Project
 from engine.results import Results
 from engine.workflow.approval import approve, draft_digest, is_approval_requested, next_edition, unchanged_edition
-from engine.workflow.outputs import OutputFile, output_files, slots_of, write_files
-from engine.workflow.plan import Plan
+from engine.workflow.outputs import ANALYSES_FOLDER, OutputFile, output_files, signed_scopes, slots_of, write_files
+from engine.workflow.plan import WHOLE_PROJECT, Plan
 from engine.workflow.products import PRODUCTS, SIGNED_PRODUCTS
 from engine.workflow.runner import Runner
 
 
-def export(runner: Runner, products: Sequence[str], folder: Path, progress: Progress = SILENT) -> None:
-    """Writes these products of the draft. A draft that equals an edition gives that edition's files."""
-    files = files_of_draft(runner, products, progress.part(0, 0.5))
+def export(
+    runner: Runner,
+    products: Sequence[str],
+    folder: Path,
+    progress: Progress = SILENT,
+    analyses: Sequence[str] | None = None,
+) -> None:
+    """Writes these products of the draft: those of the whole project, and of these analyses or else of all."""
+    files = files_of_draft(runner, products, progress.part(0, 0.5), analyses)
     refuse_overwriting((folder / file.name for file in files), runner.project)
     write_files(files, folder, progress.part(0.5, 1))
 
 
 def export_edition(
-    project: Project, edition: Edition, products: Sequence[str], folder: Path, progress: Progress = SILENT
+    project: Project,
+    edition: Edition,
+    products: Sequence[str],
+    folder: Path,
+    progress: Progress = SILENT,
+    with_analyses: bool = True,
 ) -> None:
     """Writes these products exactly as they were approved. It needs no input and no cache."""
-    files = files_of_edition(edition, products)
+    files = files_of_edition(edition, products, with_analyses)
     refuse_overwriting((folder / file.name for file in files), project)
     write_files(files, folder, progress)
 
 
-def files_of_edition(edition: Edition, products: Sequence[str] = SIGNED_PRODUCTS) -> list[OutputFile]:
+def files_of_edition(edition: Edition, products: Sequence[str], with_analyses: bool) -> list[OutputFile]:
     """Returns an edition's frozen files."""
 
     def copy(file: FrozenFile, path: Path, _progress: Progress) -> None:
@@ -44,27 +55,45 @@ def files_of_edition(edition: Edition, products: Sequence[str] = SIGNED_PRODUCTS
     files = []
     for product in products:
         for name, file in edition.files.get(product, {}).items():
-            files.append(OutputFile(name, product, partial(copy, file)))
+            if with_analyses or not name.startswith(ANALYSES_FOLDER):
+                files.append(OutputFile(name, product, partial(copy, file)))
     return files
 
 
-def files_of_draft(runner: Runner, products: Sequence[str], progress: Progress = SILENT) -> list[OutputFile]:
-    """Runs whatever steps the products still need, and returns their files."""
+def files_of_draft(
+    runner: Runner, products: Sequence[str], progress: Progress = SILENT, analyses: Sequence[str] | None = None
+) -> list[OutputFile]:
+    """Runs whatever steps the products still need, and returns their files.
+
+    Where the draft equals an edition, they are that edition's own.
+    """
+    scopes = list(runner.plan.tasks) if analyses is None else [*analyses, WHOLE_PROJECT]
     signed = [name for name in products if PRODUCTS[name].is_signed]
     if signed and is_approval_requested(runner.project):
-        runner.run_everywhere(slots_of(SIGNED_PRODUCTS), progress.part(0, 0.4))
+        runner.run_each(dict.fromkeys(signed_scopes(runner.plan), slots_of(SIGNED_PRODUCTS)), progress.part(0, 0.4))
         approve(runner, draft_digest(runner.plan), progress.part(0.4, 0.9))
         progress = progress.part(0.9, 1)
     edition = unchanged_edition(runner.plan)
     if edition is not None and edition.language == language():
-        unsigned = [name for name in products if name not in signed]
-        runner.run_everywhere(slots_of(unsigned), progress)
-        return files_of_edition(edition, signed) + output_files(runner.plan, unsigned, runner.project.study.report)
-    runner.run_everywhere(slots_of(products), progress)
+        frozen = files_of_edition(edition, signed, with_analyses=len(scopes) > 1)
+        return frozen + _files_outside_edition(runner, products, scopes, progress)
+    # The project's own pages draw on each analysis in the zoning.
+    runner.run_each(dict.fromkeys([*scopes, *signed_scopes(runner.plan)], slots_of(products)), progress)
     if edition is not None and _can_be_translated(runner.plan, edition):
         report = runner.project.study.report.but(edition=edition.name, date=edition.date)
-        return output_files(runner.plan, products, report, is_approved=True)
-    return output_files(runner.plan, products, next_edition(runner.project))
+        return output_files(runner.plan, products, scopes, report, is_approved=True)
+    return output_files(runner.plan, products, scopes, next_edition(runner.project))
+
+
+def _files_outside_edition(
+    runner: Runner, products: Sequence[str], scopes: list[str], progress: Progress
+) -> list[OutputFile]:
+    """These are all of a variant's files, and of the rest those that nobody signs."""
+    unsigned = [name for name in products if not PRODUCTS[name].is_signed]
+    products_of = {scope: unsigned if scope in signed_scopes(runner.plan) else products for scope in scopes}
+    runner.run_each({scope: slots_of(names) for scope, names in products_of.items()}, progress)
+    report = next_edition(runner.project)
+    return [file for scope, names in products_of.items() for file in output_files(runner.plan, names, [scope], report)]
 
 
 def _can_be_translated(plan: Plan, edition: Edition) -> bool:

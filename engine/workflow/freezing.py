@@ -21,7 +21,7 @@ from engine.reports.report import TOPICS, is_available
 from engine.reports.titles import main_title
 from engine.results import Results
 from engine.study.products import ReportSettings
-from engine.workflow.outputs import folder_of, output_files, report_context, write_files
+from engine.workflow.outputs import folder_of, output_files, report_context, signed_scopes, write_files
 from engine.workflow.plan import WHOLE_PROJECT, Plan
 from engine.workflow.products import SIGNED_PRODUCTS
 
@@ -32,8 +32,6 @@ _SHOWN_TOPICS = (
     "corrections",
     "district_zoning",
     "exposure",
-    "analysis_scores",
-    "analysis_areas",
     "summary",
     "capture",
     "scenarios",
@@ -46,14 +44,15 @@ def freeze(plan: Plan, report: ReportSettings, progress: Progress, moment: datet
     moment = (moment or datetime.datetime.now()).astimezone()
     date = report.date or moment.date().isoformat()
     report = report.but(date=date)
-    contexts = [report_context(plan, analysis, report, is_approved=True) for analysis in plan.tasks]
+    contexts = [report_context(plan, analysis, report, is_approved=True) for analysis in signed_scopes(plan)]
     whole = contexts.pop()
     with tempfile.TemporaryDirectory(dir=cache_folder(), ignore_cleanup_errors=True) as name:
         folder = Path(name)
         files = {}
         for number, product in enumerate(SIGNED_PRODUCTS):
             part = progress.step(number, len(SIGNED_PRODUCTS))
-            write_files(output_files(plan, [product], report, is_approved=True), folder / product, part)
+            outputs = output_files(plan, [product], signed_scopes(plan), report, is_approved=True)
+            write_files(outputs, folder / product, part)
             files[product] = _frozen_folder(folder / product)
         edition = Edition(
             name=report.edition,

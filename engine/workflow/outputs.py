@@ -2,17 +2,20 @@
 
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from engine.core.i18n import _
 from engine.core.progress import Progress
 from engine.reports.items import ReportContext
-from engine.results import AnySlot
+from engine.results import AnySlot, Results
+from engine.study.analyses import without_variants, zoned_names
 from engine.study.products import ReportSettings
 from engine.workflow.plan import WHOLE_PROJECT, Plan
 from engine.workflow.products import PRODUCTS, Write
+
+ANALYSES_FOLDER = "analyses/"
 
 
 @dataclass(frozen=True)
@@ -24,9 +27,9 @@ class OutputFile:
     write: Write
 
 
-def slots_of(products: Iterable[str]) -> list[AnySlot]:
+def slots_of(products: Iterable[str]) -> tuple[AnySlot, ...]:
     """Returns the results that these products show."""
-    return [slot for name in products for slot in PRODUCTS[name].slots]
+    return tuple(slot for name in products for slot in PRODUCTS[name].slots)
 
 
 def possible_products(plan: Plan) -> list[str]:
@@ -37,33 +40,54 @@ def possible_products(plan: Plan) -> list[str]:
 
 def folder_of(analysis: str) -> str:
     """Returns what stands before the names of an analysis's files."""
-    return "" if analysis == WHOLE_PROJECT else f"analyses/{analysis}/"
+    return "" if analysis == WHOLE_PROJECT else f"{ANALYSES_FOLDER}{analysis}/"
+
+
+def signed_scopes(plan: Plan) -> list[str]:
+    """Returns the analyses that a signature covers, and last the whole project."""
+    return [*zoned_names(plan.project.study), WHOLE_PROJECT]
+
+
+def _without_variants(results: Results, plan: Plan) -> Results:
+    """Returns the project's results without those of its variants, and without a comparison that takes one in."""
+    signed = zoned_names(plan.project.study)
+    analyses = {name: analysis for name, analysis in results.analyses.items() if name in signed}
+    records = dict(results.records)
+    if len(analyses) < len(results.analyses):
+        records.pop(Results.comparison, None)
+    return Results(records, analyses)
 
 
 def report_context(plan: Plan, analysis: str, report: ReportSettings, is_approved: bool = False) -> ReportContext:
-    """Returns what an analysis's pages are drawn from. A variant that is not in the zoning is never stamped."""
-    study = plan.project.study
-    if analysis != WHOLE_PROJECT:
-        is_approved &= any(other.name == analysis and other.in_zoning for other in study.analyses)
-        report = study.of_analysis(analysis).report.but(edition=report.edition, date=report.date)
+    """Returns what an analysis's pages are drawn from. Those of the whole project know nothing of its variants."""
+    results = plan.results(analysis, only_ready=True)
+    if analysis == WHOLE_PROJECT:
+        study = without_variants(plan.project.study).but(report=report)
+        results = _without_variants(results, plan)
+    else:
+        study = plan.project.study.of_analysis(analysis)
+        study = study.but(report=study.report.but(edition=report.edition, date=report.date))
+    scopes = signed_scopes(plan) if analysis == WHOLE_PROJECT else [analysis]
     return ReportContext(
-        study.of_analysis(analysis).but(report=report),
-        plan.results(analysis, only_ready=True),
+        study,
+        results,
         analysis=analysis,
-        is_approved=is_approved,
-        method_notices=tuple(plan.method_notices(analysis)),
+        is_approved=is_approved and analysis in signed_scopes(plan),
+        method_notices=tuple(plan.method_notices(scopes)),
     )
 
 
 def output_files(
-    plan: Plan, products: Iterable[str], report: ReportSettings, is_approved: bool = False
+    plan: Plan, products: Sequence[str], scopes: Iterable[str], report: ReportSettings, is_approved: bool = False
 ) -> list[OutputFile]:
-    """Returns the files of these products, from the results that are ready."""
+    """Returns the files of these products, of these analyses or the whole project, from the results that are ready."""
     files = []
-    for analysis in plan.tasks:
-        context = report_context(plan, analysis, report, is_approved)
+    for analysis in scopes:
         for product_name in products:
             product = PRODUCTS[product_name]
+            context = report_context(plan, analysis, report, is_approved)
+            if not product.is_signed:
+                context = replace(context, study=plan.project.study.of_analysis(analysis))
             if any(context.results.has(slot) for slot in product.needs_any_of):
                 for name, write in product.files(context, plan.project):
                     files.append(OutputFile(folder_of(analysis) + name, product_name, write))

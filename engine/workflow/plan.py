@@ -1,6 +1,6 @@
 """Which steps a project has, the key of each, and so which results are done and which are stale."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -64,7 +64,7 @@ class Plan:
             for other, slots in step.needs_of_analyses.items():
                 needs += [self.tasks[other][slot] for slot in slots if slot in self.tasks[other]]
             key = key_of(
-                step.slot.name,
+                step.name,
                 {setting: study.get(setting) for setting in step.settings},
                 [need.key for need in needs],
                 list(step.needs_of_analyses),
@@ -134,14 +134,14 @@ class Plan:
         stored = self.project.results.get(task.key)
         return task.step.method if stored is None else stored.method
 
-    def by_earlier_method(self, analysis: str | None = None) -> list[Task]:
-        """Returns the tasks, of one analysis or of all, whose results an earlier method made."""
-        tasks = self.all_tasks() if analysis in (None, WHOLE_PROJECT) else self.tasks[analysis].values()
+    def by_earlier_method(self, analyses: Container[str] | None = None) -> list[Task]:
+        """Returns the tasks, of these analyses or of all, whose results an earlier method made."""
+        tasks = [task for task in self.all_tasks() if analyses is None or task.analysis in analyses]
         return [task for task in tasks if self.record(task) is not None and self.method_of(task) != task.step.method]
 
-    def method_notices(self, analysis: str | None = None) -> list[Notice]:
+    def method_notices(self, analyses: Container[str] | None = None) -> list[Notice]:
         """Returns a notice for each step whose result an earlier method made."""
-        labels = dict.fromkeys(task.step.label for task in self.by_earlier_method(analysis))
+        labels = dict.fromkeys(task.step.label for task in self.by_earlier_method(analyses))
         return [
             notice(
                 "The step “{step}” was done by an earlier version of Versant, whose method has changed since.",
@@ -172,6 +172,11 @@ class Plan:
     def _with_result_of(self, task: Task, record: Record) -> Project:
         results = dict(self.project.results)
         previous = results.pop(task.key, None)
+        approved_drafts = self.project.approved_drafts
+        if (
+            task.step.is_training and previous is not None and previous.record is None
+        ):  # it was damaged, and a new one need not be the same
+            approved_drafts = {}
         if previous is None or (task.step.is_training and previous.record is not record):
             for key in _made_from(task.key, results):  # they came from some other result under this key
                 del results[key]
@@ -182,7 +187,7 @@ class Plan:
         current_keys = {other.key for other in self.all_tasks()}
         for key in [key for key in results if key not in current_keys][:-_MOST_STALE_RESULTS]:
             del results[key]
-        return replace(self.project, results=results)
+        return replace(self.project, results=results, approved_drafts=approved_drafts)
 
     def _after_change_of_method(self, remade: Task, results: dict[str, StoredResult]) -> dict[str, StoredResult]:
         """A lost map came back by a newer method, so what was made from it goes. A trained model stays, and says so."""

@@ -13,15 +13,16 @@ from engine.maps.zoning import without_slivers
 from engine.project.project import Project
 from engine.project.writing import library_versions
 from engine.reports import data_files
+from engine.reports.analysis_topics import COMPARISON_TOPICS
 from engine.reports.geotiff import save_geotiff
-from engine.reports.items import ReportContext
+from engine.reports.items import ReportContext, Table
 from engine.reports.kmz import save_kmz
-from engine.reports.map_files import MapFile, map_files
+from engine.reports.map_files import MapFile, differences_file, map_files
 from engine.reports.pdf import save_pdf
 from engine.reports.polygons import save_zones, trace_zones
-from engine.reports.report import Block, report_blocks
+from engine.reports.report import Block, comparison_blocks, report_blocks
 from engine.reports.sheet import save_sheet
-from engine.reports.titles import LIMITS, running_title
+from engine.reports.titles import LIMITS, main_title, running_title
 from engine.reports.word import save_word
 from engine.results import AnySlot, Results
 
@@ -48,7 +49,6 @@ REPORT_SLOTS: tuple[AnySlot, ...] = (
     Results.explanation,
     *MAP_SLOTS,
     Results.trust,
-    Results.comparison,
 )
 
 
@@ -139,15 +139,34 @@ def _tables(context: ReportContext, _project: Project) -> NamedWrites:
         yield f"tables/{key}.csv", partial(write_csv, key)
 
 
+def _comparison(context: ReportContext, _project: Project) -> NamedWrites:
+    def write_pdf(path: Path, progress: Progress) -> None:
+        save_pdf(comparison_blocks(context, progress), main_title(context), path)
+
+    def write_csv(table: Table, path: Path, _progress: Progress) -> None:
+        table.save_csv(path)
+
+    file = differences_file(context)
+    yield file.name, partial(_write_geotiff, file)
+    yield "comparison/comparison.pdf", write_pdf
+    for key, topic in COMPARISON_TOPICS.items():
+        item = topic.make(context)
+        if item is not None and item.table is not None:
+            yield f"comparison/{key}.csv", partial(write_csv, item.table)
+
+
 _MAP_OR_SAMPLES = (Results.zoning, Results.samples)
 
 PRODUCTS = {
-    "maps": Product(N_("Maps as GeoTIFF, with QGIS styles"), (*MAP_SLOTS, Results.comparison), _maps),
+    "maps": Product(N_("Maps as GeoTIFF, with QGIS styles"), MAP_SLOTS, _maps),
     "sheet": Product(N_("Map sheet (PDF)"), (*MAP_SLOTS, Results.trust), _sheet),
     "report": Product(N_("Report (PDF and Word)"), REPORT_SLOTS, _report, _MAP_OR_SAMPLES, weight=4),
     "polygons": Product(N_("Zones as GeoPackage and shapefile"), (Results.inventory, *MAP_SLOTS), _polygons),
     "phone": Product(N_("KMZ for a phone"), MAP_SLOTS, _phone),
     "tables": Product(N_("Tables as Excel and CSV"), REPORT_SLOTS, _tables, _MAP_OR_SAMPLES),
+    "comparison": Product(
+        N_("Comparison of the analyses"), (Results.comparison,), _comparison, (Results.comparison,), is_signed=False
+    ),
     "samples": Product(N_("Samples (CSV)"), (Results.samples,), _samples, (Results.samples,), False, weight=0.2),
     "factors": Product(N_("Factors as GeoTIFF"), (Results.factors,), _factors, (Results.factors,), is_signed=False),
 }

@@ -97,7 +97,7 @@ class Runner:
         analyses = {name: self._needed(task, name, slots) for name, slots in step.needs_of_analyses.items()}
         results = Results(self._needed(task, task.analysis, step.needs).records, analyses, step.needs)
         needed_records = [self.plan.record(need) for need in task.needs]
-        key = cache.key_of(step.slot.name, step.method, study, needed_records, list(analyses))
+        key = cache.key_of(step.name, step.method, study, needed_records, list(analyses))
         record: Record | None = cache.load(key, step.slot.kind)
         if record is None:
             record = step.run(study, results, progress)

@@ -1,6 +1,8 @@
 """Saves and opens projects, and opens study files."""
 
 import datetime
+from collections import Counter
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,12 +16,14 @@ from engine.project.reading import ProjectReader, reading_project
 from engine.project.writing import Contents, write_project
 from engine.recipes.catalogue import sets_own_classes
 from engine.results import SLOTS, Results
-from engine.study.analyses import analysis_names, with_each_analysis
+from engine.study.analyses import with_each_analysis, zoned_names
 from engine.study.file import read_study
 from engine.study.settings import Study
 from engine.workflow.approval import approve, draft_digest, settings_digest, unchanged_edition, with_edition
 from engine.workflow.freezing import freeze
-from engine.workflow.plan import Plan
+from engine.workflow.outputs import slots_of
+from engine.workflow.plan import WHOLE_PROJECT, Plan
+from engine.workflow.products import SIGNED_PRODUCTS
 from engine.workflow.runner import Runner
 
 
@@ -31,18 +35,28 @@ def save_project(
     saved_for: str = "",
     progress: Progress = SILENT,
 ) -> Origin:
-    """Saves the settings, the editions, the results that are done, and the last result of each step that is stale."""
+    """Saves the settings, the editions, the results that are done, and the last results of what is stale."""
     plan = Plan(replace(project, study=_as_draft(project.study)))
-    last_key_of_step = {stored.step: key for key, stored in project.results.items()}
-    done_in: dict[str, list[str]] = {}
+    done_in: dict[str, list[str]] = {key: [] for key in _stale_keys_to_keep(plan)}
     for task in plan.all_tasks():
         if plan.state(task) == "done":
             done_in.setdefault(task.key, []).append(task.analysis)
-        elif plan.state(task) == "stale":
-            done_in.setdefault(last_key_of_step[task.step.slot.name], [])
     edition = unchanged_edition(plan)
     contents = Contents(plan.project, done_in, None if edition is None else edition.name)
     return write_project(contents, path, origin, packed, saved_for, progress)
+
+
+def _stale_keys_to_keep(plan: Plan) -> list[str]:
+    """For each stale task one of its step's latest results, with all that those were made from."""
+    results = plan.project.results
+    current_keys = {task.key for task in plan.all_tasks()}
+    stale_steps = {task.key: task.step.slot.name for task in plan.all_tasks() if plan.state(task) == "stale"}
+    kept = []
+    for step, count in Counter(stale_steps.values()).items():
+        kept += [key for key, stored in results.items() if stored.step == step and key not in current_keys][-count:]
+    for key in kept:
+        kept += [source for source in results[key].sources if source in results and source not in kept]
+    return [key for key in results if key in kept]
 
 
 def open_any(path: Path, progress: Progress = SILENT) -> tuple[Project, Origin | None]:
@@ -55,9 +69,13 @@ def open_any(path: Path, progress: Progress = SILENT) -> tuple[Project, Origin |
 def open_study(path: Path) -> Project:
     """Opens a study file as a new project. Its `status` is a request to approve the map of these very inputs."""
     study = read_study(path)
-    for name in analysis_names(study):
+    for name in zoned_names(study) or [WHOLE_PROJECT]:
         _check_legend(study.of_analysis(name), path)
     project = Project(_as_draft(study))
+    plan = Plan(project)
+    if not plan.has(Results.zoning) and any(plan.has(Results.zoning, name) for name in plan.tasks):
+        problem = _("{file}: no analysis with a map is in the zoning.").format(file=path.name)
+        raise InputError(problem, _("Correct the study file."))
     if study.report.status != "approved":
         return project
     project = project.with_inputs_checked()
@@ -116,6 +134,7 @@ def _with_results(project: Project, reader: ProjectReader) -> Project:
 
 def _with_editions(project: Project, reader: ProjectReader) -> Project:
     editions = []
+    lost_names = []
     approved_drafts = {}
     damage = list(project.damage)
     for entry in reader.header.editions:
@@ -124,11 +143,18 @@ def _with_editions(project: Project, reader: ProjectReader) -> Project:
             damage.append(
                 notice("Edition {name} is damaged in this file. A backup may still have it.", name=entry.name)
             )
+            lost_names.append(entry.name)
             continue
         editions.append(edition)
         if entry.is_the_draft:
             approved_drafts[draft_digest(Plan(project))] = edition.name
-    return replace(project, editions=tuple(editions), approved_drafts=approved_drafts, damage=tuple(damage))
+    return replace(
+        project,
+        editions=tuple(editions),
+        approved_drafts=approved_drafts,
+        lost_editions=tuple(lost_names),
+        damage=tuple(damage),
+    )
 
 
 def _with_approval_of_format_1(project: Project, origin: Origin, progress: Progress) -> Project:
@@ -144,9 +170,11 @@ def _with_approval_of_format_1(project: Project, origin: Origin, progress: Progr
         return replace(project, damage=(*project.damage, lost))
     saved_at = datetime.datetime.fromtimestamp(origin.path.stat().st_mtime)
     digest = draft_digest(plan)
-    try:
-        runner = Runner(project)
-        approve(runner, digest, progress, saved_at)
-    except InputError:  # the report's other parts cannot be made beside this map, so it has only those that are stored
-        return with_edition(project, freeze(plan, project.study.report, progress, saved_at), digest)
-    return runner.project
+    if not any(task.step.is_training for task in plan.due(plan.tasks_for(slots_of(SIGNED_PRODUCTS)))):
+        with suppress(InputError):
+            runner = Runner(project)
+            approve(runner, digest, progress, saved_at)
+            if runner.plan.results().get(Results.zoning) is plan.results().get(Results.zoning):
+                return runner.project
+    # The report's other parts cannot be made beside this very map, so it has only those that are stored.
+    return with_edition(project, freeze(plan, project.study.report, progress, saved_at), digest)

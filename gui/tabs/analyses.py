@@ -9,10 +9,10 @@ from engine.reports.report import is_available
 from engine.results import AnySlot, Results
 from engine.workflow.plan import WHOLE_PROJECT
 from gui.session import Session
-from gui.tabs.tab import Tab, beside, pages
+from gui.tabs.tab import Tab, pages
 from gui.widgets.basics import button, column, row
 from gui.widgets.map_viewer import MapViewer
-from gui.widgets.titled_table import TitledTable
+from gui.widgets.titled_table import TablesPanel, TitledTable
 from gui.widgets.topic_browser import TopicBrowser
 
 _ZONING_SLOTS = (Results.area, Results.reach, Results.zoning, Results.districts, Results.exposure)
@@ -32,13 +32,14 @@ class AnalysesPage(Tab):
         self.tables = {key: TitledTable(_(topic.title)) for key, topic in COMPARISON_TOPICS.items()}
         self._shown_state: tuple[object, ...] = ()
         self.differences = MapViewer(session, "differences", analysis=WHOLE_PROJECT)
-        self.viewer = MapViewer(session, "zoning", "districts", "corrections", analysis=WHOLE_PROJECT)
+        self.viewer = MapViewer(session, "zoning", "districts", "corrections", "surveyed", analysis=WHOLE_PROJECT)
         topics = {key: MAP_TOPICS[key] for key in _ZONING_TOPICS} | DECIDER_TOPICS
         self.browser = TopicBrowser(session, topics, analysis=WHOLE_PROJECT)
         self.train_button = button(
             _("Train all analyses"), lambda: session.run_everywhere([Results.training]), "primary"
         )
-        comparison = beside(list(self.tables.values()), self.differences, letters=(50, 76))
+        self._side = TablesPanel(list(self.tables.values()))
+        comparison = row(self._side, self.differences, grows=self.differences, spacing=8)
         self.book = pages(
             {_("Zoning"): self.viewer, _("Comparison"): comparison, _("Tables and figures"): self.browser}
         )
@@ -55,12 +56,9 @@ class AnalysesPage(Tab):
     @classmethod
     def wanted(cls, session: Session) -> tuple[AnySlot, ...]:
         """Returns the results that need no training. A variant that is not ready does not hold up the zoning."""
-        analyses = session.project.study.analyses
-        untrained = session.untrained_analyses()
-        unready = [each for each in analyses if each.name in untrained or what_is_lacking(each.study)]
-        if any(analysis.in_zoning for analysis in unready):
+        if session.is_zoning_unready():
             return ()
-        return _ZONING_SLOTS if unready else cls.slots
+        return _ZONING_SLOTS if session.unready_analyses() else cls.slots
 
     @classmethod
     def obstacle(cls, session: Session) -> str:
@@ -81,4 +79,5 @@ class AnalysesPage(Tab):
             self._shown_state = state
             for key, topic in COMPARISON_TOPICS.items():
                 self.tables[key].show_item(topic.make(context) if is_available(topic, context) else None)
+            self._side.fit_tables()
         super().refresh()

@@ -21,13 +21,13 @@ from engine.workflow.edition_views import (
 from engine.workflow.export import export_edition
 from engine.workflow.plan import WHOLE_PROJECT
 from gui.exporting import choose_export_of_edition
-from gui.jobs import Latest
+from gui.jobs import LatestJob
 from gui.session import Session
-from gui.tabs.tab import Tab, beside, pages
-from gui.widgets.basics import Choice, Collapsible, Part, column, label, scrolled
-from gui.widgets.dialogs import wait_for
+from gui.tabs.tab import Tab, pages
+from gui.widgets.basics import Choice, Collapsible, button, column, label, row, scrolled
+from gui.widgets.dialogs import choose_target, wait_for
 from gui.widgets.layer_viewer import LayerViewer
-from gui.widgets.titled_table import TitledTable
+from gui.widgets.titled_table import TablesPanel, TitledTable
 
 DRAFT = ""  # among the things to compare with; no edition has an empty name
 
@@ -59,9 +59,23 @@ class EditionsPage(Tab):
         self._book = pages(
             {_("Map"): self.viewer, _("Tables"): scrolled(column(self.zone_by_zone, self._tables, None))}
         )
-        side: list[Part] = [form, self.details, self.note, self.summary, self._warnings_section]
-        self.setLayout(beside(side, self._book, letters=(50, 62)))
-        self._comparer = Latest(self)
+        self._save_button = button(_("Save the change…"), self._save_change)
+        self._change: EditionChange | None = None
+        approved = label(_("APPROVED"), "done")
+        self._side = TablesPanel(
+            [
+                form,
+                approved,
+                self.details,
+                self.note,
+                self.summary,
+                row(self._save_button, None),
+                self._warnings_section,
+            ]
+        )
+        self.setLayout(row(self._side, self._book, grows=self._book, spacing=8))
+        self.viewer.canvas.clicked.connect(self._describe)
+        self._comparer = LatestJob(self)
         self._comparer.done.connect(self._show_change)
         self._comparer.failed.connect(self._show_problem)
 
@@ -95,13 +109,12 @@ class EditionsPage(Tab):
         chosen = choose_export_of_edition(self, edition)
         if chosen is None:
             return None
-        products, folder = chosen
 
         def work(progress: Progress) -> Path:
-            export_edition(project, edition, products, folder, progress)
-            return folder
+            export_edition(project, edition, chosen.products, chosen.folder, progress, chosen.with_analyses)
+            return chosen.folder
 
-        return wait_for(self, _("Writing {file}").format(file=folder.name), work)
+        return wait_for(self, _("Writing {file}").format(file=chosen.folder.name), work)
 
     def refresh(self) -> None:
         """Shows the chosen edition, and compares it if that is asked for."""
@@ -119,9 +132,7 @@ class EditionsPage(Tab):
         self._shown_state = state
         self._show_change(None)
         if self.other.value == DRAFT and draft is None:
-            self.note.setText(
-                _("Working…") if self.session.job else _("The draft has no map yet. Finish its steps first.")
-            )
+            self.note.setText(self._why_no_draft())
         elif self.other.value is not None:
             self._compare(edition, self.other.value)
         self.note.setVisible(bool(self.note.text()))
@@ -173,9 +184,12 @@ class EditionsPage(Tab):
         edition = self.edition
         offers = edition_layers(edition)
         grid = edition.maps[0].codes.grid if edition.maps else None
+        self._change = change
+        self._save_button.setVisible(change is not None)
         self.note.clear()
         self.summary.show_item(None if change is None else change.summary())
         self.zone_by_zone.show_item(None if change is None else change.zone_by_zone())
+        self._side.fit_tables()
         if change is None:
             self._comparer.forget()
             self.viewer.show_layers(grid, offers)
@@ -184,6 +198,27 @@ class EditionsPage(Tab):
             is_same_crs = grid is not None and grid.crs == change.grid.crs
             self.viewer.show_layers(change.grid, change.layers() | (backdrop if is_same_crs else {}))
         self.viewer.switch("zoning" if change is None else "changes")
+
+    def _describe(self, x: float, y: float) -> None:
+        grid = self.viewer.canvas.grid
+        if grid is None:
+            return
+        if self._change is None:
+            self.viewer.show_card(zoning_of_edition(self.edition).zone_at(x, y, grid.crs), [])
+        else:
+            zonings = (self._change.before, self._change.after)
+            self.viewer.show_card("", [f"{zoning.name}: {zoning.zone_at(x, y, grid.crs)}" for zoning in zonings])
+
+    def _save_change(self) -> None:
+        change = self._change
+        path = choose_target(self, _("Save the change…"), _("What rose and fell"), ".tif")
+        if change is not None and path is not None:
+            wait_for(self, _("Writing {file}").format(file=path.name), lambda _progress: change.save(path))
+
+    def _why_no_draft(self) -> str:
+        if self.session.job:
+            return _("Working…")
+        return str(self.session.problem or _("The draft has no map yet. Finish its steps first."))
 
     def _show_problem(self, problem: InputError) -> None:
         self.note.setText(str(problem))

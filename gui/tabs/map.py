@@ -137,7 +137,7 @@ class MapTab(Tab):
         """Returns the line that says what to do here. One analysis of several is not the map for signature."""
         if not self.session.analysis:
             return super().purpose_text()
-        text = _("This is the map of {name} alone. Press Next for the map for signature, which joins the analyses.")
+        text = _("This is the map of “{name}” alone. Press Next for the map for signature, which joins the analyses.")
         return text.format(name=self.session.analysis)
 
     @classmethod

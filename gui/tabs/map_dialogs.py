@@ -10,9 +10,10 @@ from PySide6.QtWidgets import QWidget
 from engine.core.errors import InputError
 from engine.core.i18n import _
 from engine.maps.legend import LegendEntry, class_legend
+from engine.reports.analysis_legends import HAZARD_NAMES
 from engine.results import Results
 from engine.sources.crs import crs_text
-from engine.sources.describe import free_name, zone_names
+from engine.sources.describe import unused_name, zone_names
 from engine.sources.vectors import read_polygons
 from engine.study.inputs import LayerSource, Source
 from engine.study.products import Correction, ScenarioSettings
@@ -39,7 +40,7 @@ def new_scenario(parent: QWidget, session: Session) -> ScenarioSettings | None:
     trigger = edit_source(parent, LayerSource, {"path": path})
     if not trigger:
         return None
-    name = free_name(trigger, [scenario.name for scenario in session.study.scenarios])
+    name = unused_name(trigger, [scenario.name for scenario in session.study.scenarios])
     return edit_scenario(parent, session, ScenarioSettings(name=name, trigger=trigger))
 
 
@@ -80,9 +81,15 @@ def edit_correction(parent: QWidget, session: Session, values: dict[str, Any]) -
         "author": session.study.report.author,
         "date": datetime.date.today().isoformat(),
     }
-    draft = defaults | values | {"of_classes": len(entries)}
+    draft = defaults | {"hazard": session.study.hazard} | values | {"of_classes": len(entries)}
+    names = list(defaults)
+    hazards = {analysis.study.hazard for analysis in session.project.study.analyses}
+    if hazards - {draft["hazard"]}:
+        names.insert(1, "hazard")
+    hazard_names = {None: _("every hazard")} | {hazard: _(name) for hazard, name in HAZARD_NAMES.items()}
     options: Options = {"to_class": lambda: {entry.code: entry.name for entry in reversed(entries)}}
-    return SectionDialog(parent, _("Correction"), Correction, draft, names=list(defaults), options=options).edited()
+    options["hazard"] = lambda: hazard_names
+    return SectionDialog(parent, _("Correction"), Correction, draft, names=names, options=options).edited()
 
 
 def import_corrections(parent: QWidget, session: Session) -> list[Correction]:

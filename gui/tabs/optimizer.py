@@ -18,8 +18,8 @@ from engine.search.training import check_plan, ensemble_members
 from engine.study.method import UNTUNED_MODELS, ModelName, run_name
 from engine.study.presets import preset_of, with_preset
 from engine.study.settings import Study
-from gui.banners import Ways
-from gui.jobs import Latest
+from gui.banners import FixButtons
+from gui.jobs import LatestJob
 from gui.session import Session
 from gui.tabs.search_settings import BudgetForm, RangesEditor
 from gui.tabs.tab import Tab
@@ -68,7 +68,7 @@ class OptimizerTab(Tab):
             row(*self.presets.values(), spacing=10),
             self._runs_summary,
             self.estimate,
-            row(self.ways, None),
+            row(self.fixes, None),
             *self._build_sections(),
             None,
             spacing=8,
@@ -85,9 +85,9 @@ class OptimizerTab(Tab):
 
     def _build_estimate(self) -> None:
         self.estimate = label()
-        self.ways = Ways(self.session)
+        self.fixes = FixButtons(self.session)
         self._estimated_state: tuple[str, bool, bool] | None = None
-        self._estimator = Latest(self)
+        self._estimator = LatestJob(self)
         self._estimator.done.connect(self._show_estimate)
         self._estimator.failed.connect(self._show_problem)
 
@@ -167,7 +167,7 @@ class OptimizerTab(Tab):
     def _show_problem(self, problem: InputError) -> None:
         set_role(self.estimate, "error")
         self.estimate.setText(str(problem))
-        self.ways.offer(problem)
+        self.fixes.offer(problem)
 
     def refresh(self) -> None:
         """Shows the study's method, and estimates the time anew if the training has changed."""
@@ -206,7 +206,7 @@ class OptimizerTab(Tab):
             return
         self._estimated_state = state
         self._estimator.forget()
-        self.ways.offer(None)
+        self.fixes.offer(None)
         set_role(self.estimate, "muted")
         self.estimate.setText(_("Estimating the time…") if needs_training else _("These runs are trained."))
         if samples and needs_training:

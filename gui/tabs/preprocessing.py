@@ -13,7 +13,7 @@ from engine.results import Results
 from engine.study.method import FeatureSettings
 from gui.session import Session
 from gui.tabs.tab import Tab, pages
-from gui.widgets.basics import Collapsible, Fault
+from gui.widgets.basics import Collapsible, ErrorLabel
 from gui.widgets.forms import StudyForm
 from gui.widgets.map_viewer import MapViewer
 from gui.widgets.tables import EditableTable
@@ -84,7 +84,7 @@ class PreprocessingTab(Tab):
         names = "correlation_limit vif_limit drop_collinear scaling pca pca_variance binning bins encoding"
         self._features_form = StudyForm(self.session, "features", names)
         self._factor_table = EditableTable([_("Use"), _("Bin edges"), _("Group")], self._edit_factor)
-        self._fault = Fault()
+        self._fault = ErrorLabel()
         return Collapsible(_("Screening and transforms"), self._features_form, self._factor_table, self._fault)
 
     def _build_terrain_section(self) -> Collapsible:

@@ -6,10 +6,10 @@ from PySide6.QtWidgets import QHeaderView, QWidget
 from engine.core.errors import InputError
 from engine.core.i18n import _
 from engine.models.catalogue import FAMILIES, fixed_params, search_values
-from engine.models.meanings import MEANINGS
+from engine.models.meanings import PARAMETER_HELP
 from engine.study.method import TrainingSettings
 from gui.session import Session
-from gui.widgets.basics import Choice, Fault, column, row
+from gui.widgets.basics import Choice, ErrorLabel, column, row
 from gui.widgets.forms import StudyForm
 from gui.widgets.tables import EditableTable
 from gui.widgets.typed import refusal_text, shown, typed_list, typed_value
@@ -62,7 +62,7 @@ class RangesEditor(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
-        self.fault = Fault()
+        self.fault = ErrorLabel()
         self.model = Choice(lambda _model: self.refresh())
         self.model.offer({name: _(family.label) for name, family in FAMILIES.items() if family.parameters}, "sgb")
         self.model.setMinimumContentsLength(34)
@@ -123,7 +123,7 @@ class RangesEditor(QWidget):
             self.fault.say(str(problem))
             return
         rows = [
-            (_(parameter.label), shown(fixed[name]), shown(searched.get(name)), _(MEANINGS.get(name, "")))
+            (_(parameter.label), shown(fixed[name]), shown(searched.get(name)), _(PARAMETER_HELP.get(name, "")))
             for name, parameter in FAMILIES[model].parameters.items()
         ]
         self.table.show_rows(rows)

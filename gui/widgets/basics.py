@@ -49,7 +49,7 @@ def label(text: str = "", role: str = "", wrap: bool = True) -> QLabel:
     return widget
 
 
-class Fault(QLabel):
+class ErrorLabel(QLabel):
     """A line of red text that takes no room while it is empty."""
 
     def __init__(self) -> None:

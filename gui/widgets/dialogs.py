@@ -9,7 +9,7 @@ from engine.core.errors import InputError
 from engine.core.i18n import _
 from gui import preferences
 from gui.jobs import Job, Result, Work
-from gui.widgets.basics import Fault, Part, button, column, label, row
+from gui.widgets.basics import ErrorLabel, Part, button, column, label, row
 
 
 def ask(parent: QWidget | None, text: str, *answers: str) -> int:
@@ -42,9 +42,9 @@ class Dialog(QDialog):
     def __init__(self, parent: QWidget, title: str, *parts: Part, width: int = 480) -> None:
         super().__init__(parent)
         self.setWindowTitle(title)
-        self._fault = Fault()
+        self._fault = ErrorLabel()
         buttons = QDialogButtonBox()
-        buttons.addButton(_("OK"), QDialogButtonBox.ButtonRole.AcceptRole)
+        self.ok_button = buttons.addButton(_("OK"), QDialogButtonBox.ButtonRole.AcceptRole)
         buttons.addButton(_("Cancel"), QDialogButtonBox.ButtonRole.RejectRole)
         buttons.accepted.connect(self.accept)
         buttons.rejected.connect(self.reject)

@@ -13,7 +13,7 @@ from engine.core.metrics import METRIC_LABELS
 from engine.study.faults import first_cause
 from engine.study.fields import Section, choices_of
 from gui.session import Session
-from gui.widgets.basics import Choice, Fault, column, label, panel, row, scrolled, set_help
+from gui.widgets.basics import Choice, ErrorLabel, column, label, panel, row, scrolled, set_help
 from gui.widgets.dialogs import Dialog
 from gui.widgets.typed import shown, typed_list, typed_value
 
@@ -65,6 +65,8 @@ WORD_LABELS = METRIC_LABELS | {
 
 AnySection = TypeVar("AnySection", bound=Section)
 Editor = QCheckBox | Choice | QLineEdit
+_DIALOG_BODY_PX = 450
+
 Options = dict[str, Callable[[], dict[Any, str]]]  # for fields whose choices depend on the study
 
 
@@ -114,7 +116,7 @@ class Form(QWidget):
         self._options = options or {}
         self._explains = explains
         self._rows: dict[str, QWidget] = {}  # what stands beside each caption
-        self.fault = Fault()
+        self.fault = ErrorLabel()
         self._layout = QFormLayout(self)
         self._layout.setContentsMargins(0, 0, 0, 0)
         self._layout.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
@@ -263,7 +265,9 @@ class SectionDialog(Dialog, Generic[AnySection]):
         self.form = Form(section_type, names, self.draft.get, self.draft.__setitem__, options)
         body = column(self.form, extra, None) if extra else column(self.form, None)
         area = scrolled(body)
-        area.setMinimumHeight(min(body.sizeHint().height() + 10, parent.screen().availableSize().height() - 130))
+        width_px = max(body.minimumSize().width(), _DIALOG_BODY_PX)
+        height_px = body.heightForWidth(width_px) if body.hasHeightForWidth() else body.sizeHint().height()
+        area.setMinimumHeight(min(height_px + 10, parent.screen().availableSize().height() - 130))
         super().__init__(parent, title, area)
 
     def check(self) -> str:

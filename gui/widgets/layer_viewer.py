@@ -2,6 +2,7 @@
 
 import html
 import re
+import textwrap
 
 import numpy as np
 from PySide6.QtCore import Qt
@@ -11,8 +12,8 @@ from engine.core.grid import Grid
 from engine.core.i18n import _
 from engine.maps.legend import LegendEntry, ramp
 from engine.reports.map_layers import LayerOffers
-from engine.reports.painting import MapLayer, Scale
-from engine.sources.crs import LONLAT, move_points
+from engine.reports.painting import ColourRamp, MapLayer
+from engine.sources.crs import LONLAT, reproject_points
 from engine.sources.values import to_degrees, to_number
 from gui.widgets.basics import Choice, button, column, label, panel, percent_slider, row, scrolled, set_help
 from gui.widgets.map_canvas import MapCanvas, Stack
@@ -31,6 +32,8 @@ _COVERING = (
     "changes",
 )
 _MOST_LEGEND_ENTRIES = 40
+_CARD_LETTERS = 52
+_CARD_MARGIN_PX = 10
 
 
 def typed_place(text: str, crs: str) -> tuple[float, float] | None:
@@ -42,7 +45,7 @@ def typed_place(text: str, crs: str) -> tuple[float, float] | None:
         first, second = numbers
         if abs(first) > 90 or abs(second) > 180:
             return first, second
-        x, y = move_points(np.array([second]), np.array([first]), LONLAT, crs)
+        x, y = reproject_points(np.array([second]), np.array([first]), LONLAT, crs)
         return float(x[0]), float(y[0])
     return None
 
@@ -54,7 +57,7 @@ def _typed_coordinate(text: str) -> float:
 
 def _legend_html(layer: MapLayer) -> str:
     title = f"<b>{html.escape(layer.label)}</b>"
-    if isinstance(layer.legend, Scale):
+    if isinstance(layer.legend, ColourRamp):
         return f"<div>{title}{_scale_html(layer.legend)}</div>"
     if not layer.legend:
         return ""
@@ -66,7 +69,7 @@ def _legend_html(layer: MapLayer) -> str:
     return f'<div>{title}<table cellspacing="3" style="margin-bottom:6px">{"".join(rows)}</table></div>'
 
 
-def _scale_html(scale: Scale) -> str:
+def _scale_html(scale: ColourRamp) -> str:
     colours = "".join(f'<td bgcolor="{colour}"></td>' for colour in ramp(24, scale.colours))
     high = f"{scale.high:.4g} {html.escape(scale.unit)}"
     ends = f'<td colspan="12">{scale.low:.4g}</td><td colspan="12" align="right">{high}</td>'
@@ -92,11 +95,23 @@ class LayerViewer(QWidget):
         self._grid: Grid | None = None
         self._opacity: dict[str, float] = {}
         self.canvas = MapCanvas()
-        self.canvas.hovered.connect(self.show_coordinates)
+        self.canvas.hovered.connect(self._show_coordinates)
         self.canvas.painted.connect(self._show_legend)
         self.canvas.failed.connect(lambda problem: self._legend.setText(html.escape(str(problem))))
+        self.card = QLabel(textFormat=Qt.TextFormat.RichText)
+        self._card_box = self._build_card_box()
+        self._is_click_left = False
+        self.canvas.clicked.connect(self._note_click)
+        self.canvas.drawing.connect(self._card_box.hide)
         body = column(self.canvas, self._build_footer(), grows=self.canvas)
         self.setLayout(row(body, self._build_side_panel(), grows=body, spacing=8))
+
+    def _build_card_box(self) -> QWidget:
+        close = button(_("Close"), lambda: self._card_box.hide(), "link")
+        box = panel(column(self.card, row(None, close), margin=8, spacing=0), "float")
+        box.setParent(self.canvas)
+        box.hide()
+        return box
 
     def _build_footer(self) -> QLayout:
         self._coordinates = label(role="muted", wrap=False)
@@ -135,6 +150,7 @@ class LayerViewer(QWidget):
     def show_layers(self, grid: Grid | None, offers: LayerOffers) -> None:
         """Lists these layers, and draws those that are ticked."""
         current_key = self._current_key
+        self._card_box.hide()
         self._grid = grid
         self.offers = offers
         self._list.blockSignals(True)
@@ -157,10 +173,24 @@ class LayerViewer(QWidget):
         self.visible = self.visible | {key} if is_on else self.visible - {key}
         self._repaint()
 
-    def show_coordinates(self, x: float, y: float) -> None:
-        """Gives a place's coordinates under the map."""
+    def show_card(self, heading: str, details: list[str], more_html: str = "") -> None:
+        """Shows a card on the far side from the last click, or hides it if there is nothing to say."""
+        lines = [f"<b>{html.escape(heading)}</b>"] if heading else []
+        for detail in details:
+            lines += map(html.escape, textwrap.wrap(detail, _CARD_LETTERS, max_lines=4, placeholder=" …"))
+        self.card.setText("<br>".join(lines) + more_html)
+        self._card_box.setVisible(bool(self.card.text()))
+        self._card_box.adjustSize()
+        right_px = self.canvas.width() - self._card_box.width() - _CARD_MARGIN_PX
+        self._card_box.move(right_px if self._is_click_left else _CARD_MARGIN_PX, _CARD_MARGIN_PX)
+
+    def _note_click(self, x: float, y: float) -> None:
+        self._show_coordinates(x, y)
+        self._is_click_left = x < self.canvas.box.viewRect().center().x()
+
+    def _show_coordinates(self, x: float, y: float) -> None:
         if grid := self.canvas.grid:
-            lon, lat = move_points(np.array([x]), np.array([y]), grid.crs, LONLAT)
+            lon, lat = reproject_points(np.array([x]), np.array([y]), grid.crs, LONLAT)
             self._coordinates.setText(f"x {x:.0f}  y {y:.0f}   ·   {lat[0]:.5f}°, {lon[0]:.5f}°")
 
     def _tick(self, item: QListWidgetItem) -> None:

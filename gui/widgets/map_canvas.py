@@ -14,7 +14,7 @@ from engine.core.i18n import _
 from engine.core.records import Array
 from engine.reports.map_figure import length_text, round_length
 from engine.reports.painting import MapLayer, compose, frame_around
-from gui.jobs import Latest, Work
+from gui.jobs import LatestJob, Work
 
 Stack = list[tuple[MapLayer, float]]  # layers and their opacities
 Stacks = Callable[[], list[Stack]]  # one, or the two sides of a swipe; it runs in the background
@@ -94,10 +94,10 @@ class MapCanvas(pg.GraphicsView):
         self._swipe.hide()
 
     def _build_painters(self) -> None:
-        self._sharp_painter = Latest(self)
+        self._sharp_painter = LatestJob(self)
         self._sharp_painter.done.connect(self._show_sharp)
         self._sharp_painter.failed.connect(self.failed)
-        self._overview_painter = Latest(self)
+        self._overview_painter = LatestJob(self)
         self._overview_painter.done.connect(self._show_overview)
         self._is_overview_due = False
         self._paint_timer = QTimer(self, singleShot=True, interval=25)

@@ -1,11 +1,9 @@
 """The map of the draft, with the card of a clicked place."""
 
 import html
-import textwrap
 
 import numpy as np
-from PySide6.QtCore import QEvent, Qt
-from PySide6.QtWidgets import QLabel
+from PySide6.QtCore import QEvent
 
 from engine.core.i18n import _
 from engine.factors.terrain import factor_label
@@ -15,13 +13,10 @@ from engine.reports.map_layers import available_layers
 from engine.reports.place_card import FactorAtPlace, PlaceCard, describe_place
 from engine.results import Results
 from gui import theme
-from gui.jobs import Latest
+from gui.jobs import LatestJob
 from gui.session import Session
-from gui.widgets.basics import OnEvent, button, column, panel, row
+from gui.widgets.basics import OnEvent
 from gui.widgets.layer_viewer import LayerViewer
-
-_CARD_LETTERS = 52
-_CARD_MARGIN_PX = 10
 
 
 class MapViewer(LayerViewer):
@@ -33,15 +28,8 @@ class MapViewer(LayerViewer):
         self._analysis = analysis
         self._shown_state: tuple[object, ...] = ()
         self._shown_analysis = ""
-        self._is_click_left = False
-        self.card = QLabel(textFormat=Qt.TextFormat.RichText)
-        close = button(_("Close"), lambda: self._card_box.hide(), "link")
-        self._card_box = panel(column(self.card, row(None, close), margin=8, spacing=0), "float")
-        self._card_box.setParent(self.canvas)
-        self._card_box.hide()
-        self._describer = Latest(self)
+        self._describer = LatestJob(self)
         self._describer.done.connect(self._show_card)
-        self.canvas.drawing.connect(self._card_box.hide)
         self.canvas.clicked.connect(self._describe)
         OnEvent(self, QEvent.Type.Show, self.refresh)
 
@@ -68,35 +56,25 @@ class MapViewer(LayerViewer):
         self._shown_state = state
         self._shown_analysis = context.analysis
         self._describer.forget()
-        self._card_box.hide()
         area = context.results.get(Results.area)
         self.show_layers(None if area is None else area.grid, offers)
 
     def _describe(self, x: float, y: float) -> None:
-        self.show_coordinates(x, y)
-        self._is_click_left = x < self.canvas.box.viewRect().center().x()
         context = self._session.context(self._analysis)
         if context.results.has(Results.area):
             self._describer.ask(lambda _progress: describe_place(context, x, y))
 
     def _show_card(self, card: PlaceCard | None) -> None:
-        if card is None or not (card.zone or card.factors):
-            self._card_box.hide()
+        if card is None:
+            self.show_card("", [])
             return
-        lines = [f"<b>{html.escape(card.zone)}</b>"] if card.zone else []
-        for detail in card.details:
-            lines += map(html.escape, textwrap.wrap(detail, _CARD_LETTERS, max_lines=4, placeholder=" …"))
         factors = card.factors[: max(self.canvas.height() // 42, 4)]
-        text = (
-            "<br>".join(lines) + f'<table cellspacing="0" cellpadding="2">{"".join(map(_factor_html, factors))}</table>'
-        )
+        table = ""
+        if factors:
+            table = f'<table cellspacing="0" cellpadding="2">{"".join(map(_factor_html, factors))}</table>'
         if not all(np.isnan(factor.contribution) for factor in factors):
-            text += f"<small>{_('▲ raises the index and ▼ lowers it, in log-odds.')}</small>"
-        self.card.setText(text)
-        self._card_box.show()
-        self._card_box.adjustSize()
-        right_px = self.canvas.width() - self._card_box.width() - _CARD_MARGIN_PX
-        self._card_box.move(right_px if self._is_click_left else _CARD_MARGIN_PX, _CARD_MARGIN_PX)
+            table += f"<small>{_('▲ raises the index and ▼ lowers it, in log-odds.')}</small>"
+        self.show_card(card.zone, card.details, table)
 
 
 def _factor_html(factor: FactorAtPlace) -> str:

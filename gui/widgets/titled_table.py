@@ -1,14 +1,16 @@
 """A table under its title and caption, as tall as its rows."""
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QHeaderView, QWidget
+from PySide6.QtWidgets import QHeaderView, QScrollArea, QWidget
 
 from engine.core.i18n import _
 from engine.reports.items import ReportItem
-from gui.widgets.basics import button, column, label, row
+from gui.widgets.basics import Part, button, column, label, panel, row
 from gui.widgets.tables import TableView
 
 _MOST_SHOWN_ROWS = 14
+_LEAST_PANEL_LETTERS = 46
+_MOST_PANEL_SHARE = 0.45  # of the window
 
 
 class TitledTable(QWidget):
@@ -30,6 +32,11 @@ class TitledTable(QWidget):
         self.setLayout(layout)
         self.hide()
 
+    @property
+    def natural_width(self) -> int:
+        """The width in pixels at which every column shows."""
+        return 0 if self.isHidden() else self._table.horizontalHeader().length() + 6
+
     def show_item(self, item: ReportItem | None) -> None:
         """Shows an item's caption and table."""
         self.item = item
@@ -42,3 +49,22 @@ class TitledTable(QWidget):
         row_px = self._table.verticalHeader().defaultSectionSize()
         self._table.setFixedHeight(self._table.natural_height() - hidden_rows * row_px)
         self.show()
+
+
+class TablesPanel(QScrollArea):
+    """A side panel that is as wide as its tables need."""
+
+    def __init__(self, parts: list[Part]) -> None:
+        super().__init__(widgetResizable=True)
+        layout = column(*parts, None, spacing=4)
+        layout.setContentsMargins(0, 0, 8, 0)
+        self.setWidget(panel(layout))
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.fit_tables()
+
+    def fit_tables(self) -> None:
+        """Takes the width of the widest table, as far as the window allows."""
+        needed_px = max(table.natural_width for table in self.findChildren(TitledTable))
+        needed_px += 8 + self.verticalScrollBar().sizeHint().width()
+        least_px = _LEAST_PANEL_LETTERS * self.fontMetrics().averageCharWidth()
+        self.setFixedWidth(max(min(needed_px, round(_MOST_PANEL_SHARE * self.window().width())), least_px))

@@ -13,7 +13,7 @@ from engine.core.records import Array
 from engine.reports.items import ReportContext, ReportItem, Topic, render, save_figure
 from engine.results import Results
 from engine.search.catalogue import run_label
-from gui.jobs import Latest
+from gui.jobs import LatestJob
 from gui.session import Session
 from gui.widgets.basics import Choice, OnEvent, button, column, keep_narrow, label, panel, percent_slider, row
 from gui.widgets.dialogs import choose_target, wait_for
@@ -93,10 +93,10 @@ class TopicBrowser(QWidget):
         return column(controls, self.caption, self._picture, self._table, buttons, grows=self._picture)
 
     def _build_workers(self) -> None:
-        self._maker = Latest(self)
+        self._maker = LatestJob(self)
         self._maker.done.connect(self._show)
         self._maker.failed.connect(self._fail)
-        self._painter = Latest(self)
+        self._painter = LatestJob(self)
         self._painter.done.connect(self._show_picture)
         self._painter.failed.connect(self._fail)
         self._paint_timer = QTimer(self, singleShot=True, interval=_RESIZE_PAUSE_MS)

@@ -4,7 +4,7 @@ import pytest
 from PySide6.QtCore import Qt
 
 from engine.models.catalogue import FAMILIES, search_values
-from engine.models.meanings import MEANINGS
+from engine.models.meanings import PARAMETER_HELP
 from engine.study.file import write_study
 from tests.makers import small_study
 
@@ -21,7 +21,7 @@ def checked_presets(tab):
 
 
 def test_every_setting_of_every_model_is_explained():
-    assert {name for family in FAMILIES.values() for name in family.parameters} == set(MEANINGS)
+    assert {name for family in FAMILIES.values() for name in family.parameters} == set(PARAMETER_HELP)
 
 
 def test_a_preset_resets_what_is_folded_away_and_lights_only_for_its_own_method(user, tab):
@@ -75,8 +75,8 @@ def test_a_budget_in_minutes_stays_on_show_and_binds_no_later_search(user, tab):
 def test_a_model_that_cannot_suit_the_data_offers_ways(user, tab, monkeypatch, way, runs, max_rows):
     monkeypatch.setitem(FAMILIES, "svm", replace(FAMILIES["svm"], row_limit=100))
     user.session.edit("training.runs", ["nb", "svm"])
-    user.qtbot.waitUntil(tab.ways.isVisible, timeout=60_000)
-    tab.ways.buttons[way].click()
+    user.qtbot.waitUntil(tab.fixes.isVisible, timeout=60_000)
+    tab.fixes.buttons[way].click()
     user.qtbot.waitUntil(lambda: "will take" in tab.estimate.text(), timeout=60_000)
     assert user.session.study.training.runs == runs
     assert user.session.study.training.max_rows == max_rows

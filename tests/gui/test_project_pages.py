@@ -144,7 +144,7 @@ def test_undoing_an_edit_returns_to_the_approved_map_and_two_editions_compare(ma
     session, bar = mapped.session, mapped.workspace.project_bar
     approve(mapped)
     mapped.go(5)
-    assert not mapped.workspace.approve_button.isEnabled()
+    assert (mapped.workspace.approve_button.isEnabled(), session.can_undo) == (False, False)
     session.edit("classes.method", "quantiles")
     trigger(mapped, "undo")
     assert "Approved as edition 1" in bar.standing.text()

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QApplication
 
 from engine.core.cache import key_of
 from engine.project.project import Project
-from engine.sources.crs import LONLAT, move_points, move_shapes
+from engine.sources.crs import LONLAT, reproject_points, reproject_shapes
 from engine.study.file import write_study
 from engine.workflow.batch import run_to_folder
 from engine.workflow.saving import open_project, save_project
@@ -94,7 +94,7 @@ def test_from_dropped_files_through_all_six_tabs_to_a_saved_and_reopened_project
 
 
 def test_a_wrong_crs_is_named_in_the_tab_and_set_in_place(user, tmp_path):
-    write_study(small_study(tmp_path, events=move_shapes(POINTS, UTM, LONLAT)), tmp_path / "study.toml")
+    write_study(small_study(tmp_path, events=reproject_shapes(POINTS, UTM, LONLAT)), tmp_path / "study.toml")
     user.open(tmp_path / "study.toml")
     assert "events.gpkg claims the CRS" in user.workspace.banners.problem.text()
     user.workspace.banners.set_crs.click()
@@ -167,7 +167,7 @@ def test_clicking_swiping_and_correcting_the_map(finished):
     grid = results.area.grid
     canvas = tab.viewer.canvas
     x, y = grid.centres(100, 100)
-    lon, lat = move_points(np.array([x]), np.array([y]), grid.crs, LONLAT)
+    lon, lat = reproject_points(np.array([x]), np.array([y]), grid.crs, LONLAT)
     tab.viewer.go_to.setText(f"{lat[0]:.6f}, {lon[0]:.6f}")
     finished.qtbot.keyClick(tab.viewer.go_to, Qt.Key.Key_Return)
     finished.qtbot.waitUntil(

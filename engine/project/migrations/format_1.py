@@ -43,7 +43,13 @@ def to_format_2(members: dict[str, Json], read_array: ReadArray) -> dict[str, Js
             entries.append(
                 {"member": member, "step": name, "method": 1, "done_in": done_in, "key": name, "sources": []}
             )
+    header["study"] = _with_hazards_of_corrections(header["study"])
     return new_members | {"project": header | {"format": 2, "results": entries, "editions": []}}
+
+
+def _with_hazards_of_corrections(study: Json) -> Json:
+    corrections = [correction | {"hazard": study["hazard"]} for correction in study["zoning"]["corrections"]]
+    return study | {"zoning": study["zoning"] | {"corrections": corrections}}
 
 
 def _with_named_arrays(content: Json) -> Json:

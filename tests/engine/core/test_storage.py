@@ -13,7 +13,7 @@ from rasterio.windows import Window
 
 from engine.core import cache
 from engine.core.errors import InputError
-from engine.core.files import fingerprint, replacing, require_disk_space
+from engine.core.files import atomic_write, fingerprint, require_disk_space
 from engine.core.parallel import in_parallel
 from engine.core.progress import Cancelled, Progress
 from engine.core.raster import make_raster
@@ -80,7 +80,7 @@ def test_a_fingerprint_sees_edits_that_a_gis_has_not_yet_merged(tmp_path):
 def test_a_failed_write_leaves_the_last_good_file(tmp_path):
     target = tmp_path / "kept.txt"
     target.write_text("good")
-    with pytest.raises(InputError, match="No space"), replacing(target) as partial:
+    with pytest.raises(InputError, match="No space"), atomic_write(target) as partial:
         partial.write_text("ha")
         raise OSError(28, "No space left on device")
     assert [file.read_text() for file in tmp_path.iterdir()] == ["good"]

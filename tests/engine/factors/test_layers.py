@@ -17,7 +17,7 @@ from engine.factors.layers import load_layer
 from engine.factors.outlines import Outlines
 from engine.factors.rasterize import CellSpans
 from engine.results import Results
-from engine.sources.crs import LONLAT, move_points
+from engine.sources.crs import LONLAT, reproject_points
 from engine.study.inputs import LayerSource
 from tests.makers import (
     COL,
@@ -60,8 +60,8 @@ def with_layer(tmp_path, values, transform=TRANSFORM, **keys):
     ],
 )
 def test_any_crs_and_cell_shape_gives_true_slopes(tmp_path, crs, transform, metres_per_unit):
-    lon, lat = move_points(*(transform * (COL + 0.5, ROW + 0.5)), crs.split("+")[0], LONLAT)
-    east, north = move_points(lon, lat, LONLAT, f"+proj=aeqd +lon_0={lon.mean()} +lat_0={lat.mean()} +datum=WGS84")
+    lon, lat = reproject_points(*(transform * (COL + 0.5, ROW + 0.5)), crs.split("+")[0], LONLAT)
+    east, north = reproject_points(lon, lat, LONLAT, f"+proj=aeqd +lon_0={lon.mean()} +lat_0={lat.mean()} +datum=WGS84")
     heights = (2000 - (east - north) * 0.5**0.5 * np.tan(np.radians(30))) / metres_per_unit
     values, _stack = factors_of(
         small_study(
@@ -244,7 +244,7 @@ def test_a_global_raster_is_read_across_its_own_seam(tmp_path):
     waves = np.tile(5 + np.sin(np.radians(np.arange(1440) / 4)), (40, 1))
     path = write_raster(tmp_path / "rain.tif", waves, from_origin(-0.125, 48, 0.25, 0.25), LONLAT)
     grid = Grid(crs="EPSG:32630", west=720_000, north=4_750_000, cell_m=500, width=80, height=20)
-    longitudes = move_points(*grid.centres(*np.indices((20, 80))), grid.crs, LONLAT)[0]
+    longitudes = reproject_points(*grid.centres(*np.indices((20, 80))), grid.crs, LONLAT)[0]
     assert longitudes.min() < -0.25 < 0 < longitudes.max()
     values = load_layer(LayerSource(path=path), grid, False, SILENT).raster.read()
     np.testing.assert_allclose(values, 5 + np.sin(np.radians(longitudes)), atol=1e-5)

@@ -149,7 +149,7 @@ def test_the_foot_of_a_slope_is_within_reach_of_every_kind_of_source(practice, a
 def test_a_correction_off_the_map_is_refused(bands):
     correction = correction_of("POLYGON ((46 15, 46 16, 47 15, 46 15))", 5, "cracks", "4326")
     with pytest.raises(InputError, match=r"cracks.*outside"):
-        corrections_overlay(Study(zoning={"corrections": [correction]}).zoning.corrections, bands[0].grid, 5)
+        corrections_overlay(Study(zoning={"corrections": [correction]}), bands[0].grid, np.arange(6), 5)
 
 
 def test_sieving_leaves_no_small_patch_inside_a_zone_even_across_tiles():

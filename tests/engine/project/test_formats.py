@@ -17,6 +17,7 @@ from pydantic import BaseModel
 from engine.core.cache import key_of
 from engine.project.edition import Edition
 from engine.project.format import FORMAT_VERSION, Header
+from engine.recipes import learned
 from engine.results import SLOTS, Results
 from engine.study.settings import Study, plain_settings
 from engine.workflow.approval import unchanged_edition
@@ -201,3 +202,14 @@ def test_opening_never_changes_an_old_file(tmp_path):
     path = Path(shutil.copy(FORMAT_1 / "borrowed.versant", tmp_path))
     open_project(path)
     assert path.read_bytes() == (FORMAT_1 / "borrowed.versant").read_bytes()
+
+
+def test_a_damaged_training_never_gives_a_new_map_the_old_signature(tmp_path, monkeypatch):
+    with zipfile.ZipFile(FORMAT_1 / "approved.versant") as whole, zipfile.ZipFile(tmp_path / "a.versant", "w") as bad:
+        results = json.loads(whole.read("results.json"))
+        results["training"]["winner"] = 3
+        for name in whole.namelist():
+            bad.writestr(name, json.dumps(results) if name == "results.json" else whole.read(name))
+    monkeypatch.setattr(learned, "train", None)  # any training would fail
+    (edition,) = open_project(tmp_path / "a.versant")[0].editions
+    np.testing.assert_array_equal(edition.maps[0].codes.raster().read(), CELLS["approved/zoning"])

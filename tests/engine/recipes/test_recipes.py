@@ -13,6 +13,7 @@ import rasterio
 from engine.core.errors import InputError
 from engine.project.project import Project
 from engine.recipes import catalogue, zoning
+from engine.recipes.ground import ground_steps
 from engine.results import SLOTS, MissingResultError, Results
 from engine.workflow.batch import run_to_folder
 from engine.workflow.export import export
@@ -40,6 +41,25 @@ def test_a_new_recipe_needs_one_file_and_one_line(tmp_path, monkeypatch):
     assert all((out / name).exists() for name in ("report.pdf", "zones.gpkg", "zoning.kmz", "tables.xlsx"))
     reopened = Plan(open_project(out / "project.versant")[0]).results()
     assert reopened[trial_recipe.STEEPEST].slope_deg > 20
+
+
+def test_two_recipes_never_share_a_result_by_chance(tmp_path, monkeypatch):
+    def find_no_slope(_study, _results, _progress):
+        return trial_recipe.Steepest(slope_deg=0)
+
+    steps = [
+        *ground_steps(small_study(tmp_path, inventory=None)),
+        replace(trial_recipe.find_steepest, run=find_no_slope),
+    ]
+    flat = replace(
+        trial_recipe.SLOPE, name="flat", applies=lambda study: study.map.basis == "flat", steps=lambda _: steps
+    )
+    monkeypatch.setattr(catalogue, "RECIPES", [flat, trial_recipe.SLOPE])
+    studies = [small_study(tmp_path, inventory=None, map={"basis": basis}) for basis in ("slope", "flat")]
+    assert [run_steps(study, trial_recipe.STEEPEST)[trial_recipe.STEEPEST].slope_deg > 0 for study in studies] == [
+        True,
+        False,
+    ]
 
 
 def test_mypy_rejects_a_misspelt_result_and_a_step_of_the_wrong_type(tmp_path, monkeypatch):

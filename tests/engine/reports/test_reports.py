@@ -27,7 +27,7 @@ from engine.reports.map_layers import available_layers
 from engine.reports.painting import compose, frame_around, sample
 from engine.reports.polygons import trace_zones
 from engine.reports.report import TOPICS, is_available
-from engine.sources.crs import LONLAT, move_points
+from engine.sources.crs import LONLAT, reproject_points
 from engine.workflow.batch import run_to_folder
 from tests.makers import TRANSFORM, raster_of, write_shapes
 
@@ -133,7 +133,7 @@ def test_polygons_and_the_phone_map_show_the_zoning(out, context):
         box = {side.tag.split("}")[1]: float(side.text) for side in sides}
         pixels = np.array(Image.open(io.BytesIO(archive.read("tiles/0.png"))))
     rows, cols = np.random.default_rng(0).integers(280, size=(2, 300))
-    lon, lat = move_points(*zoning.raster.grid.centres(rows, cols), zoning.raster.grid.crs, LONLAT)
+    lon, lat = reproject_points(*zoning.raster.grid.centres(rows, cols), zoning.raster.grid.crs, LONLAT)
     down = (box["north"] - lat) / (box["north"] - box["south"])
     across = (lon - box["west"]) / (box["east"] - box["west"])
     shown = pixels[(down * 1024).astype(int), (across * 1024).astype(int)]

@@ -34,7 +34,7 @@ def world(tmp_path_factory):
 @pytest.mark.parametrize("model", ["lr", "sgb", "xgboost", "ensemble"])
 def test_the_refitted_maps_classes_hold_their_stated_shares_of_new_events(world, model):
     study, new_events = world
-    classes = run_steps(study.set("map.model", model), Results.susceptibility).classes.map.raster.read()
+    classes = run_steps(study.set("map.model", model), Results.susceptibility).susceptibility.classes.map.raster.read()
     shares = np.bincount(classes[new_events], minlength=6)[1:] / 20_000
     stated = np.cumsum(EVENT_SHARES)[:-1]
     error = np.sqrt(stated * (1 - stated) / 350)  # the breaks are quantiles of the 350 events outside the test set
@@ -48,9 +48,9 @@ def test_the_refitted_maps_classes_hold_their_stated_shares_of_new_events(world,
 def test_the_refit_moves_no_plateau_into_another_class(world, model, params):
     study, _new_events = world
     study = study.but(training={"runs": model, "params": {model: params}})
-    tested = run_steps(study.set("map.refit", False), Results.susceptibility).classes
-    delivered = run_steps(study.set("map.refit", True), Results.susceptibility).classes
-    surface = run_steps(study, Results.index).surface
+    tested = run_steps(study.set("map.refit", False), Results.susceptibility).susceptibility.classes
+    delivered = run_steps(study.set("map.refit", True), Results.susceptibility).susceptibility.classes
+    surface = run_steps(study, Results.index).index.surface
     largest_plateau = surface.histogram.max() / surface.histogram.sum()
     shifts = cumulative_area_shares(tested) - cumulative_area_shares(delivered)
     assert abs(shifts).max() <= largest_plateau / 2 + 0.01

@@ -14,7 +14,7 @@ from engine.models.fitted import ModelFitter
 from engine.results import Results
 from engine.search.evaluator import Evaluator
 from engine.search.records import Outcome
-from engine.search.training import repeatable, train
+from engine.search.training import train, with_generations_reached
 from engine.search.validation import choose_winner, fold_scores, validate
 from engine.study.method import FeatureSettings
 from engine.study.settings import Study
@@ -76,7 +76,7 @@ def test_a_search_with_a_budget_in_minutes_can_be_repeated(empty_cache):
     study = study_of("gsa-gam", minutes=0.002)
     timed = train(study, SAMPLES, SILENT)
     empty_cache()
-    repeated = train(repeatable(study, timed), SAMPLES, SILENT)
+    repeated = train(with_generations_reached(study, timed), SAMPLES, SILENT)
     np.testing.assert_equal(outcome(repeated.runs[-1]), outcome(timed.runs[-1]))
 
 

@@ -12,7 +12,7 @@ from scipy.io import netcdf_file
 
 from engine.core.errors import InputError, MissingCrsError
 from engine.results import Results
-from engine.sources.crs import LONLAT, move_shapes, parse_crs
+from engine.sources.crs import LONLAT, parse_crs, reproject_shapes
 from engine.sources.describe import describe
 from engine.sources.vectors import read_shapes
 from engine.study.inputs import Source
@@ -96,7 +96,7 @@ def test_the_winter_mean_of_a_netcdf_file(tmp_path):
 @pytest.mark.parametrize("name", ["a.shp", "a.gpkg", "a.geojson", "a.kml", "a.gpx", "a.gdb", "a.zip", "a.kmz"])
 def test_vector_formats(tmp_path, name):
     path = tmp_path / name
-    in_degrees = move_shapes(POINTS, UTM, LONLAT)
+    in_degrees = reproject_shapes(POINTS, UTM, LONLAT)
     inner = {".zip": "in.shp", ".kmz": "doc.kml"}.get(path.suffix)
     if inner:
         (tmp_path / "parts").mkdir()
@@ -129,7 +129,7 @@ def test_a_code_page_file_in_another_letter_case(tmp_path):
 
 
 def test_a_crs_that_is_missing_or_cannot_be_right(tmp_path):
-    mislabelled = write_shapes(tmp_path / "a.gpkg", move_shapes(POINTS, UTM, LONLAT))
+    mislabelled = write_shapes(tmp_path / "a.gpkg", reproject_shapes(POINTS, UTM, LONLAT))
     with pytest.raises(MissingCrsError, match="look like degrees"):
         read_shapes(Source(path=mislabelled))
     assert shapely.distance(read_shapes(Source(path=mislabelled, crs="4326"), UTM).geometry, POINTS).max() < 0.01

@@ -18,19 +18,32 @@ from engine.core.errors import InputError
 from engine.core.progress import SILENT
 from engine.factors import terrain
 from engine.maps.coded import make_coded_map
-from engine.maps.joint_zoning import worst_zoning
+from engine.maps.joint_zoning import common_area, worst_zoning
 from engine.maps.zone_codes import ZoneCodes
 from engine.maps.zoning import Zoning
 from engine.project.project import Project
 from engine.reports.items import ReportContext
 from engine.reports.place_card import describe_place
 from engine.results import SLOTS, Results
-from engine.study.analyses import with_duplicate, with_edit, with_heading, without_analysis
+from engine.study.analyses import with_duplicate, with_each_analysis, with_edit, with_heading, without_analysis
 from engine.study.file import read_study, write_study
+from engine.workflow.approval import unchanged_edition
 from engine.workflow.editing import edited_study
+from engine.workflow.plan import Plan
 from engine.workflow.runner import Runner
 from engine.workflow.saving import open_project, save_project
-from tests.makers import HILLS, area_of, points_at, run_steps, small_study, write_raster, write_shapes
+from tests.makers import (
+    HILLS,
+    ROW,
+    TRANSFORM,
+    UTM,
+    area_of,
+    points_at,
+    run_steps,
+    small_study,
+    write_raster,
+    write_shapes,
+)
 
 STUDY = """
 name = "Two hazards"
@@ -113,14 +126,14 @@ def test_the_projects_tables_follow_its_zoning(out):
     deciders = pd.read_csv(out / "tables" / "deciders.csv", encoding="utf-8-sig", index_col=0)
     by_falls = (zoning == 5) & (cells(out / "deciding_analysis.tif") == 2)
     assert deciders.loc["very high", "falls (Rockfall) (km²)"] == pytest.approx(by_falls.sum() * 0.0009)
-    areas = pd.read_csv(out / "tables" / "analysis_areas.csv", encoding="utf-8-sig", index_col=0)
+    areas = pd.read_csv(out / "comparison" / "analysis_areas.csv", encoding="utf-8-sig", index_col=0)
     for name in ("slides", "falls", "deep forest"):
         high_km2 = (cells(out / "analyses" / name / "classes.tif") == 4).sum() * 0.0009
         assert areas.loc["high", f"{name} (km²)"] == pytest.approx(high_km2)
 
 
 def test_analyses_are_scored_on_the_same_events_and_none_is_flattered_by_its_own(out):
-    scores = pd.read_csv(out / "tables" / "analysis_scores.csv", encoding="utf-8-sig", index_col=0)
+    scores = pd.read_csv(out / "comparison" / "analysis_scores.csv", encoding="utf-8-sig", index_col=0)
     assert scores.shape == (3, 2)
 
     def auc_on_map(analysis, events_of, column=None):
@@ -140,7 +153,7 @@ def test_analyses_are_scored_on_the_same_events_and_none_is_flattered_by_its_own
 
 def test_the_map_of_differences_names_the_analysis_that_rates_highest(out):
     classes = np.array([cells(out / "analyses" / name / "classes.tif") for name in ("slides", "falls", "deep forest")])
-    differences = cells(out / "differences.tif")
+    differences = cells(out / "comparison" / "differences.tif")
     np.testing.assert_array_equal(differences == 1, np.ptp(classes, axis=0) == 0)
     is_falls_far_higher = (classes[1] > classes[[0, 2]].max(axis=0)) & (np.ptp(classes, axis=0) >= 2)
     np.testing.assert_array_equal(differences == 5, is_falls_far_higher)
@@ -187,13 +200,43 @@ def test_joining_never_lowers_a_zone_and_never_calls_unassessed_ground_safe(seed
         str(number): Zoning(map=make_coded_map(area, 7, lambda _tile, each=each: each, SILENT), codes=codes)
         for number, each in enumerate(zones)
     }
-    joint = worst_zoning(zonings, area, SILENT)
+    joint = worst_zoning(zonings, (), area, SILENT)
     order = [0, 1, 2, 7, 3, 6, 4, 5]
     for place in np.ndindex(12, 12):
         here = zones[:, place[0], place[1]].tolist()
         is_unknown = 0 in here and max(here) <= 3
         assert joint.map.raster.read()[place] == (0 if is_unknown else max(here, key=order.index))
     assert joint.map.areas_km2 == pytest.approx(np.bincount(joint.map.raster.read().ravel(), minlength=8) * 0.0009)
+
+
+def test_a_correction_for_one_hazard_never_lowers_another_and_is_named_as_the_decider(out):
+    project = open_project(out / "project.versant")[0]
+
+    def correction(left, to_class):
+        outline = shapely.box(*(TRANSFORM * (left, 80)), *(TRANSFORM * (left + 20, 0)))
+        signed = {"reason": "r", "author": "a", "date": 2026}
+        return {"wkt": outline.wkt, "crs": UTM, "to_class": to_class, "hazard": "landslide"} | signed
+
+    slides = project.study.of_analysis("slides").set("zoning.corrections", [correction(0, 1), correction(60, 5)])
+    results = Runner(replace(project, study=with_edit(project.study, "slides", slides))).run([Results.zoning])
+    falls = results.analyses["falls"].zoning.map.raster.read()
+    np.testing.assert_array_equal(falls[:, :20], cells(out / "analyses" / "falls" / "zoning.tif")[:, :20])
+    np.testing.assert_array_equal(results.zoning.map.raster.read()[:, :20], falls[:, :20])
+    assert (results.zoning.map.raster.read()[:, 60:] == 5).all()
+    assert (results.zoning.deciders.map.raster.read()[:, 60:] == results.zoning.deciders.correction).all()
+
+
+def test_work_on_a_variant_leaves_the_approval_alone(out):
+    project = open_project(out / "project.versant")[0]
+    study = with_heading(project.study.set("analyses.2.study.seed", 9), "deep forest", name="renamed")
+    assert unchanged_edition(Plan(replace(project, study=study))).name == "1"
+    assert unchanged_edition(Plan(replace(project, study=with_heading(study, "renamed", in_zoning=True)))) is None
+
+
+def test_two_hazards_that_learn_from_the_same_events_are_warned_of(practice_study):
+    study = with_heading(with_duplicate(practice_study, "", "falls", "slides"), "falls", in_zoning=True)
+    study = study.set("analyses.1.study.hazard", "rockfall")
+    assert "the very same events" in str(ReportContext(study, Plan(Project(study)).results()).notices()[0])
 
 
 def test_a_duplicate_computes_nothing_and_a_variant_only_what_differs(practice, tmp_path, monkeypatch):
@@ -282,3 +325,38 @@ def test_faults_of_analyses_are_named(tmp_path, text, words):
     (tmp_path / "study.toml").write_text(text)
     with pytest.raises(InputError, match=words):
         read_study(tmp_path / "study.toml")
+
+
+def test_a_variants_breaks_leave_the_legend_of_the_zoning_alone(practice_study):
+    project = Project(with_duplicate(practice_study.but(legend={"actions": list("abcde")}), "", "variant", "base"))
+    variant = project.study.of_analysis("variant").but(classes={"method": "manual", "breaks": [0.3, 0.6]})
+    study = edited_study(project, "variant", variant)
+    assert study.legend.actions == study.of_analysis("base").legend.actions == tuple("abcde")
+
+
+def test_each_analysis_keeps_its_stale_training_through_a_save(tmp_path, empty_cache):
+    study = with_duplicate(small_study(tmp_path, training={"runs": "lr"}), "", "b", "a").set("analyses.1.study.seed", 1)
+    runner = Runner(Project(study))
+    runner.run_everywhere([Results.training])
+    edited = Runner(
+        replace(runner.project, study=with_each_analysis(study, lambda each: each.set("sampling.ratio", 2)))
+    )
+    edited.run_everywhere([Results.samples])
+    empty_cache()
+    reopened = open_project(save_project(edited.project, tmp_path / "stale.versant").path)[0]
+    restored = Runner(replace(reopened, study=study))
+    restored.run_everywhere([Results.zoning])
+    assert not {"samples", "training"} & set(restored.seconds)
+
+
+def test_common_settings_may_be_completed_by_each_analysis(tmp_path):
+    text = "[inventory]\ndate = 'year'\n[[analyses]]\nname = 'a'\ninventory.path = 'a.shp'"
+    (tmp_path / "study.toml").write_text(text)
+    inventory = read_study(tmp_path / "study.toml").of_analysis("a").inventory
+    assert (inventory.path.name, inventory.date) == ("a.shp", "year")
+
+
+def test_areas_of_one_size_on_other_ground_are_not_joined():
+    north, south = (area_of(np.where(is_inside, HILLS, np.nan)) for is_inside in (ROW < 40, ROW >= 40))
+    with pytest.raises(InputError, match="different grids or areas"):
+        common_area({"north": north, "south": south})
