@@ -37,6 +37,7 @@ class LayerSource(Source):
     field: str | None = setting(None, "Field", "The attribute that holds the class or the value.")
     band: Bands = setting((), "Bands", "Several bands are averaged.")
     months: Months = setting((), "Months", "Average the time steps of these months, for example 12; 1; 2.")
+    level: float | None = setting(None, "Level", "The height or pressure level, if the variable has several.")
     nodata: float | None = setting(None, "No-data value", "A value that marks gaps but is not declared in the file.")
 
 
@@ -70,6 +71,7 @@ class InventorySettings(LabelledSource):
     date_to: Moment | None = setting(None, "Keep events up to", "A year, or a date as YYYY-MM-DD.")
     type: str | None = setting(None, "Type column")
     types: Words = setting((), "Keep these types")
+    accuracy: str | None = setting(None, "Accuracy column", "Events placed far more roughly than a cell are left out.")
     non_events: Source | None = setting(None, "Known stable sites", "Used in place of random non-events.")
 
 
@@ -82,6 +84,7 @@ class FactorSettings(LayerSource):
     gaps: Literal["not_assessed", "unknown"] = setting(
         "not_assessed", "Gaps", "Ground with no class is left out of the map, or gets a class of its own."
     )
+    class_names: Source | None = setting(None, "Table of class names", "A column of codes and a column of names.")
 
 
 class TableSettings(LabelledSource):
