@@ -99,8 +99,9 @@ def build_area(settings: AreaSettings, base: FactorSettings | None, progress: Pr
 
 def _open_grid_files(settings: AreaSettings, base: FactorSettings | None) -> list[RasterFile]:
     if settings.dem:
+        band = () if settings.band is None else (settings.band,)
         return [
-            open_raster(LayerSource(path=path, crs=settings.dem_crs, band=settings.band, nodata=settings.nodata))
+            open_raster(LayerSource(path=path, crs=settings.dem_crs, band=band, nodata=settings.nodata))
             for path in raster_paths(settings.dem)
         ]
     if base:

@@ -50,7 +50,7 @@ class AreaSettings(Section):
     crs: str | None = setting(None, "CRS of the grid", "By default the elevation model's, if that is in true metres.")
     cell_size_m: float | None = setting(None, "Cell size (m)", "By default the elevation model's.", ge=0.1, le=10_000)
     dem_crs: str | None = setting(None, "CRS of the elevation model", "Set it if the file has none or a wrong one.")
-    band: int = setting(1, "Band", ge=1, le=10_000)
+    band: int | None = setting(None, "Band", "Needed if the file has several.", ge=1, le=10_000)
     nodata: float | None = setting(None, "No-data value", "A value that marks gaps but is not declared in the file.")
     height_unit: Literal["m", "ft", "us_ft", "dm", "cm"] | None = setting(None, "Unit of heights")
 

@@ -36,7 +36,7 @@ class _DemSlot(FileSlot):
 
     def remove(self) -> None:
         area = self._session.study.area
-        self._session.edit("area", area.but(dem=(), height_unit=None, nodata=None, band=1, dem_crs=None))
+        self._session.edit("area", area.but(dem=(), height_unit=None, nodata=None, band=None, dem_crs=None))
 
 
 class _ModelSlot(FileSlot):
