@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QLineEdit, QSizePolicy, QWidget
 
 from engine.core.errors import InputError, MissingCrsError
 from engine.core.i18n import _
+from engine.core.records import Notice, by_weight
 from engine.results import Results
 from engine.sources.crs import parse_crs
 from engine.study.settings import MAX_ANALYSES, with_crs
@@ -90,7 +91,7 @@ class Banners(QWidget):
         self._read_all = button("", lambda: ask(self, "\n\n".join(self._notices)), "link")
         return panel(row(self._first_notice, self._read_all, grows=self._first_notice, margin=2), "notice")
 
-    def refresh(self, notices: list[str], is_stopped: bool, shows_draft: bool) -> None:
+    def refresh(self, notices: list[Notice], is_stopped: bool, shows_draft: bool) -> None:
         """Shows the session's problem and the notices. `is_stopped` says that the tab's work ended unfinished."""
         problem_text = self._problem_text(is_stopped) if shows_draft else ""
         method_text = " ".join(map(str, self._session.plan.method_notices())) if shows_draft else ""
@@ -120,9 +121,14 @@ class Banners(QWidget):
         self._try_again.setVisible(not is_file_missing and self.fixes.isHidden())
         self._problem_box.setVisible(bool(text))
 
-    def _show_notices(self, notices: list[str]) -> None:
-        self._notices = notices
-        first = notices[0] if notices else ""
+    def _show_notices(self, unordered: list[Notice]) -> None:
+        notices = by_weight(unordered)
+        self._notices = [str(notice) for notice in notices]
+        first = self._notices[0] if notices else ""
+        role = "error" if notices and notices[0].weight == "stop" else "notice"
+        if self._notice_box.property("role") != role:
+            self._notice_box.setProperty("role", role)
+            self._notice_box.style().polish(self._notice_box)
         self._first_notice.setText(f" ⚠  {first}")
         self._read_all.setText(_("All warnings ({count})").format(count=len(notices)))
         self._notice_box.setVisible(bool(notices))

@@ -204,7 +204,7 @@ class Workspace(QWidget):
         self._refresh_purpose(kind.obstacle(session))
         is_unfinished = bool(session.lacks(wanted, kind.analysis)) and not session.would_train(wanted, kind.analysis)
         self.banners.refresh(
-            [str(notice) for notice in (*session.project.damage, *self.tab.notices())],
+            [*session.project.damage, *self.tab.notices()],
             is_stopped=is_unfinished and not session.job,
             shows_draft=kind is not EditionsPage,
         )

@@ -1,8 +1,8 @@
 """Results as plain data: frozen records of numbers, text and arrays."""
 
 import re
-from collections.abc import Iterator
-from typing import Annotated, Any, Self, TypeVar
+from collections.abc import Iterable, Iterator
+from typing import Annotated, Any, Literal, Self, TypeVar, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -48,11 +48,20 @@ def require(condition: object, problem: str) -> None:
         raise ValueError(problem)
 
 
+# A reason not to sign the map, a limit that whoever reads the map must know, or a note for its author.
+Weight = Literal["stop", "limit", "note"]
+
+
 class Notice(Record):
     """Something that the user should know. It is stored untranslated, and `str` gives it in their language."""
 
     template: str
     values: dict[str, "str | Notice"]
+    weight: Weight = "note"
+
+    def weighing(self, weight: Weight) -> "Notice":
+        """Returns the same notice with another weight."""
+        return self.but(weight=weight)
 
     def __str__(self) -> str:
         def filled(field: re.Match[str]) -> str:
@@ -65,6 +74,12 @@ def notice(template: str, **values: object) -> Notice:
     """Makes a notice from a template with plain `{name}` fields, and marks the template for translation."""
     texts = {name: value if isinstance(value, Notice) else str(value) for name, value in values.items()}
     return Notice(template=template, values=texts)
+
+
+def by_weight(notices: Iterable[Notice]) -> list[Notice]:
+    """Returns the notices with the weightiest first, and each only once."""
+    distinct = {str(each): each for each in notices}
+    return sorted(distinct.values(), key=lambda each: get_args(Weight).index(each.weight))
 
 
 def find_all(value: object, kind: type[Wanted]) -> Iterator[Wanted]:

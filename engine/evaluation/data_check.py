@@ -36,7 +36,7 @@ def check_samples(samples: Samples) -> tuple[Notice, ...]:
                     "{name} alone tells events from non-events almost perfectly. If it was made from the inventory, "
                     "remove it: it gives the label away.",
                     name=column.name,
-                )
+                ).weighing("stop")
             )
     return tuple(notices)
 

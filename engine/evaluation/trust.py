@@ -40,12 +40,12 @@ class Trust(Record):
         """A warning, if much of the map is unfamiliar."""
         if self.unfamiliar_share < _NOTABLE_UNFAMILIAR_SHARE:
             return []
-        return [
-            notice(
-                "{share}% of the map is unlike anything that the model trained on, and is a guess.",
-                share=round(100 * self.unfamiliar_share),
-            )
-        ]
+        guess = notice(
+            "{share}% of the map is unlike anything that the model trained on, and is a guess.",
+            share=round(100 * self.unfamiliar_share),
+        )
+        is_mostly_guessed = self.unfamiliar_share > 0.5
+        return [guess.weighing("stop" if is_mostly_guessed else "limit")]
 
 
 def outside_applicability(

@@ -17,8 +17,9 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from engine.core.files import atomic_write
-from engine.core.records import Array, Notice, notice
+from engine.core.records import Array, Notice, Weight, by_weight, notice
 from engine.factors.terrain import factor_label
+from engine.reports.fitness import fitness_notices
 from engine.results import AnySlot, Results
 from engine.search.records import TrainingRun
 from engine.study.settings import Study
@@ -165,6 +166,11 @@ class ReportContext:
         training = self.results.training
         return training.by_name.get(self.study.map.model or "") or training.by_name[training.winner]
 
+    @property
+    def mapped_run_if_any(self) -> TrainingRun | None:
+        """The run that makes the map, or None if nothing is trained."""
+        return self.mapped_run if self.results.has(Results.training) else None
+
     def zoned_analyses(self) -> list["ReportContext"]:
         """Returns the context of each analysis in the zoning. A study that is its own one analysis has none."""
         return [
@@ -174,8 +180,9 @@ class ReportContext:
         ]
 
     def notices(self) -> list[Notice]:
-        """Returns all that the reader should know, with that of each analysis in the zoning under its name."""
-        notices = [*self.method_notices, *self.results.notices()]
+        """Returns all that the reader should know, weightiest first, with that of each analysis under its name."""
+        notices = fitness_notices(self.results, self.mapped_run_if_any)
+        notices += [*self.method_notices, *self.results.notices()]
         for one, other in combinations(self.zoned_analyses(), 2):
             have_same_events = one.study.inventory is not None and one.study.inventory == other.study.inventory
             if have_same_events and one.study.hazard != other.study.hazard:
@@ -185,11 +192,15 @@ class ReportContext:
                         "its own types of events, or its own inventory.",
                         one=one.analysis,
                         other=other.analysis,
-                    )
+                    ).weighing("stop")
                 )
         for analysis in self.zoned_analyses():
             notices += [of_analysis(analysis.analysis, its_notice) for its_notice in analysis.notices()]
-        return notices
+        return by_weight(notices)
+
+    def notices_weighing(self, weight: Weight) -> list[Notice]:
+        """Returns the notices of one weight."""
+        return [each for each in self.notices() if each.weight == weight]
 
     @property
     def factor_labels(self) -> list[str]:
@@ -209,7 +220,7 @@ class Topic:
 
 def of_analysis(name: str, text: Notice) -> Notice:
     """Returns a notice under the name of the analysis that it is about."""
-    return Notice(template="{name}: {text}", values={"name": name, "text": text}) if name else text
+    return Notice(template="{name}: {text}", values={"name": name, "text": text}, weight=text.weight) if name else text
 
 
 def short(text: str, most: int = 28) -> str:

@@ -16,11 +16,14 @@ from scipy.ndimage import zoom
 
 from engine.core.files import atomic_write
 from engine.core.grid import Grid
+from engine.core.i18n import _
 from engine.core.parallel import in_parallel
 from engine.core.progress import Progress
 from engine.core.raster import Raster
 from engine.core.records import Array
-from engine.maps.legend import LegendEntry, rgb
+from engine.maps.legend import LegendEntry, rgb, zoning_legend
+from engine.reports.items import ReportContext
+from engine.reports.titles import LIMITS, running_title
 from engine.reports.word import xml_safe
 from engine.sources.crs import LONLAT, reproject_points
 
@@ -41,10 +44,14 @@ class _Tile:
     height: float
 
 
-def save_kmz(
-    zones: Raster, entries: Sequence[LegendEntry], title: str, note: str, path: Path, progress: Progress
-) -> None:
-    """Writes the zones as see-through ground overlays. Empty tiles are left out."""
+def save_kmz(context: ReportContext, path: Path, progress: Progress) -> None:
+    """Writes the zoning as see-through ground overlays. Empty tiles are left out."""
+    zoning = context.results.zoning
+    zones = zoning.map.raster
+    entries = zoning_legend(context.study.legend, zoning.codes)
+    title = running_title(context)
+    if context.notices_weighing("stop"):
+        title = f"{_('DO NOT RELY ON THIS MAP')} · {title}"  # a phone shows the name, and hides the description
     tiles = _tiles_over(zones.grid)
     palette = _png_palette(entries)
 
@@ -55,7 +62,7 @@ def save_kmz(
     root = Element("kml", xmlns="http://www.opengis.net/kml/2.2")
     document = SubElement(root, "Document")
     SubElement(document, "name").text = xml_safe(title).replace("<", "‹").replace(">", "›")  # some viewers render names
-    SubElement(document, "description").text = xml_safe(_legend_html(entries, note))
+    SubElement(document, "description").text = xml_safe(_description_html(context, entries))
     with atomic_write(path) as file, zipfile.ZipFile(file, "w") as archive:
         png_by_name = {}
         pictures = in_parallel(paint, tiles, progress)
@@ -117,12 +124,14 @@ def _as_png(codes: Array, palette: bytes) -> bytes:
     return stream.getvalue()
 
 
-def _legend_html(entries: Sequence[LegendEntry], note: str) -> str:
-    lines = []
+def _description_html(context: ReportContext, entries: Sequence[LegendEntry]) -> str:
+    """Returns any reasons not to sign the map, then its legend, then its limits."""
+    lines = [f"<b>{html.escape(str(reason))}</b>" for reason in context.notices_weighing("stop")]
     for entry in reversed(entries):
         text = ": ".join(part for part in (entry.name, entry.action) if part)
         lines.append(f'<font color="{entry.colour}">■</font> {html.escape(text)}')
-    lines.append(html.escape(note))
+    lines.append(html.escape(_(LIMITS)))
+    lines += [html.escape(str(limit)) for limit in context.notices_weighing("limit")]
     return "<br/>".join(lines)
 
 

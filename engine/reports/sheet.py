@@ -10,10 +10,11 @@ from matplotlib.ticker import MultipleLocator
 
 from engine.core.grid import Grid
 from engine.core.i18n import _
+from engine.core.records import Notice
 from engine.maps.legend import LegendEntry, zoning_legend
-from engine.maps.susceptibility import Susceptibility
 from engine.reports.analysis_legends import analysis_label
-from engine.reports.items import ACCENT, INK, MUTED, WARM, ReportContext, of_analysis, save_figure, short
+from engine.reports.fitness import later_prediction_rate, tested_scores
+from engine.reports.items import ACCENT, INK, MUTED, WARM, ReportContext, save_figure, short
 from engine.reports.map_figure import (
     add_scale_and_north,
     layers_with_hillshade,
@@ -36,6 +37,10 @@ _MAP_LEFT_MM = _MARGIN_MM + 4  # with room for the coordinates
 _MAP_BOTTOM_MM = _MARGIN_MM + 3
 _GUTTER_MM = 6  # between the map and the panel
 _INSET_MM = 42
+_SIGNATURE_MM = 12
+_WARNING_MM = 14  # the most that one warning takes, with the line that counts the others
+_ALARM = "#b3261e"
+_ALARM_LETTER_MM = 2.3  # with room left for the north arrow
 _DPI = 250
 _MOST_DESCRIBED_ANALYSES = 4  # the panel has no room for more
 _MM_PER_INCH = 25.4
@@ -71,6 +76,7 @@ def save_sheet(context: ReportContext, path: Path) -> None:
         layers = layers_with_hillshade(context, *SHEET_LAYERS)
         show_layers(axes, layers, frame, _DPI / _POINTS_PER_INCH)
         add_scale_and_north(axes, frame)
+        _add_reasons_not_to_sign(axes, context.notices_weighing("stop"), map_width_mm)
         _add_coordinate_grid(axes, scale)
         panel = _Panel(figure.add_axes(panel_box), map_height_mm)
         _write_heading(panel, context)
@@ -111,6 +117,28 @@ def _add_coordinate_grid(axes: Axes, scale: int) -> None:
     axes.grid(color=INK, linewidth=0.25, alpha=0.5)
 
 
+def _add_reasons_not_to_sign(axes: Axes, reasons: list[Notice], map_width_mm: float) -> None:
+    """Writes across the top of the map itself, where no copy or crop of the sheet loses it."""
+    if not reasons:
+        return
+    letters_per_line = int(map_width_mm / _ALARM_LETTER_MM)
+    lines = [textwrap.fill(str(reason), letters_per_line) for reason in reasons]
+    box = {"facecolor": "white", "edgecolor": _ALARM, "linewidth": 1.2, "boxstyle": "square,pad=0.6"}
+    axes.text(
+        0.02,
+        0.975,
+        "\n".join(lines),
+        transform=axes.transAxes,
+        va="top",
+        fontsize=9,
+        weight="bold",
+        color=_ALARM,
+        linespacing=1.35,
+        bbox=box,
+        zorder=10,
+    )
+
+
 class _Panel:
     """Fills the column beside the map from the top down."""
 
@@ -120,6 +148,11 @@ class _Panel:
         self._filled_mm = 0.0
         axes.set(xlim=(0, _PANEL_WIDTH_MM), ylim=(height_mm, 0))
         axes.set_axis_off()
+
+    @property
+    def room_mm(self) -> float:
+        """The height that is left above the signature."""
+        return self._height_mm - self._filled_mm - _SIGNATURE_MM
 
     def skip(self, gap_mm: float) -> None:
         """Leaves a gap."""
@@ -175,7 +208,7 @@ class _Panel:
 
     def add_inset(self, layers: list[MapLayer], grid: Grid) -> None:
         """Adds a small map with its legend, if there is one and the panel has room left for it."""
-        height_mm = min(self._height_mm - self._filled_mm - 18, _INSET_MM)
+        height_mm = min(self.room_mm - 6, _INSET_MM)
         if not layers or height_mm < _INSET_MM / 2:
             return
         self.skip(1)
@@ -234,30 +267,41 @@ def _write_facts(panel: _Panel, context: ReportContext, scale: int) -> None:
 def _model_facts(context: ReportContext) -> list[tuple[str, str]]:
     analyses = context.zoned_analyses()
     if not analyses:
-        return [(_("Model"), _method_text(context.results.susceptibility))]
+        return [(_("Model"), _method_text(context))]
     labels = [analysis_label(context.study, analysis.analysis) for analysis in analyses]
     facts = [(_("The worst of"), ", ".join(labels))]
     if len(analyses) <= _MOST_DESCRIBED_ANALYSES:
-        facts += [(analysis.analysis, _method_text(analysis.results.susceptibility)) for analysis in analyses]
+        facts += [(analysis.analysis, _method_text(analysis)) for analysis in analyses]
     return facts
 
 
-def _method_text(susceptibility: Susceptibility) -> str:
-    if susceptibility.auc is None:
-        return _("{model}, not checked against events").format(model=susceptibility.method)
-    return _("{model}, cross-validated AUC {auc:.2f}").format(model=susceptibility.method, auc=susceptibility.auc)
+def _method_text(context: ReportContext) -> str:
+    """Returns the model's name, with the score of every test that it has had."""
+    results = context.results
+    model = results.susceptibility.method
+    auc = results.susceptibility.auc
+    if auc is None:
+        parts = [_("{model}, not checked against events").format(model=model)]
+    else:
+        parts = [_("{model}, cross-validated AUC {auc:.2f}").format(model=model, auc=auc)]
+    if scores := tested_scores(results, context.mapped_run_if_any):
+        text = _("{auc:.2f} on the later events") if results.samples.split == "time" else _("{auc:.2f} on the test set")
+        parts.append(text.format(auc=scores.test["auc"]))
+    rate = later_prediction_rate(results)
+    if rate is not None:
+        parts.append(_("prediction rate {rate:.2f} on a later inventory").format(rate=rate))
+    return "; ".join(parts)
 
 
 def _write_cautions(panel: _Panel, context: ReportContext) -> None:
     panel.write(_(LIMITS), 6.5, max_lines=8)
-    angles_deg = set()
-    for analysis in context.zoned_analyses() or [context]:
-        results = analysis.results
-        for notice in results.notices([Results.trust]):
-            name = analysis.analysis if context.study.analyses else ""
-            panel.write(str(of_analysis(name, notice)), 6.5, colour=WARM)
-        if results.has(Results.reach):
-            angles_deg.add(results.reach.angle_deg)
+    analyses = context.zoned_analyses() or [context]
+    angles_deg = {analysis.results.reach.angle_deg for analysis in analyses if analysis.results.has(Results.reach)}
     if angles_deg:
         angles = "° / ".join(f"{angle_deg:g}" for angle_deg in sorted(angles_deg))
         panel.write(_("The reach is an empirical screening at an angle of {angle}°.").format(angle=angles), 6.5)
+    limits = context.notices_weighing("limit")
+    while limits and panel.room_mm > _WARNING_MM:
+        panel.write(str(limits.pop(0)), 6.5, colour=WARM)
+    if limits:
+        panel.write(_("Further warnings in the report: {count}.").format(count=len(limits)), 6.5, colour=WARM)

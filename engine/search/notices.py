@@ -10,8 +10,6 @@ from engine.search.records import TrainingRun
 from engine.search.validation import LEAST_ERROR, fold_scores
 from engine.study.method import BASELINE_RUN, FeatureSettings
 
-POOR_AUC = 0.6
-
 
 def failure_notices(failures: dict[str, str]) -> list[Notice]:
     """Return a notice for each run that failed, with its cause."""
@@ -30,17 +28,10 @@ def flat_search_notices(runs: dict[str, TrainingRun]) -> list[Notice]:
     return notices
 
 
-def skill_notices(runs: dict[str, TrainingRun], winner: str, samples: Samples) -> list[Notice]:
-    """Return notices if the winner is little better than chance, or worse than the baseline."""
+def baseline_notices(runs: dict[str, TrainingRun], winner: str, samples: Samples) -> list[Notice]:
+    """Return a notice if the winner is worse than the baseline."""
     notices = []
     winner_auc = fold_scores(runs[winner], samples).mean()
-    if winner_auc < POOR_AUC:
-        notices.append(
-            notice(
-                "The best model is little better than chance (AUC {auc}). Do not rely on its map.",
-                auc=f"{winner_auc:.2f}",
-            )
-        )
     if BASELINE_RUN in runs:
         baseline_auc = fold_scores(runs[BASELINE_RUN], samples).mean()
         if baseline_auc > winner_auc + LEAST_ERROR:

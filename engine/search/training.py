@@ -16,7 +16,7 @@ from engine.samples.records import Samples
 from engine.search.catalogue import model_label, run_label
 from engine.search.effort import run_shares
 from engine.search.evaluator import Evaluator
-from engine.search.notices import collinearity_notices, failure_notices, flat_search_notices, skill_notices
+from engine.search.notices import baseline_notices, collinearity_notices, failure_notices, flat_search_notices
 from engine.search.records import History, RunNews, Training, TrainingRun
 from engine.search.tuning import Budget, search
 from engine.search.validation import choose_winner, ensemble_of, validate
@@ -92,7 +92,7 @@ def train(study: Study, samples: Samples, progress: Progress) -> Training:
     notices = (
         *failure_notices(failures),
         *flat_search_notices(runs),
-        *skill_notices(runs, winner, samples),
+        *baseline_notices(runs, winner, samples),
         *collinearity_notices(samples, study.features),
     )
     return Training(runs=tuple(runs.values()), failures=failures, winner=winner, notices=notices)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from engine.core.i18n import N_, _
+from engine.core.i18n import N_
 from engine.core.progress import Progress
 from engine.core.records import Array
 from engine.maps.legend import LegendEntry, zoning_legend
@@ -22,7 +22,7 @@ from engine.reports.pdf import save_pdf
 from engine.reports.polygons import save_zones, trace_zones
 from engine.reports.report import Block, comparison_blocks, report_blocks
 from engine.reports.sheet import save_sheet
-from engine.reports.titles import LIMITS, main_title, running_title
+from engine.reports.titles import main_title, running_title
 from engine.reports.word import save_word
 from engine.results import AnySlot, Results
 
@@ -39,11 +39,11 @@ MAP_SLOTS: tuple[AnySlot, ...] = (
     Results.districts,
     Results.exposure,
     Results.check,
+    Results.scores,  # a failed test stands on the map
 )
 REPORT_SLOTS: tuple[AnySlot, ...] = (
     Results.inventory,
     Results.factors,
-    Results.scores,
     Results.area_scores,
     Results.importance,
     Results.explanation,
@@ -123,9 +123,7 @@ def _polygons(context: ReportContext, _project: Project) -> NamedWrites:
 
 
 def _phone(context: ReportContext, _project: Project) -> NamedWrites:
-    zoning = context.results.zoning
-    legend = zoning_legend(context.study.legend, zoning.codes)
-    yield "zoning.kmz", partial(save_kmz, zoning.map.raster, legend, running_title(context), _(LIMITS))
+    yield "zoning.kmz", partial(save_kmz, context)
 
 
 def _tables(context: ReportContext, _project: Project) -> NamedWrites:
@@ -162,7 +160,7 @@ PRODUCTS = {
     "sheet": Product(N_("Map sheet (PDF)"), (*MAP_SLOTS, Results.trust), _sheet),
     "report": Product(N_("Report (PDF and Word)"), REPORT_SLOTS, _report, _MAP_OR_SAMPLES, weight=4),
     "polygons": Product(N_("Zones as GeoPackage and shapefile"), (Results.inventory, *MAP_SLOTS), _polygons),
-    "phone": Product(N_("KMZ for a phone"), MAP_SLOTS, _phone),
+    "phone": Product(N_("KMZ for a phone"), (*MAP_SLOTS, Results.trust), _phone),
     "tables": Product(N_("Tables as Excel and CSV"), REPORT_SLOTS, _tables, _MAP_OR_SAMPLES),
     "comparison": Product(
         N_("Comparison of the analyses"), (Results.comparison,), _comparison, (Results.comparison,), is_signed=False

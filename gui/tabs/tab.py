@@ -46,8 +46,9 @@ class Tab(QWidget):
         return _(self.purpose)
 
     def notices(self) -> list[Notice]:
-        """Returns the warnings that belong above this tab."""
-        return self.session.results.notices(self.notices_of)
+        """Returns the warnings that belong above this tab. A reason not to sign the map belongs above every tab."""
+        reasons = self.session.context().notices_weighing("stop")
+        return [*reasons, *self.session.results.notices(self.notices_of)]
 
     @classmethod
     def wanted(cls, session: Session) -> tuple[AnySlot, ...]:
