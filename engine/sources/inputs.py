@@ -7,6 +7,7 @@ from engine.core.errors import InputError
 from engine.core.i18n import _
 from engine.sources.columns import listed
 from engine.sources.values import name_key
+from engine.sources.zips import zip_members
 
 FileKind = Literal["raster", "vector", "table"]
 
@@ -32,6 +33,9 @@ RASTER_DRIVERS = {
     ".jpg": "JPEG",
 }
 VECTOR_SUFFIXES = (".shp", ".zip", ".gpkg", ".geojson", ".json", ".kml", ".kmz", ".gpx", ".gdb", ".fgb")
+ZIPPED_VECTOR_SUFFIXES = (".shp", ".gpkg", ".geojson", ".kml", ".gpx", ".gdb", ".fgb")
+# A VRT could point out of its ZIP, and the others merely repeat or picture the data.
+ZIPPED_RASTER_SUFFIXES = tuple(suffix for suffix in RASTER_DRIVERS if suffix not in (".vrt", ".sgrd", ".png", ".jpg"))
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", *WORKBOOK_SUFFIXES)
 _SIDECAR_SUFFIXES = (
@@ -62,11 +66,13 @@ class SeveralLayersError(InputError):
 
 
 def file_kind(path: Path) -> FileKind:
-    """Tell from its suffix what a path holds. A missing file or an unknown kind is refused."""
+    """Tell what a path holds, from its suffix or those in its ZIP. A missing file or an unknown kind is refused."""
     is_gdal_virtual_path = str(path).replace("\\", "/").startswith("/vsi")
     if is_gdal_virtual_path or not path.exists():
         raise not_found(path)
     suffix = path.suffix.lower()
+    if suffix == ".zip" and zip_members(path, ZIPPED_RASTER_SUFFIXES) and not zip_members(path, ZIPPED_VECTOR_SUFFIXES):
+        return "raster"
     if suffix in VECTOR_SUFFIXES:
         return "vector"
     if suffix in RASTER_DRIVERS or path.is_dir():

@@ -2,27 +2,25 @@
 
 import warnings
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
-import pyogrio
+import pandas as pd
 import shapely
 from pyogrio.errors import DataLayerError, DataSourceError
 from rasterio.crs import CRS
 
 from engine.core.errors import InputError
-from engine.core.files import companion_files
 from engine.core.i18n import _
 from engine.core.records import Array
 from engine.sources.columns import Columns, listed
 from engine.sources.crs import LONLAT, checked_crs, reproject_shapes
 from engine.sources.inputs import choose_layer, file_kind, unreadable
 from engine.sources.tables import read_table
+from engine.sources.vector_layers import RawLayer, VectorLayer, read_layer, vector_layers
 from engine.study.inputs import Source
 
-MAX_SHAPES = 5_000_000
+FOLDER_COLUMN = "folder"
 
-_DRIVERS = ("ESRI Shapefile", "GPKG", "GeoJSON", "ESRIJSON", "KML", "LIBKML", "GPX", "OpenFileGDB", "FlatGeobuf")
 _LONGITUDE_NAMES = ("longitude", "lon", "long", "lng", "longitud", "boylam")
 _LATITUDE_NAMES = ("latitude", "lat", "latitud", "enlem")
 _EASTING_NAMES = ("x", "easting", "east", "este", "pointx", "xcoord", "coordx", "utmx")
@@ -36,6 +34,7 @@ class Shapes:
     geometry: Array  # flat and valid; None where a row has none
     columns: Columns
     crs: CRS
+    folders: tuple[str, ...] = ()  # of a KML, if several were read as one
 
     def to_crs(self, crs: str) -> "Shapes":
         """Return the shapes reprojected to another CRS."""
@@ -79,42 +78,41 @@ def read_polygons(source: Source, crs: str | None = None) -> Shapes:
     return shapes
 
 
-def layer_names(path: Path) -> list[str]:
-    """Return the names of the layers that hold shapes."""
-    names = [name for name, geometry_type in pyogrio.list_layers(path) if geometry_type]
-    if len(names) > 1:
-        names = [name for name in names if pyogrio.read_info(path, name, force_feature_count=True)["features"]]
-    return [name for name in names if name not in ("track_points", "route_points")]  # GPX repeats its lines as these
-
-
 def _read_vector(source: Source) -> Shapes:
     path = source.path
     try:
         with warnings.catch_warnings(action="ignore"):
-            layer = choose_layer(path, layer_names(path), source.layer)
-            _require_readable_layer(path, layer)
-            encoding = source.encoding or _declared_encoding(path)
-            meta, _ids, wkb, fields = pyogrio.raw.read(path, layer, encoding, force_2d=True, datetime_as_string=True)
+            layers = vector_layers(path)
+            raw = _joined_folders(source, layers)
+            folders = tuple(layers) if raw else ()
+            raw = raw or read_layer(source, layers[choose_layer(path, list(layers), source.layer)])
     except (DataSourceError, DataLayerError, UnicodeError, LookupError, OSError) as error:
         raise unreadable(path, error) from error
-    geometry = _valid_geometry(wkb)
+    geometry = _valid_geometry(raw.wkb)
     if shapely.is_missing(geometry).all():
         raise InputError(_("{file} holds no data.").format(file=path.name), _("Choose another file."))
     west, south = shapely.bounds(geometry).T[:2]
-    cells = {name: _without_lists(values) for name, values in zip(meta["fields"], fields, strict=True)}
-    columns = Columns(path.name, cells, np.arange(len(geometry)) + 1, source.decimal)
-    return Shapes(geometry, columns, checked_crs(path.name, meta["crs"], source.crs, west, south))
+    columns = Columns(path.name, raw.cells, np.arange(len(geometry)) + 1, source.decimal)
+    return Shapes(geometry, columns, checked_crs(path.name, raw.crs, source.crs, west, south), folders)
 
 
-def _require_readable_layer(path: Path, layer: str) -> None:
-    info = pyogrio.read_info(path, layer)
-    if info["driver"] not in _DRIVERS:
-        raise unreadable(path, _("its content is of another kind than its name says"))
-    if info["features"] > MAX_SHAPES:
-        raise InputError(
-            _("{file} has more than {limit} shapes.").format(file=path.name, limit=f"{MAX_SHAPES:,}"),
-            _("Cut it to the study area first."),
-        )
+def _joined_folders(source: Source, layers: dict[str, VectorLayer]) -> RawLayer | None:
+    """Read the folders of a KML as one layer, with their names in a column.
+
+    Return None if they hold different things, such as points in one and an outline in another.
+    """
+    if source.layer or len(layers) < 2 or not all(layer.is_kml_folder for layer in layers.values()):
+        return None
+    folders = {name: read_layer(source, layer) for name, layer in layers.items()}
+    dimensions = {shapely.get_dimensions(_valid_geometry(folder.wkb)).max() for folder in folders.values()}
+    if len(dimensions) > 1:
+        return None
+    tables = [pd.DataFrame(folder.cells | {FOLDER_COLUMN: name}, dtype=object) for name, folder in folders.items()]
+    return RawLayer(
+        wkb=np.concatenate([folder.wkb for folder in folders.values()]),
+        cells={str(name): values.to_numpy() for name, values in pd.concat(tables).items()},
+        crs=next(iter(folders.values())).crs,
+    )
 
 
 def _valid_geometry(wkb: Array) -> Array:
@@ -124,26 +122,6 @@ def _valid_geometry(wkb: Array) -> Array:
     geometry[broken] = shapely.make_valid(geometry[broken], method="structure", keep_collapsed=True)
     geometry[shapely.is_empty(geometry)] = None
     return geometry
-
-
-def _without_lists(values: Array) -> Array:
-    """Turn each attribute that is a list into text, in place."""
-    if values.dtype == object:
-        for row, value in enumerate(values):
-            if isinstance(value, list | np.ndarray):
-                values[row] = ", ".join(map(str, value))
-    return values
-
-
-def _declared_encoding(path: Path) -> str | None:
-    """Read a .cpg whose name differs in case from the shapefile's. GDAL misses it, except on Windows."""
-    if path.suffix.lower() != ".shp":
-        return None
-    for file in companion_files(path):
-        if file.suffix.lower() == ".cpg" and file.stem != path.stem:
-            name = file.read_text("ascii", "ignore").strip()
-            return f"cp{name}" if name.isdigit() else name
-    return None
 
 
 def coordinate_columns(table: Columns, source: Source) -> tuple[str, str] | None:
