@@ -1,5 +1,7 @@
-"""The user's own layers as factors: rasters, polygons with a field, and distances to shapes."""
+"""The user's own layers as factors: rasters, polygons or points with a field, and distances to shapes."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -17,20 +19,46 @@ from engine.core.raster import Raster, make_raster
 from engine.core.records import Array, Notice, notice
 from engine.factors.align import Content, align
 from engine.factors.area import open_layer, raster_facts
+from engine.factors.class_names import named, names_in_raster, names_in_table
 from engine.factors.distances import distance_to_shapes
 from engine.factors.gaps import without_gap_marks
+from engine.factors.gauges import Gauges
 from engine.factors.rasterize import CellSpans
 from engine.factors.records import Column, Factor, LayerFacts
 from engine.sources.columns import listed
 from engine.sources.crs import crs_name
 from engine.sources.inputs import file_kind
 from engine.sources.values import class_codes, is_aspect
-from engine.sources.vectors import Shapes, read_polygons, read_shapes
+from engine.sources.vectors import Shapes, coordinate_columns, read_polygons, read_shapes
 from engine.study.inputs import FactorSettings, LayerSource, Source
 
 MAX_CLASSES = 250
 UNKNOWN_CLASS = "unknown"
 _FARTHEST_SHAPE_M = 200_000
+_ROW_NUMBER_NAMES = ("id", "fid", "objectid", "no")
+_MOST_OFFERED_FIELDS = 6
+
+
+class UnchosenFieldError(InputError):
+    """The user must say which of a file's fields to use. `names` lists them."""
+
+    def __init__(self, shapes: Shapes, names: list[str]) -> None:
+        previews = [f"{name} ({listed(shapes.columns.texts(name)[:3], 2)})" for name in names]
+        super().__init__(
+            _("Which field of {file} is to be used?").format(file=shapes.columns.file),
+            _("Set the field to one of: {names}.").format(names=listed(previews)),
+        )
+        self.names = tuple(names)
+
+
+@contextmanager
+def offering_fields(key: str) -> Iterator[None]:
+    """Give the question of which field to use a fix for each answer. `key` is the setting that answers it."""
+    try:
+        yield
+    except UnchosenFieldError as error:
+        error.fixes = {name: (key, name) for name in error.names[:_MOST_OFFERED_FIELDS]}
+        raise
 
 
 @dataclass(frozen=True)
@@ -44,10 +72,19 @@ class Layer:
 
 
 def load_layer(source: LayerSource, grid: Grid, as_classes: bool, progress: Progress) -> Layer:
-    """Put a raster, or a field of polygons, on the grid."""
+    """Put a raster, or a field of polygons, on the grid. Numbers at points are interpolated."""
     if file_kind(source.path) == "raster":
         return _raster_layer(source, grid, "classes" if as_classes else "numbers", progress)
-    return _polygon_layer(source, grid, as_classes, progress)
+    if as_classes:
+        return _polygon_layer(source, read_polygons(source), grid, True, progress)
+    shapes = read_shapes(source)
+    if shapes.dimension == 0:
+        return _gauge_layer(source, shapes, grid, progress)
+    if shapes.dimension == 1:
+        raise InputError(
+            _("{file} has no polygons.").format(file=source.path.name), _("Choose a file of polygons for this layer.")
+        )
+    return _polygon_layer(source, shapes, grid, False, progress)
 
 
 @cached
@@ -58,8 +95,12 @@ def layer_factor(settings: FactorSettings, grid: Grid, progress: Progress) -> Fa
         layer = _distance_layer(settings, grid, progress)
     elif kind == "aspect" and file_kind(settings.path) == "raster":
         layer = _raster_layer(settings, grid, "angles", progress)
+    elif kind == "aspect":  # angles cannot be interpolated between points
+        layer = _polygon_layer(settings, read_polygons(settings), grid, False, progress)
+    elif kind == "categorical":
+        layer = _with_class_names(load_layer(settings, grid, True, progress), settings)
     else:
-        layer = load_layer(settings, grid, kind == "categorical", progress)
+        layer = load_layer(settings, grid, False, progress)
     if kind == "categorical" and settings.gaps == "unknown":
         layer = _with_gaps_as_a_class(layer)
     unit = "m" if settings.kind == "distance" else settings.unit
@@ -77,6 +118,38 @@ def _column_kind(settings: FactorSettings) -> Literal["continuous", "categorical
     if settings.kind == "aspect" or (settings.kind == "continuous" and is_aspect(settings.name)):
         return "aspect"
     return "continuous"
+
+
+def _with_class_names(layer: Layer, settings: FactorSettings) -> Layer:
+    """Name the codes from the user's look-up table, or else as the raster itself does."""
+    if not layer.classes:
+        return layer
+    if settings.class_names:
+        return _with_names_from_table(layer, settings.class_names, settings.path.name)
+    if file_kind(settings.path) != "raster":
+        return layer
+    names: dict[int, str] = {}
+    for file in open_layer(settings):  # a tile's table may list only its own codes
+        names |= names_in_raster(file, layer.classes)
+        if layer.classes.keys() <= names.keys():
+            break
+    return replace(layer, classes=named(layer.classes, names))
+
+
+def _with_names_from_table(layer: Layer, table: Source, file_name: str) -> Layer:
+    if any(text != str(code) for code, text in layer.classes.items()):
+        raise InputError(
+            _("The classes of {file} are not whole numbers, so a table cannot name them.").format(file=file_name),
+            _("Choose the field of codes, or remove the table of class names (class_names)."),
+        )
+    names = names_in_table(table, layer.classes)
+    notices = layer.notices
+    unnamed = [code for code in layer.classes if code not in names]
+    if unnamed:
+        notices += (
+            notice("{file} has no name for these codes: {codes}.", file=table.path.name, codes=listed(unnamed)),
+        )
+    return replace(layer, classes=named(layer.classes, names), notices=notices)
 
 
 def _with_gaps_as_a_class(layer: Layer) -> Layer:
@@ -132,10 +205,7 @@ def chosen_field(shapes: Shapes, wanted: str | None) -> str:
     """Return the field to use, which goes without saying only where there is just one."""
     names = list(shapes.columns.cells)
     if wanted is None and len(names) != 1:
-        raise InputError(
-            _("Which field of {file} is to be used?").format(file=shapes.columns.file),
-            _("Set the field to one of: {names}.").format(names=listed(names)),
-        )
+        raise UnchosenFieldError(shapes, names)
     return wanted or names[0]
 
 
@@ -144,8 +214,46 @@ def _shape_facts(shapes: Shapes) -> LayerFacts:
     return LayerFacts(name=name, file=name, crs=crs_name(shapes.crs), cell_size="", coverage=0)
 
 
-def _polygon_layer(source: LayerSource, grid: Grid, as_classes: bool, progress: Progress) -> Layer:
-    shapes = read_polygons(source)
+def _measured_field(shapes: Shapes, source: LayerSource) -> str:
+    """Return the field of a file of gauges. Their names, numbers and coordinates are no rivals to a measurement."""
+    if source.field:
+        return source.field
+    columns = shapes.columns
+    others = {*(coordinate_columns(columns, source) or ()), *map(columns.find, _ROW_NUMBER_NAMES)}
+    names = [name for name in columns.cells if name not in others and np.isfinite(columns.numbers_or_nan(name)).any()]
+    if len(names) != 1:
+        raise UnchosenFieldError(shapes, names or list(columns.cells))
+    return names[0]
+
+
+def _gauge_layer(source: LayerSource, shapes: Shapes, grid: Grid, progress: Progress) -> Layer:
+    name = source.path.name
+    field_name = _measured_field(shapes, source)
+    values = shapes.columns.numbers(field_name)
+    if source.nodata is not None:
+        values[values == source.nodata] = np.nan
+    values, notices = without_gap_marks(values, name)
+
+    points = shapes.to_crs(grid.crs).geometry
+    is_used = np.isfinite(values) & shapely.dwithin(points, shapely.box(*grid.bounds), _FARTHEST_SHAPE_M)
+    if not is_used.any():
+        raise outside_area_error(name)
+    xy, row_of_reading = shapely.get_coordinates(points[is_used], return_index=True)
+    gauges = Gauges.of(xy, values[is_used][row_of_reading])
+    notices += (
+        notice(
+            "{field} of {file} is interpolated between {count} places, from {rows} of its {total} rows.",
+            field=field_name,
+            file=name,
+            count=len(gauges.values),
+            rows=int(is_used.sum()),
+            total=len(values),
+        ),
+    )
+    return Layer(gauges.surface(grid, progress), _shape_facts(shapes), notices=notices)
+
+
+def _polygon_layer(source: LayerSource, shapes: Shapes, grid: Grid, as_classes: bool, progress: Progress) -> Layer:
     field_name = chosen_field(shapes, source.field)
     polygons = shapes.to_crs(grid.crs).geometry
     classes: dict[int, str] = {}

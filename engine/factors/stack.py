@@ -1,6 +1,7 @@
-"""All of a study's factors on its grid, and the cells where none has a gap."""
+"""All of a study's factors on its grid, and the cells where none that is used has a gap."""
 
 from collections import Counter
+from collections.abc import Collection
 
 import numpy as np
 from rasterio.windows import Window
@@ -12,7 +13,7 @@ from engine.core.i18n import _
 from engine.core.progress import Progress
 from engine.core.raster import Raster, make_raster
 from engine.core.records import Array, Notice, notice
-from engine.factors.layers import layer_factor, outside_area_error
+from engine.factors.layers import layer_factor, offering_fields, outside_area_error
 from engine.factors.records import Area, Factor, FactorStack
 from engine.factors.terrain import derive, terrain_column
 from engine.study.settings import Study
@@ -21,8 +22,11 @@ SAMPLE_FIELDS = ("x", "y", "label", "group", "split", "score")  # the other colu
 _NOTABLE_GAP_SHARE = 0.01
 
 
-def build_factors(study: Study, area: Area, progress: Progress) -> FactorStack:
-    """Derive the terrain factors, read the user's own, and mark the cells where all have a value."""
+def build_factors(study: Study, area: Area, progress: Progress, unused: Collection[str] = ()) -> FactorStack:
+    """Derive the terrain factors, read the user's own, and mark the cells where all have a value.
+
+    The gaps of the user's layers that are named in `unused` do not count, since no model reads them.
+    """
     layer_names = [factor.name for factor in study.factors]
     terrain_names = _terrain_names(study, area)
     names = terrain_names + layer_names
@@ -39,15 +43,17 @@ def build_factors(study: Study, area: Area, progress: Progress) -> FactorStack:
     for index, settings in enumerate(study.factors):
         text = _("Reading {file}").format(file=settings.path.name)
         layer_progress = progress.part(terrain_share, 0.9).step(index, len(layer_names), text)
-        factors.append(layer_factor(settings, area.grid, layer_progress))
+        with offering_fields(f"factors.{index}.field"):
+            factors.append(layer_factor(settings, area.grid, layer_progress))
 
-    assessed, assessed_cells, gap_cells = _mark_assessed(area, factors, progress.part(0.9, 1))
+    needed = [name for name in names if name in terrain_names or name not in unused]
+    assessed, assessed_cells, gap_cells = _mark_assessed(area, factors, needed, progress.part(0.9, 1))
     notices: list[Notice] = []
     for index, factor in enumerate(factors):
         gap_share = gap_cells[factor.column.name] / area.inside_cells
         factors[index] = _with_coverage(factor, gap_share)
         notices += factor.notices
-        if gap_share >= _NOTABLE_GAP_SHARE:
+        if gap_share >= _NOTABLE_GAP_SHARE and factor.column.name in needed:
             notices.append(
                 notice(
                     "{name} has no value on {share}% of the area, which is therefore not assessed.",
@@ -69,6 +75,15 @@ def build_factors(study: Study, area: Area, progress: Progress) -> FactorStack:
     )
 
 
+def without_unused_gaps(stack: FactorStack, unused: Collection[str]) -> FactorStack:
+    """Return the stack without those of the user's unused layers that have gaps, which samples cannot hold."""
+    with_gaps = {name for name in unused if stack.gap_cells.get(name)}
+    kept = [factor for factor in stack.factors if factor.column.is_terrain or factor.column.name not in with_gaps]
+    if not kept:
+        raise InputError(_("No factor is left that varies between the samples."), _("Add factors, or leave out fewer."))
+    return stack.but(factors=kept)
+
+
 def _terrain_names(study: Study, area: Area) -> list[str]:
     names: list[str] = list(study.terrain.names(study.hazard)) if area.dem else []
     if study.terrain.derive is None:  # the user's own slope, say, stands in for the default one
@@ -77,8 +92,12 @@ def _terrain_names(study: Study, area: Area) -> list[str]:
     return names
 
 
-def _mark_assessed(area: Area, factors: list[Factor], progress: Progress) -> tuple[Raster, int, dict[str, int]]:
-    """Return the mask of the area's cells that have every factor, their count, and each factor's count of gaps."""
+def _mark_assessed(
+    area: Area, factors: list[Factor], needed: list[str], progress: Progress
+) -> tuple[Raster, int, dict[str, int]]:
+    """Return the mask of the area's cells with every needed factor, their count, and each factor's count of gaps."""
+    names = [factor.column.name for factor in factors]
+    is_needed = np.isin(names, needed)
     counts = []
 
     def assessed(tile: Window) -> Array:
@@ -86,14 +105,13 @@ def _mark_assessed(area: Area, factors: list[Factor], progress: Progress) -> tup
         if not is_inside.any():
             counts.append([0] * (1 + len(factors)))
             return is_inside
-        gaps = [is_inside & np.isnan(factor.raster.read(tile)) for factor in factors]
-        is_assessed = is_inside & ~np.any(gaps, axis=0)
+        gaps = np.array([is_inside & np.isnan(factor.raster.read(tile)) for factor in factors])
+        is_assessed = is_inside & ~gaps[is_needed].any(axis=0)
         counts.append([int(np.count_nonzero(cells)) for cells in (is_assessed, *gaps)])
         return is_assessed
 
     mask = make_raster(area.grid, assessed, progress, "uint8")
     assessed_cells, *gap_cells = np.sum(counts, axis=0).tolist()
-    names = [factor.column.name for factor in factors]
     return mask, assessed_cells, dict(zip(names, gap_cells, strict=True))
 
 

@@ -11,6 +11,7 @@ from engine.core.i18n import _
 from engine.core.progress import Progress
 from engine.core.raster import Raster
 from engine.core.records import Array
+from engine.factors.layers import UNKNOWN_CLASS
 from engine.factors.records import Column, Factor, FactorStack
 from engine.maps.index import IndexMap, make_index_map
 from engine.models.fitted import Model
@@ -27,6 +28,7 @@ class ModelInputs:
 
     factors: tuple[Factor, ...]
     columns: tuple[Column, ...]
+    gap_cells: dict[str, int]
 
     @classmethod
     def of(cls, stack: FactorStack, columns: Sequence[Column]) -> "ModelInputs":
@@ -36,15 +38,18 @@ class ModelInputs:
             if column.name not in factor_by_name or not _are_alike(factor_by_name[column.name].column, column):
                 problem = _("The model needs a factor {name}, of the same kind and unit as in its own study.")
                 raise InputError(problem.format(name=column.name), _("Add that layer under exactly this name."))
-        return cls(tuple(factor_by_name[column.name] for column in columns), tuple(columns))
+        factors = tuple(_named_as_in_model(factor_by_name[column.name], column) for column in columns)
+        return cls(factors, tuple(columns), stack.gap_cells)
 
     def read(self, read: Callable[[Raster], Array], count: int) -> Array:
-        """Returns factors by cells. `read` takes `count` cells from a layer."""
+        """Returns factors by cells. `read` takes `count` assessed cells from a layer."""
         values = np.empty((len(self.factors), count), np.float32)
         for row, factor, column in zip(values, self.factors, self.columns, strict=True):
             row[:] = read(factor.raster)
             if factor.column.classes != column.classes:
                 row[:] = _recoded(row, factor.column.classes, column.classes)
+            if self.gap_cells[column.name]:  # at an assessed cell, only a factor that the model ignores has a gap
+                row[np.isnan(row)] = 0
         return values
 
     def at(self, rows: Array, cols: Array) -> Array:
@@ -64,6 +69,16 @@ class ModelInputs:
 def _are_alike(one: Column, other: Column) -> bool:
     units_differ = bool(one.unit and other.unit) and one.unit != other.unit
     return one.kind == other.kind and not units_differ
+
+
+def _named_as_in_model(factor: Factor, column: Column) -> Factor:
+    """A model that knows classes only by their codes knows a raster's by theirs, whatever names it gives them."""
+    is_raster = factor.facts is not None and bool(factor.facts.cell_size)
+    model_names = {code: name for code, name in column.classes.items() if name != UNKNOWN_CLASS}
+    if not is_raster or not model_names or any(name != str(code) for code, name in model_names.items()):
+        return factor
+    classes = {code: name if name == UNKNOWN_CLASS else str(code) for code, name in factor.column.classes.items()}
+    return factor.but(column=factor.column.but(classes=classes))
 
 
 def _recoded(values: Array, layer_classes: dict[int, str], model_classes: dict[int, str]) -> Array:
