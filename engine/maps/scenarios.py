@@ -6,22 +6,25 @@ from dataclasses import dataclass
 import numpy as np
 from rasterio.windows import Window
 
+from engine.core.breaks import classify
 from engine.core.errors import InputError
 from engine.core.i18n import _
 from engine.core.parallel import in_parallel
 from engine.core.progress import Progress
 from engine.core.raster import Raster
 from engine.core.records import Array, Notice, Record, notice
-from engine.factors.layers import load_layer, outside_area_error
+from engine.factors.layers import load_layer, offering_fields, outside_area_error
 from engine.factors.records import Area
 from engine.maps.classes import Classes, make_classes
+from engine.maps.coded import make_coded_map
 from engine.maps.index import IndexMap, make_index_map
 from engine.sources.columns import listed
 from engine.sources.values import as_text
 from engine.study.fields import FileName
 from engine.study.products import ScenarioSettings
 
-_NEUTRAL_TRIGGER = 0.5  # under it, a scenario repeats the classes of the susceptibility map
+# The trigger at which a scenario repeats the classes of the susceptibility map. At 0, a product tells no cells apart.
+_NEUTRAL_TRIGGERS = {"sum": 0.0, "product": 0.5}
 _ALIKE_SCALES = 20
 
 
@@ -65,7 +68,8 @@ def make_scenarios(
     _check_names(wanted)
     triggers = []
     for position, settings in enumerate(wanted):
-        triggers.append(_load_trigger(settings, area, index, progress.part(0, 0.5).step(position, len(wanted))))
+        with offering_fields(f"scenarios.{position}.trigger.field"):
+            triggers.append(_load_trigger(settings, area, index, progress.part(0, 0.5).step(position, len(wanted))))
     scenarios = []
     notices: list[Notice] = []
     for position, trigger in enumerate(triggers):
@@ -75,13 +79,27 @@ def make_scenarios(
         triggered = _triggered_index(trigger, limits, index, part.part(0, 0.7))
         if settings.own_breaks:
             breaks = triggered.quantile_breaks(classes.count)
+            triggered_classes = make_classes(triggered, breaks, area, part.part(0.7, 1))
         else:
-            breaks = combine(np.array(classes.breaks), _NEUTRAL_TRIGGER, settings.weight, settings.form)
-        triggered_classes = make_classes(triggered, breaks, area, part.part(0.7, 1))
+            triggered_classes = _raised_classes(settings, triggered, classes, area, part.part(0.7, 1))
         scenarios.append(Scenario(name=settings.name, index=triggered.raster, classes=triggered_classes, limits=limits))
         notices += trigger.notices
         notices += _scenario_notices(settings, limits, 1 - triggered.histogram.sum() / index.histogram.sum())
     return Scenarios(scenarios=tuple(scenarios), notices=tuple(notices))
+
+
+def _raised_classes(
+    settings: ScenarioSettings, triggered: IndexMap, classes: Classes, area: Area, progress: Progress
+) -> Classes:
+    """A trigger only adds to the hazard, so no cell gets a lower class than it has without one."""
+    breaks = combine(np.array(classes.breaks), _NEUTRAL_TRIGGERS[settings.form], settings.weight, settings.form)
+
+    def compute(tile: Window) -> Array:
+        values = triggered.raster.read(tile)
+        codes = np.maximum(classify(values, breaks) + 1, classes.map.raster.read(tile))
+        return np.asarray(codes * ~np.isnan(values))
+
+    return Classes(breaks=breaks.tolist(), map=make_coded_map(area, classes.count, compute, progress))
 
 
 def _check_names(wanted: tuple[ScenarioSettings, ...]) -> None:
