@@ -1,6 +1,6 @@
 """From factors to a model's inputs. Everything here is learned from one fit's training rows alone."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Self
 
 import numpy as np
@@ -79,27 +79,50 @@ def component_column(number: int) -> Column:
     return Column(name=f"PC{number + 1}", kind="continuous", is_terrain=True)
 
 
+def require_known_factors(names: Collection[str], columns: Sequence[Column]) -> None:
+    """Refuse a setting that names a factor which the study does not have."""
+    known = [column.name for column in columns]
+    unknown = set(names) - set(known)
+    if unknown:
+        raise InputError(
+            _("There is no factor {name}.").format(name=min(unknown)),
+            _("Choose one of: {names}.").format(names=listed(known)),
+        )
+
+
 def kept_factors(columns: Sequence[Column], values: Array, settings: FeatureSettings) -> list[int]:
     """Return the indices of the factors that the models use.
 
     It drops those that the user left out, those that never vary and, if asked, the collinear ones.
     """
     names = [column.name for column in columns]
-    mentioned = set(settings.exclude).union(*settings.groups.values())
-    unknown = mentioned - set(names)
-    if unknown:
-        raise InputError(
-            _("There is no factor {name}.").format(name=min(unknown)),
-            _("Choose one of: {names}.").format(names=listed(names)),
-        )
+    grouped = {name for members in settings.groups.values() for name in members}
+    require_known_factors(grouped - set(settings.exclude), columns)  # samples lack a left-out layer that has gaps
     kept = [index for index, name in enumerate(names) if name not in settings.exclude and np.ptp(values[:, index])]
     if not kept:
         raise InputError(_("No factor is left that varies between the samples."), _("Add factors, or leave out fewer."))
+    _refuse_edges_of_classes([columns[index] for index in kept], settings)
     if settings.drop_collinear:
         continuous, correlation = continuous_part(columns, values, kept)
         for position, _vif in stepwise_removal(correlation, settings.vif_limit):
             kept.remove(continuous[position])
     return kept
+
+
+def _refuse_edges_of_classes(columns: Sequence[Column], settings: FeatureSettings) -> None:
+    """Categories and compass directions are classes already, so edges could not be honoured."""
+    for column in columns:
+        if column.kind != "continuous" and settings.edges_of(column.name):
+            others = {
+                name: edges for name, edges in settings.manual_bins.items() if name.casefold() != column.name.casefold()
+            }
+            raise InputError(
+                _("{name} holds classes or compass directions, which cannot be cut at bin edges.").format(
+                    name=column.name
+                ),
+                _("Remove its edges (manual_bins)."),
+                {_("Remove the edges"): ("features.manual_bins", others)},
+            )
 
 
 def fit_pipeline(rows: TrainingRows, settings: FeatureSettings, as_ratios: bool = False) -> Pipeline:

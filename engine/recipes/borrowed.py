@@ -94,13 +94,22 @@ def _lending_analysis(reader: ProjectReader, hazard: str, wanted: str | None) ->
     )
 
 
-@step(Results.factors, make_factors.label, ("factors", *_LENDER_SETTINGS), make_factors.needs, make_factors.seconds)
+@step(
+    Results.factors,
+    make_factors.label,
+    ("factors", *_LENDER_SETTINGS),
+    make_factors.needs,
+    make_factors.seconds,
+    method=2,
+)
 def make_lenders_factors(study: Study, results: Results, progress: Progress) -> FactorStack:
     """Derives the terrain as the lender did, and puts this study's own layers on the grid."""
     lender = _lender(study)
     derived = [column.name for column in lender.results.samples.columns if column.is_terrain]
     settings = Study(hazard=study.hazard, factors=study.factors, terrain=lender.study.terrain.but(derive=derived))
-    return build_factors(settings, results.area, progress)
+    used = {column.name for column in lender.results.samples.columns} - set(lender.study.features.exclude)
+    unused = [factor.name for factor in study.factors if factor.name not in used]
+    return build_factors(settings, results.area, progress, unused)
 
 
 @step(Results.samples, learned.sample_the_map.label, _LENDER_SETTINGS)
@@ -145,7 +154,7 @@ def explain_borrowed_model(study: Study, results: Results, progress: Progress) -
 def score_with_borrowed_model(study: Study, results: Results, progress: Progress) -> IndexMap:
     """Applies the lender's model to this area's factors, whose classes are matched by name."""
     inputs = ModelInputs.of(results.factors, results.samples.columns)
-    notices = _unknown_class_notices(inputs)
+    notices = _unknown_class_notices(inputs, _lender(study).study.features.exclude)
     lent_cell_m = _lender(study).results.susceptibility.index.raster.grid.cell_m
     if abs(results.factors.grid.cell_m / lent_cell_m - 1) > _CELL_SIZE_TOLERANCE:
         problem = _("The model was trained on cells of {size:g} m, and slopes depend on the cell size.")
@@ -154,10 +163,10 @@ def score_with_borrowed_model(study: Study, results: Results, progress: Progress
     return index.but(notices=notices)
 
 
-def _unknown_class_notices(inputs: ModelInputs) -> list[Notice]:
+def _unknown_class_notices(inputs: ModelInputs, unused: tuple[str, ...]) -> list[Notice]:
     notices = []
     for factor, (name, unknown) in zip(inputs.factors, inputs.unknown_classes().items(), strict=True):
-        if not unknown:
+        if not unknown or name in unused:
             continue
         if len(unknown) == len(factor.column.classes):
             raise InputError(

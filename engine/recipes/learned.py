@@ -13,11 +13,14 @@ from engine.evaluation.event_breaks import breaks_of_map
 from engine.evaluation.explanation import Explanation, Importance, explain_run, permutation_importance
 from engine.evaluation.scores import Scores, score_runs
 from engine.evaluation.trust import Trust, map_trust
+from engine.factors.records import FactorStack
+from engine.factors.stack import build_factors
+from engine.features.pipeline import require_known_factors
 from engine.maps.classes import make_classes
 from engine.maps.index import IndexMap
 from engine.maps.scoring import ModelInputs, require_same_factors, score_grid
 from engine.maps.susceptibility import HeldOutEvents, Susceptibility
-from engine.recipes.ground import ground_steps, lacking_ground
+from engine.recipes.ground import ground_steps, lacking_ground, make_factors
 from engine.recipes.step import AnyStep, Recipe, step
 from engine.recipes.zoning import zoning_steps
 from engine.results import Results
@@ -45,6 +48,33 @@ def sample_the_map(study: Study, results: Results, progress: Progress) -> Sample
     return with_data_check(draw_samples(study, results.area, results.inventory, results.factors, progress))
 
 
+@step(
+    Results.factors,
+    make_factors.label,
+    settings=(*make_factors.settings, "features.exclude"),
+    needs=make_factors.needs,
+    seconds=make_factors.seconds,
+    method=make_factors.method + 1,
+)
+def make_factors_past_unused_gaps(study: Study, results: Results, progress: Progress) -> FactorStack:
+    """Makes the factors, and assesses also the ground that only a left-out layer lacks."""
+    return build_factors(study, results.area, progress, study.features.exclude)
+
+
+@step(
+    Results.samples,
+    sample_the_map.label,
+    settings=(*sample_the_map.settings, "features.exclude"),
+    needs=sample_the_map.needs,
+    method=sample_the_map.method,
+)
+def sample_past_unused_gaps(study: Study, results: Results, progress: Progress) -> Samples:
+    """Draws the samples, also on the ground that only a left-out layer lacks."""
+    unused = study.features.exclude
+    require_known_factors(unused, results.factors.columns)
+    return with_data_check(draw_samples(study, results.area, results.inventory, results.factors, progress, unused))
+
+
 def with_data_check(samples: Samples) -> Samples:
     """Returns the samples with a notice of whatever they show to be wrong."""
     return samples.but(notices=(*samples.notices, *check_samples(samples)))
@@ -52,6 +82,8 @@ def with_data_check(samples: Samples) -> Samples:
 
 @step(Results.training, N_("Training"), ("seed", "features", "training"), (Results.samples,), seconds=20)
 def _train(study: Study, results: Results, progress: Progress) -> Training:
+    if results.samples.area is None:  # on a map, the names were checked against all of its factors
+        require_known_factors(study.features.exclude, results.samples.columns)
     return train(study, results.samples, progress)
 
 
@@ -185,10 +217,17 @@ def map_where_to_trust(study: Study, results: Results, progress: Progress) -> Tr
     )
 
 
+def _steps_to_samples(study: Study) -> list[AnyStep]:
+    """Leaving out a terrain factor changes no ground, so analyses that differ only in that share their samples."""
+    terrain_names = set(study.terrain.names(study.hazard)) - {factor.name for factor in study.factors}
+    if terrain_names.issuperset(study.features.exclude):
+        return [*ground_steps(study), sample_the_map]
+    return [*ground_steps(study, make_factors_past_unused_gaps), sample_past_unused_gaps]
+
+
 def _steps(study: Study) -> list[AnyStep]:
     return [
-        *ground_steps(study),
-        sample_the_map,
+        *_steps_to_samples(study),
         train_models,
         score_models,
         score_draw_of_area,

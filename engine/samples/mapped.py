@@ -15,6 +15,7 @@ from engine.core.records import Array, Notice, notice
 from engine.core.seeds import random_stream
 from engine.factors.outlines import Outlines
 from engine.factors.records import Area, FactorStack
+from engine.factors.stack import without_unused_gaps
 from engine.samples.drawing import draw_cells, read_cells
 from engine.samples.events import CellRule, EventCells, choose_cells
 from engine.samples.non_events import clear_of, draw_non_events, hull_of, within
@@ -44,13 +45,19 @@ class _NonEvents:
 
     table: pd.DataFrame
     ground: _Ground  # where they come from
-    spare: Cells | None = None  # more of them, for the refit
+    spare: tuple[Array, Array] | None = None  # the rows and columns of more of them, for the refit
     stand_ins: Array | None = None  # points of the same ground that do not hang on the seed, to lay out the split
     notices: tuple[Notice, ...] = ()
 
 
-def draw_samples(study: Study, area: Area, inventory: Inventory, stack: FactorStack, progress: Progress) -> Samples:
-    """Choose the events' cells and the non-events, read the factors there, and split them."""
+def draw_samples(
+    study: Study, area: Area, inventory: Inventory, stack: FactorStack, progress: Progress, unused: tuple[str, ...] = ()
+) -> Samples:
+    """Choose the events' cells and the non-events, read the factors there, and split them.
+
+    A layer that is named in `unused` is not read if it has gaps.
+    """
+    sampled = without_unused_gaps(stack, unused)
     usable = _usable_ground(study, stack)
     rule = CellRule.of(study, area)
     events = sample_events(study, inventory, usable.mask, usable.polygons, rule)
@@ -70,7 +77,7 @@ def draw_samples(study: Study, area: Area, inventory: Inventory, stack: FactorSt
         table = _joined(table, _event_table(events.later), _later_non_events(study, events.later, usable))
     progress(0.5)
 
-    cells = read_cells(stack, table.row.to_numpy(), table.col.to_numpy())
+    cells = read_cells(sampled, table.row.to_numpy(), table.col.to_numpy())
     xy = np.column_stack([cells.x, cells.y])
     weight = table.weight.to_numpy()
     labelled = LabelledRows(is_event=weight > 0, group=table.group.to_numpy(), event_count=len(events.earlier.shapes))
@@ -78,14 +85,14 @@ def draw_samples(study: Study, area: Area, inventory: Inventory, stack: FactorSt
     progress(0.7)
 
     ground = non_events.ground
-    area_cells, area_nearest_row = _sample_area(stack, ground, xy[:earlier_count], study.seed)
+    area_cells, area_nearest_row = _sample_area(sampled, ground, xy[:earlier_count], study.seed)
     notices = events.tally.notices(known=inventory.events.read - inventory.events.used)
     notices += non_events.notices
     if ground.is_inventory_outline:
         notices.append(_extrapolation_notice(is_surveyed=area_nearest_row >= 0))
     notices += split.notices
     return Samples(
-        columns=stack.columns,
+        columns=sampled.columns,
         rows=cells,
         is_event=labelled.is_event,
         event_weight=weight,
@@ -96,7 +103,7 @@ def draw_samples(study: Study, area: Area, inventory: Inventory, stack: FactorSt
         is_random_test=split.is_random_test,
         area=area_cells,
         area_nearest_row=area_nearest_row,
-        spare=non_events.spare,
+        spare=read_cells(sampled, *non_events.spare) if non_events.spare else None,
         surveyed=None if ground.polygons is None else Outlines.of(ground.polygons),
         events=events.tally,
         notices=tuple(notices),
@@ -172,7 +179,7 @@ def _non_events_at_random(
     return _NonEvents(
         table=_non_event_table(rows[:wanted], cols[:wanted]),
         ground=ground,
-        spare=read_cells(stack, spare_rows, spare_cols) if len(spare_rows) else None,
+        spare=(spare_rows, spare_cols) if len(spare_rows) else None,
         stand_ins=_stand_ins(ground.mask, count=len(np.unique(earlier.group))),
         notices=tuple(notices),
     )

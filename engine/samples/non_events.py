@@ -81,7 +81,7 @@ def draw_non_events(
 
 
 class _Strata:
-    """A factor's classes, or quintiles of its values at the events, numbered from 1."""
+    """A factor's classes, or quintiles of its values at the events, numbered from 1. Its gaps are a last stratum."""
 
     def __init__(self, stack: FactorStack, name: str, events: EventCells) -> None:
         factors = {factor.column.name: factor for factor in stack.factors}
@@ -96,9 +96,9 @@ class _Strata:
         if classes:
             self._breaks = np.array(sorted(classes)[:-1])
         else:
-            self._breaks = find_breaks(values, "quantiles", _STRATA_OF_NUMBERS)
+            self._breaks = find_breaks(values[~np.isnan(values)], "quantiles", _STRATA_OF_NUMBERS)
         self.event_shares = np.bincount(self.stratum_of(values))[1:] / len(values)
 
     def stratum_of(self, values: Array) -> Array:
         """Return the stratum of each of the factor's values."""
-        return classify(values, self._breaks) + 1
+        return np.where(np.isnan(values), len(self._breaks) + 2, classify(values, self._breaks) + 1)

@@ -245,8 +245,8 @@ def test_a_duplicate_computes_nothing_and_a_variant_only_what_differs(practice, 
     runner.run(SLOTS.values(), analysis="variant")
     assert not runner.seconds
 
-    without_geology = study.of_analysis("variant").set("features.exclude", ["geology"]).set("training.runs", ["lr"])
-    runner = Runner(replace(runner.project, study=with_edit(study, "variant", without_geology)))
+    without_slope = study.of_analysis("variant").set("features.exclude", ["slope"]).set("training.runs", ["lr"])
+    runner = Runner(replace(runner.project, study=with_edit(study, "variant", without_slope)))
     runner.run([Results.zoning], analysis="variant")
     assert "training" in runner.seconds
     assert not {"area", "inventory", "factors", "samples"} & set(runner.seconds)
@@ -256,7 +256,7 @@ def test_a_duplicate_computes_nothing_and_a_variant_only_what_differs(practice, 
     assert reopened.analyses["base"].samples is reopened.analyses["variant"].samples
 
     monkeypatch.setattr(terrain, "make_rasters", None)  # deriving any terrain again would fail
-    fewer_layers = without_geology.but(factors=without_geology.factors[1:], terrain={"derive": ["slope", "tpi"]})
+    fewer_layers = without_slope.but(factors=without_slope.factors[1:], terrain={"derive": ["slope", "tpi"]})
     stack = (
         Runner(Project(with_edit(study, "variant", fewer_layers))).run([Results.factors], analysis="variant").factors
     )
