@@ -7,13 +7,15 @@ from engine.recipes.step import Recipe, step
 from engine.results import Results
 from engine.samples.records import Samples
 from engine.samples.tabled import table_samples
+from engine.sources.columns import answers_set
 from engine.study.settings import Study
 
 
-@step(Results.samples, N_("Drawing the samples"), settings=("seed", "validation", "table"))
+@step(Results.samples, N_("Drawing the samples"), settings=("seed", "validation", "table"), method=2)
 def read_table(study: Study, _results: Results, _progress: Progress) -> Samples:
     """Reads the table's rows as samples, and splits them."""
-    return with_data_check(table_samples(study))
+    with answers_set("table"):
+        return with_data_check(table_samples(study))
 
 
 def _lacks(study: Study) -> str:

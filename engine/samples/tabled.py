@@ -1,6 +1,6 @@
 """The samples of a study that starts from a ready table."""
 
-import re
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,6 +16,7 @@ from engine.factors.stack import SAMPLE_FIELDS
 from engine.samples.records import MAX_SAMPLES, MIN_EVENTS, Cells, EventStatus, EventTally, Samples
 from engine.samples.sampled_events import too_many_samples
 from engine.samples.splits import LabelledRows, split_at_random, split_by_space
+from engine.samples.table_columns import coordinate_pairs, is_bookkeeping, numbers_the_rows
 from engine.sources.columns import Columns, listed
 from engine.sources.inputs import file_kind
 from engine.sources.tables import read_table
@@ -23,8 +24,6 @@ from engine.sources.values import class_codes, is_aspect, is_blank, name_key
 from engine.sources.vectors import coordinate_columns
 from engine.study.inputs import MAX_FACTORS, TableSettings
 from engine.study.settings import Study
-
-_NO_FACTOR = re.compile(r"(id|fid|oid|gid|objectid|pointid|index|rowid|no|nr|unnamed)\d*|(remark|note|comment)s?")
 
 
 @dataclass(frozen=True)
@@ -44,8 +43,9 @@ def table_samples(study: Study) -> Samples:
     if study.validation.split == "time":
         raise InputError(_("A table of samples cannot be split by time."), _("Split it by space or at random."))
     labels = table.labels(label_column, settings.event_value)
-    xy_columns = coordinate_columns(table, settings)
-    not_factors = {table.name_of(label_column)}
+    xy_pairs = coordinate_pairs(table)
+    xy_columns = coordinate_columns(table, settings) or next(iter(xy_pairs), None)
+    not_factors = {table.name_of(label_column)}.union(*xy_pairs)
     if xy_columns:
         x, y = map(table.coordinates, xy_columns)
         not_factors.update(xy_columns)
@@ -60,15 +60,24 @@ def table_samples(study: Study) -> Samples:
     may_be_event = labels != 0
     events = EventTally(x=x[may_be_event], y=y[may_be_event], status=status[may_be_event])
     is_kept = status == EventStatus.USED
-    if not is_kept.all():
+    needed = {column.name: values[:, index] for index, column in enumerate(columns)} | {label_column: labels}
+    if xy_columns:
+        needed.update(zip(xy_columns, (x, y), strict=True))
+    gaps = _columns_with_gaps(needed)
+    if gaps:
         notices.append(
-            notice("{count} rows of {file} lack a value, and are left out.", count=(~is_kept).sum(), file=table.file)
+            notice(
+                "{count} rows of {file} are left out, since they lack a value in: {names}.",
+                count=(~is_kept).sum(),
+                file=table.file,
+                names=gaps,
+            )
         )
     x = x[is_kept]
     y = y[is_kept]
     values = values[is_kept]
     is_event = labels[is_kept] == 1
-    _check_label_counts(is_event, table.file)
+    _check_label_counts(is_event, table.file, gaps)
 
     group = _group_rows(table, settings, is_kept, identity=np.column_stack([x, y]) if xy_columns else values)
     labelled = LabelledRows(is_event, group, events.used)
@@ -116,13 +125,22 @@ def _read_labelled_table(settings: TableSettings) -> tuple[Columns, str]:
     return table, settings.label
 
 
-def _check_label_counts(is_event: Array, name: str) -> None:
+def _columns_with_gaps(columns: dict[str, Array]) -> str:
+    """List the columns that lack values, each with how many it lacks, the worst first."""
+    gap_counts = Counter({name: int((~np.isfinite(values)).sum()) for name, values in columns.items()})
+    return listed(f"{name} ({count})" for name, count in gap_counts.most_common() if count)
+
+
+def _check_label_counts(is_event: Array, name: str, gaps: str) -> None:
     if min(is_event.sum(), (~is_event).sum()) < MIN_EVENTS:
+        remedy = _("At least {least} of each are needed.").format(least=MIN_EVENTS)
+        if gaps:
+            remedy += " " + _("Fill in these columns, or ignore them (ignore): {names}.").format(names=gaps)
         raise InputError(
             _("{file} has {events} complete rows of events and {others} of non-events.").format(
                 file=name, events=is_event.sum(), others=(~is_event).sum()
             ),
-            _("At least {least} of each are needed.").format(least=MIN_EVENTS),
+            remedy,
         )
 
 
@@ -164,6 +182,11 @@ def _read_factors(
             factor = _categorical_factor(name, *class_codes(table.texts(name)))
         else:
             factor = _guess_factor(table, name)
+        if factor and name in table.twins:  # it may be a second label, or a coordinate
+            raise InputError(
+                _("{file} has two columns named {name}.").format(file=table.file, name=table.twins[name]),
+                _("Rename one of them."),
+            )
         if factor:
             factors.append(factor)
             notices += factor.notices
@@ -188,7 +211,7 @@ def _read_factors(
 
 def _guess_factor(table: Columns, name: str) -> _TableFactor | None:
     """Read a column as numbers or as classes, by what it holds. Return None for row numbers, notes and the like."""
-    if name_key(name) in SAMPLE_FIELDS or _NO_FACTOR.fullmatch(name_key(name)):
+    if name_key(name) in SAMPLE_FIELDS or is_bookkeeping(name):
         return None
     texts = table.texts(name)
     blanks = [text for text in pd.unique(texts) if is_blank(text)]
@@ -196,7 +219,8 @@ def _guess_factor(table: Columns, name: str) -> _TableFactor | None:
     if is_filled.mean() < 0.5:
         return None
     if np.isfinite(table.numbers_or_nan(name)).sum() > is_filled.sum() / 2:
-        return _numeric_factor(name, table.numbers(name))
+        numbers = table.numbers(name)
+        return None if numbers_the_rows(name, numbers) else _numeric_factor(name, numbers)
     codes, classes = class_codes(texts)
     if len(classes) > min(MAX_CLASSES, len(texts) / 2):
         return None

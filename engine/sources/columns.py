@@ -1,7 +1,8 @@
 """The columns of a table, or the attributes of shapes, read as numbers, coordinates, dates or labels."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -26,6 +27,26 @@ from engine.sources.values import (
 )
 
 _VALUES_CHECKED_FOR_MARKS = 2000
+
+
+class AmbiguousColumnError(InputError):
+    """Some rows of a column can be read in two ways. One setting of the file's source says which is meant."""
+
+    def __init__(self, problem: str, remedy: str, setting: str, answers: dict[str, str], rows: Array) -> None:
+        super().__init__(problem, remedy)
+        self.setting = setting
+        self.answers = answers  # each label with its value of the setting
+        self.rows = rows
+
+
+@contextmanager
+def answers_set(section: str) -> Iterator[None]:
+    """Offer the answers to an ambiguous column as fixes, given the section of the study that names the file."""
+    try:
+        yield
+    except AmbiguousColumnError as error:
+        error.fixes = {label: (f"{section}.{error.setting}", value) for label, value in error.answers.items()}
+        raise
 
 
 def listed(names: Iterable[object], most: int = 30) -> str:
@@ -61,6 +82,7 @@ class Columns:
     lines: Array  # where each row stands in the file, counted from 1
     decimal: DecimalMark | None = None  # as the user set it
     separator: str = ""
+    twins: dict[str, str] = field(default_factory=dict)  # columns that were numbered, each with the name they shared
 
     def find(self, *names: str) -> str | None:
         """Return the column with the first of these names, whatever its case, accents or spaces."""
@@ -76,6 +98,12 @@ class Columns:
         """Return a column's name as the file spells it. A column that is absent is refused."""
         column = self.find(name)
         if column is None:
+            twins = [twin for twin, shared_name in self.twins.items() if name_key(shared_name) == name_key(name)]
+            if twins:
+                raise InputError(
+                    _("{file} has two columns named {name}.").format(file=self.file, name=name),
+                    _("Choose one of: {names}.").format(names=listed(twins)),
+                )
             raise InputError(
                 _("{file} has no column {name}.").format(file=self.file, name=name),
                 _("Choose one of: {names}.").format(names=listed(self.cells)),
@@ -114,10 +142,14 @@ class Columns:
         return numbers
 
     def dates(self, name: str, order: str | None) -> Array:
-        """Return a column as days, with NaT where there is none.
+        """Return a column as days, with NaT where there is none or its year is mistyped.
 
         Without an `order`, dates that can be read in only one way tell how to read the rest.
         """
+        days = self._days_as_written(name, order)
+        return np.where(dates.are_mistyped(self.texts(name), days), dates.NO_DATE, days)
+
+    def _days_as_written(self, name: str, order: str | None) -> Array:
         readings = _convert_cells(self.raw(name), dates.readings, "datetime64[D]")
         day_first, month_first = readings.reshape(-1, 2).T
         if order:
@@ -128,8 +160,13 @@ class Columns:
         needs_month_first = (fits_month_first & ~fits_day_first).any()
         ambiguous_rows = np.flatnonzero(fits_day_first & fits_month_first & (day_first != month_first))
         if needs_day_first == needs_month_first and len(ambiguous_rows):
-            remedy = _("Set the date order (date_order) to day_first or month_first.")
-            raise self._cell_error(name, ambiguous_rows[0], _("whose day and month could be either way round"), remedy)
+            raise AmbiguousColumnError(
+                self._cell_problem(name, ambiguous_rows[0], _("whose day and month could be either way round")),
+                _("Set the date order (date_order) to day_first or month_first."),
+                setting="date_order",
+                answers={_("Day first"): "day_first", _("Month first"): "month_first"},
+                rows=ambiguous_rows,
+            )
         if needs_month_first:
             return np.where(fits_month_first, month_first, day_first)
         return day_first
@@ -149,12 +186,13 @@ class Columns:
         return np.where(blank, np.nan, labels)
 
     def _cell_error(self, name: str, row: int, what: str, remedy: str) -> InputError:
-        """Return an error that quotes one cell and says where it is."""
+        return InputError(self._cell_problem(name, row, what), remedy)
+
+    def _cell_problem(self, name: str, row: int, what: str) -> str:
+        """Return a sentence that quotes one cell and says where it is."""
         problem = _("In {file}, row {line}, the column {name} holds “{value}”, {what}.")
         value = as_text(self.raw(name)[row])[:60]
-        return InputError(
-            problem.format(file=self.file, line=self.lines[row], name=name, value=value, what=what), remedy
-        )
+        return problem.format(file=self.file, line=self.lines[row], name=name, value=value, what=what)
 
     @cached_property
     def _marks_in_file(self) -> set[DecimalMark]:
@@ -174,5 +212,10 @@ class Columns:
         has_commas = any("," in values[row] for row in ambiguous_rows)
         if not marks and self.separator != ";" and not has_commas:
             return "point"
-        remedy = _("Set the decimal mark (decimal) to point or comma.")
-        raise self._cell_error(name, ambiguous_rows[0], _("which could be thousands or decimals"), remedy)
+        raise AmbiguousColumnError(
+            self._cell_problem(name, ambiguous_rows[0], _("which could be thousands or decimals")),
+            _("Set the decimal mark (decimal) to point or comma."),
+            setting="decimal",
+            answers={_("Decimal point"): "point", _("Decimal comma"): "comma"},
+            rows=np.array(ambiguous_rows),
+        )

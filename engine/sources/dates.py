@@ -8,6 +8,7 @@ import numpy as np
 from babel.dates import get_month_names
 
 from engine.core.i18n import LANGUAGES
+from engine.core.records import Array
 from engine.sources.values import as_text, name_key
 
 NO_DATE = np.datetime64("NaT", "D")
@@ -20,6 +21,8 @@ _TWO_YEARS = re.compile(r"([12]\d{3})[-/–](\d\d|\d{4})")
 _UNIX_MILLISECONDS = re.compile(r"-?\d{11,13}")  # as ArcGIS exports dates
 _SPREADSHEET_DAYS = re.compile(r"[1-5]\d{4}(\.\d+)?")
 _SPREADSHEET_DAY_0 = np.datetime64("1899-12-30")
+_YEAR_WITH_EXTRA_DIGIT = re.compile(r"[12]\d{4}")
+_EARLIEST_DATE = np.datetime64("1000-01-01")
 
 
 @cache
@@ -55,6 +58,20 @@ def readings(value: object) -> tuple[np.datetime64, np.datetime64]:
         return day_first, month_first
     date = _unambiguous_date(text)
     return date, date
+
+
+def are_mistyped(texts: Array, days: Array) -> Array:
+    """Mark the cells of a column whose reading in `days` must come from a slip in the year.
+
+    Such a year has three digits, or has yet to come. Or it has five, such as 20144, which is a spreadsheet's day in
+    1955 only if most of the column's dates are day numbers.
+    """
+    latest_date = np.datetime64("today", "D") + 366  # the computer's clock may be behind
+    is_mistyped = (days < _EARLIEST_DATE) | (days > latest_date)
+    day_number_count = sum(bool(_SPREADSHEET_DAYS.fullmatch(text)) for text in texts)
+    if 0 < day_number_count <= (~np.isnat(days)).sum() / 2:
+        is_mistyped |= [bool(_YEAR_WITH_EXTRA_DIGIT.fullmatch(text)) for text in texts]
+    return is_mistyped
 
 
 def _unambiguous_date(text: str) -> np.datetime64:

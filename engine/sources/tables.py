@@ -6,7 +6,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import count, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,13 +19,16 @@ from engine.core.i18n import _
 from engine.core.records import Array
 from engine.sources.columns import Columns
 from engine.sources.inputs import WORKBOOK_SUFFIXES, choose_layer, unreadable
-from engine.sources.values import DecimalMark, as_text, marks_that_fit, name_key
+from engine.sources.values import as_text, marks_that_fit, name_key
 from engine.study.inputs import Source
 
 MAX_TABLE_BYTES = 200 * 10**6
 MAX_COLUMNS = 1000
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp1254"]  # those of the languages that Versant speaks
+# The Turkish code page has every letter of English, Spanish and French where the Western one has it. With both on
+# offer, the library often takes Turkish text for Western.
+WINDOWS_ENCODING = "cp1254"
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", WINDOWS_ENCODING]
 _SEPARATORS = "\t;|, "  # by how surely each one separates: a comma may be a decimal mark
 _HEAD_ROWS = 200
 _HEADER_WITHIN_ROWS = 50
@@ -33,6 +36,16 @@ _END_OF_FILE_MARK = "\x1a"
 _TOTALS = ("total", "totals", "grandtotal", "sum", "somme", "totaux", "suma", "toplam")
 
 Cells = Sequence[object]
+
+
+class UnknownEncodingError(InputError):
+    """A table's bytes are no text in the encoding that is set, or in any of the usual ones."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(
+            _("The text of {file} cannot be decoded.").format(file=path.name),
+            _("Save it as UTF-8, or set its text encoding (encoding), for example to cp1252."),
+        )
 
 
 class _Row(NamedTuple):
@@ -59,7 +72,7 @@ def read_table(source: Source) -> Columns:
     except (OSError, csv.Error, CalamineError) as error:
         raise unreadable(path, error) from error
     filled_rows = [row for row in rows if _count_filled(row.cells)]
-    return _to_columns(path, filled_rows, source.decimal, separator)
+    return _to_columns(source, filled_rows, separator)
 
 
 def _workbook_rows(source: Source) -> list[_Row]:
@@ -77,8 +90,11 @@ def _holds_data(sheet: Sequence[Cells]) -> bool:
 
 def _decoded_text(source: Source) -> str:
     encodings = [source.encoding] if source.encoding else _ENCODINGS
-    best_match = charset_normalizer.from_path(source.path, cp_isolation=encodings, threshold=math.inf).best()
-    return str(best_match or "")
+    matches = charset_normalizer.from_path(source.path, cp_isolation=encodings, threshold=math.inf)
+    if not matches:
+        raise UnknownEncodingError(source.path)
+    # Among numbers, the library rates a true minus sign lower than the three letters that it garbles into.
+    return str(max(matches, key=lambda match: match.encoding == "utf_8"))
 
 
 def _text_rows(text: str, separator: str) -> Iterator[_Row]:
@@ -116,7 +132,8 @@ def _has_digits(cells: Cells) -> bool:
     return any(re.search(r"(?<![a-zA-Z])\d", str(cell)) for cell in cells)  # but not the 2 of m2
 
 
-def _to_columns(path: Path, rows: list[_Row], decimal: DecimalMark | None, separator: str) -> Columns:
+def _to_columns(source: Source, rows: list[_Row], separator: str) -> Columns:
+    path = source.path
     header_index = _find_header(path, rows)
     header = list(rows[header_index].cells)
     body = _data_rows(rows[header_index + 1 :], header)
@@ -127,7 +144,8 @@ def _to_columns(path: Path, rows: list[_Row], decimal: DecimalMark | None, separ
         )
     table = _rectangular_table(path, body, len(header))
     lines = np.array([row.line for row in body], int)
-    return Columns(path.name, _columns_by_name(path, header, table), lines, decimal, separator)
+    cells, twins = _columns_by_name(header, table)
+    return Columns(path.name, cells, lines, source.decimal, separator, twins)
 
 
 def _find_header(path: Path, rows: list[_Row]) -> int:
@@ -154,7 +172,7 @@ def _data_rows(rows: list[_Row], header: Cells) -> list[_Row]:
     if starts_with_units:
         del body[0]
     if body:
-        first_filled_cell = next(filter(as_text, body[-1].cells))
+        first_filled_cell = next(filter(as_text, body[-1].cells), "")
         if name_key(first_filled_cell) in _TOTALS:
             del body[-1]
     return body
@@ -173,14 +191,24 @@ def _rectangular_table(path: Path, rows: list[_Row], width: int) -> Array:
     return table
 
 
-def _columns_by_name(path: Path, header: Cells, table: Array) -> dict[str, Array]:
-    """Drop columns without a name. Two columns may share a name only if they are equal."""
-    columns: dict[str, Array] = {}
+def _columns_by_name(header: Cells, table: Array) -> tuple[dict[str, Array], dict[str, str]]:
+    """Return the columns that have a name, and the twins among them with the name that they shared.
+
+    Equal columns of one name count once. Unequal ones are twins, and are numbered: date (1) and date (2).
+    """
+    columns_of_name: dict[str, list[Array]] = {}
     for name, values in zip(map(as_text, header), table.T, strict=True):
-        if name in columns and not np.array_equal(columns[name], values):
-            raise InputError(
-                _("{file} has two columns named {name}.").format(file=path.name, name=name), _("Rename one of them.")
-            )
-        if name:
-            columns[name] = values
-    return columns
+        if name and not any(np.array_equal(values, other) for other in columns_of_name.get(name, [])):
+            columns_of_name.setdefault(name, []).append(values)
+    columns = {}
+    twins = {}
+    for name, namesakes in columns_of_name.items():
+        if len(namesakes) == 1:
+            columns[name] = namesakes[0]
+            continue
+        numbered_names = (f"{name} ({number})" for number in count(1))
+        free_names = (numbered for numbered in numbered_names if numbered not in columns_of_name)
+        for twin, values in zip(free_names, namesakes, strict=False):
+            columns[twin] = values
+            twins[twin] = name
+    return columns, twins

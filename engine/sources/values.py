@@ -35,6 +35,12 @@ def name_key(text: object) -> str:
     return re.sub(r"[^\w.]|_|(?<!\d)\.|\.(?!\d)", "", letters) or str(text)
 
 
+def name_words(name: str) -> list[str]:
+    """Return the keys of a name's words and numbers. siteLat_WGS84 gives site, lat, wgs and 84."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
+    return [name_key(word) for word in re.findall(r"[^\W\d_]+|\d+", spaced)]
+
+
 def as_text(value: object) -> str:
     """Return a cell as tidy text, which is empty where it holds nothing. 3.0 reads as 3."""
     if isinstance(value, str):

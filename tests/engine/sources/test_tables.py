@@ -61,7 +61,6 @@ def test_a_workbook_with_a_title_and_real_dates(tmp_path):
     [
         ("x,y\n1,5,2,5\n3,4\n5,6\n", "row 2 has more cells"),
         ("1,2\n3,4\n", "no table with a header"),
-        ("x,y,x\n1,2,3\n", "two columns named x"),
         ("", "no table"),
     ],
 )
