@@ -17,10 +17,16 @@ def preset_settings(name: str) -> dict[str, Any]:
 
 
 def with_preset(study: Study, name: str) -> Study:
-    """Returns the study with a preset's method. Outside the training, settings that no preset speaks of stay."""
+    """Returns the study with a preset's method. Outside the training, settings that no preset speaks of stay.
+
+    So do breaks that were frozen or typed in: they are what lets one edition be compared with the next.
+    """
     method = Study.model_validate(preset_settings(name))
+    classes = study.classes
     for key in _keys_of_presets():
         study = study.set(key, method.get(key))
+    if classes.method == "manual":
+        study = study.but(classes=classes)
     return study.but(training=method.training.but(max_rows=study.training.max_rows))
 
 
