@@ -17,6 +17,7 @@ from engine.factors.outlines import Outlines
 from engine.factors.rasterize import CellSpans
 from engine.maps.classes import Classes
 from engine.maps.coded import NOT_ASSESSED
+from engine.maps.zone_codes import lowest_high_class
 from engine.maps.zoning import Zoning
 from engine.sources.describe import NAME_FIELDS
 from engine.sources.vectors import read_polygons
@@ -38,11 +39,12 @@ class Districts(Record):
         return self
 
 
-def top_share(areas_km2: Array, top_classes: int = 2) -> Array:
-    """Returns the share of the assessed area that lies in the top classes. The last axis runs from class 0 up."""
+def top_share(areas_km2: Array) -> Array:
+    """Returns the share of the assessed area that lies in the high classes. The last axis runs from class 0 up."""
     assessed_km2 = areas_km2[..., 1:]
+    high_km2 = areas_km2[..., lowest_high_class(assessed_km2.shape[-1]) :]
     with np.errstate(invalid="ignore"):
-        return np.asarray(assessed_km2[..., -top_classes:].sum(axis=-1) / assessed_km2.sum(axis=-1))
+        return np.asarray(high_km2.sum(axis=-1) / assessed_km2.sum(axis=-1))
 
 
 def tabulate_districts(

@@ -13,6 +13,11 @@ def lowest_source_class(source_classes: int, class_count: int) -> int:
     return max(class_count + 1 - source_classes, 2)
 
 
+def lowest_high_class(class_count: int) -> int:
+    """Returns the lower of the top two classes. Of two or three classes, only the top one counts as high."""
+    return class_count + 1 - min(class_count // 2, 2)
+
+
 class ZoneCodes(Record):
     """The codes of one zoning: 0 where it is not assessed, the classes from 1, and then two marks."""
 

@@ -10,6 +10,7 @@ from engine.core.records import Array
 from engine.evaluation.capture import Capture
 from engine.features.classing import frequency_ratio
 from engine.maps.legend import LegendEntry, class_legend, not_assessed, top_down, zoning_legend
+from engine.maps.zone_codes import lowest_high_class
 from engine.reports.items import MUTED, Cell, ReportContext, Table, short
 
 _MIN_LABELLED_PERCENT = 3  # a narrower piece of a bar has no room for its number
@@ -23,6 +24,13 @@ def class_entries(context: ReportContext) -> list[LegendEntry]:
 def zone_entries(context: ReportContext) -> list[LegendEntry]:
     """Returns the legend of the zoning, from code 0 (not assessed) up."""
     return [not_assessed(), *zoning_legend(context.study.legend, context.results.zoning.codes)]
+
+
+def top_share_title(class_count: int) -> str:
+    """Returns the title of a column of `top_share`."""
+    if lowest_high_class(class_count) == class_count:
+        return _("Top class (% of assessed)")
+    return _("Top two classes (% of assessed)")
 
 
 def percentages(amounts: Array) -> Array:
