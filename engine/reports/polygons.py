@@ -12,6 +12,7 @@ from scipy import ndimage
 
 from engine.core.files import atomic_write
 from engine.core.grid import Grid
+from engine.core.i18n import _
 from engine.core.kernels import kernel
 from engine.core.progress import Progress
 from engine.core.raster import Raster
@@ -40,6 +41,8 @@ def trace_zones(zones: Raster, progress: Progress) -> tuple[Array, Array]:
         patch_count = ndimage.label(codes == code, output=patches)
         if patch_count:
             polygons_by_code[code] = _polygons_of(patches, grid)
+    if not polygons_by_code:
+        return np.empty(0, object), np.empty(0, int)
     counts = [len(polygons) for polygons in polygons_by_code.values()]
     return np.concatenate(list(polygons_by_code.values())), np.repeat(list(polygons_by_code), counts)
 
@@ -86,9 +89,15 @@ def _trace_rings(patches: Array) -> tuple[Array, Array, Array]:
     return corner_table[:, :2], corner_table[:, 2], np.array(patch_of_ring)
 
 
-def save_zones(polygons: Array, codes: Array, entries: Sequence[LegendEntry], crs: str, path: Path) -> None:
-    """Writes the zones as a GeoPackage or a shapefile, by the file's ending."""
+def save_zones(
+    polygons: Array, codes: Array, entries: Sequence[LegendEntry], crs: str, path: Path, edition: str | None = None
+) -> None:
+    """Writes the zones as a GeoPackage or a shapefile, by the file's ending.
+
+    Each carries the name of its `edition`, or else says that it is a draft, since a layer travels without its sheet.
+    """
     fields = _attribute_table(polygons, codes, entries)
+    fields["edition"] = np.full(len(codes), _("DRAFT") if edition is None else edition, object)
     batch_of_row = shapely.get_num_coordinates(polygons).cumsum() // _BATCH_POINTS
     batch_starts = np.flatnonzero(np.diff(batch_of_row)) + 1
     batches = np.split(np.arange(len(codes)), batch_starts)
