@@ -13,14 +13,13 @@ from engine.core.i18n import _
 from engine.core.parallel import in_parallel
 from engine.core.progress import Progress
 from engine.core.records import Array, Floats, Record
-from engine.factors.align import align
 from engine.factors.area import open_layer
 from engine.factors.layers import chosen_field, outside_area_error
 from engine.factors.rasterize import CellSpans, edges_of, simple_parts
 from engine.factors.records import Area
+from engine.maps.population import people_on_grid
 from engine.maps.reach import WITHIN_REACH, Reach
 from engine.maps.zoning import Zoning
-from engine.sources.crs import ground_steps_m, reproject_points
 from engine.sources.inputs import file_kind
 from engine.sources.vectors import read_shapes
 from engine.study.inputs import LayerSource, Source
@@ -114,8 +113,9 @@ def _measure_roads_km(source: Source, zone_map: _Map) -> Array:
 
 def _count_people(source: LayerSource, zone_map: _Map, progress: Progress) -> Array:
     grid = zone_map.area.grid
+    people_in: Callable[[Window], Array]
     if file_kind(source.path) == "raster":
-        people_in = _people_of_raster(source, grid, progress)
+        people_in = people_on_grid(open_layer(source), grid, progress).read
     else:
         people_in = _people_of_shapes(source, grid)
 
@@ -126,14 +126,6 @@ def _count_people(source: LayerSource, zone_map: _Map, progress: Progress) -> Ar
         return zone_map.add_up(places, people[rows, cols].astype(float))
 
     return np.asarray(sum(in_parallel(count, grid.tiles())))
-
-
-def _people_of_raster(source: LayerSource, grid: Grid, progress: Progress) -> Callable[[Window], Array]:
-    files = open_layer(source)
-    middle = grid.centres(np.array([grid.height / 2]), np.array([grid.width / 2]))
-    x, y = reproject_points(*middle, grid.crs, files[0].crs)
-    source_cell_m2 = ground_steps_m(files[0].crs, x[0], y[0], abs(files[0].transform.determinant) ** 0.5).prod()
-    return align(files, grid, "counts", progress, grid.cell_m**2 / source_cell_m2).raster.read
 
 
 def _people_of_shapes(source: LayerSource, grid: Grid) -> Callable[[Window], Array]:
