@@ -1,6 +1,6 @@
 """The ground that falls from the source classes can reach: an empirical screening by an angle of reach."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from pydantic import Field
@@ -39,17 +39,25 @@ class Reach(Record):
 
 
 def source_cells(
-    study: Study, area: Area, stack: FactorStack, inventory: Inventory | None, sieved_classes: Raster, class_count: int
+    study: Study,
+    area: Area,
+    stack: FactorStack,
+    inventory: Inventory | None,
+    class_maps: Sequence[Raster],
+    class_count: int,
 ) -> Callable[[Window], Array]:
-    """Returns what marks a tile's sources: the top classes as corrected, events' heads, and steep unassessed ground."""
+    """Returns what marks a tile's sources: the top classes as corrected, events' heads, and steep unassessed ground.
+
+    A cell has its highest class among `class_maps`, so that tidying takes no source away.
+    """
     assert area.dem is not None and stack.slope is not None
     slope = stack.slope
-    correct = corrections_overlay(study, area.grid, np.arange(class_count + 1), class_count)
     lowest_source = lowest_source_class(study.reach.source_classes, class_count)
     heads = _event_heads(inventory, area.dem)
+    correct = corrections_overlay(study, area.grid, np.arange(class_count + 1), class_count, heads)
 
     def in_tile(tile: Window) -> Array:
-        classes = sieved_classes.read(tile)
+        classes = np.max([class_map.read(tile) for class_map in class_maps], axis=0)
         if not classes.all():  # a gap, or a slope beyond the boundary, cannot be ruled out
             classes[(classes == NOT_ASSESSED) & (slope.read(tile) >= STEEP_DEG[0])] = class_count
         classes[heads.paint(tile)] = class_count

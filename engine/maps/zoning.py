@@ -1,4 +1,4 @@
-"""The map for signature: sieved classes, the reach, the mapped events and the geologist's corrections."""
+"""The map for signature: tidied classes, the reach, the mapped events and the geologist's corrections."""
 
 import math
 from typing import Self
@@ -13,7 +13,7 @@ from engine.core.records import Array, Floats, Record, require
 from engine.factors.rasterize import CellSpans
 from engine.factors.records import Area
 from engine.maps.coded import NOT_ASSESSED, CodedMap, make_coded_map
-from engine.maps.corrections import Overlay, corrections_overlay
+from engine.maps.corrections import Overlay, corrections_overlay, require_word_on_events
 from engine.maps.reach import STEEP_DEG, WITHIN_REACH, Reach
 from engine.maps.zone_codes import ZoneCodes, lowest_source_class
 from engine.samples.records import Inventory
@@ -87,7 +87,10 @@ def make_zoning(
         has_reach=reach is not None,
         marks_steep=study.hazard == "avalanche" and slope is not None,
     )
-    override = _events_and_corrections(study, area, inventory, codes)
+    events = _event_cells(inventory, area)
+    override = _events_and_corrections(study, area, events, codes)
+    if events is not None:
+        require_word_on_events(study, area, events, codes.top_class)
 
     def compute(tile: Window) -> Array:
         zones = sieved_classes.read(tile)
@@ -109,13 +112,12 @@ def without_slivers(
 ) -> Raster:
     """Returns the zoning without the slivers that the reach leaves. Events and corrections stay, however small."""
     sieved = sieve(zoning.map.raster, study.zoning.min_area_ha, progress.part(0, 0.8))
-    override = _events_and_corrections(study, area, inventory, zoning.codes)
+    override = _events_and_corrections(study, area, _event_cells(inventory, area), zoning.codes)
     return make_raster(area.grid, lambda tile: override(sieved.read(tile), tile), progress.part(0.8, 1), "uint8")
 
 
-def _events_and_corrections(study: Study, area: Area, inventory: Inventory | None, codes: ZoneCodes) -> Overlay:
-    correct = corrections_overlay(study, area.grid, codes.severities(), codes.class_count)
-    events = None if inventory is None else CellSpans.of_any(inventory.outlines.parts(), area.grid)
+def _events_and_corrections(study: Study, area: Area, events: CellSpans | None, codes: ZoneCodes) -> Overlay:
+    correct = corrections_overlay(study, area.grid, codes.severities(), codes.class_count, events)
 
     def override(zones: Array, tile: Window) -> Array:
         if events is not None:
@@ -123,3 +125,7 @@ def _events_and_corrections(study: Study, area: Area, inventory: Inventory | Non
         return correct(zones, tile) * area.inside.read(tile)
 
     return override
+
+
+def _event_cells(inventory: Inventory | None, area: Area) -> CellSpans | None:
+    return None if inventory is None else CellSpans.of_any(inventory.outlines.parts(), area.grid)

@@ -9,7 +9,8 @@ from engine.maps.districts import Districts, tabulate_districts
 from engine.maps.exposure import Exposure, measure_exposure
 from engine.maps.reach import DEFAULT_ANGLES_DEG, Reach, fitted_angle_deg, map_reach, source_cells
 from engine.maps.scenarios import Scenarios, make_scenarios
-from engine.maps.zoning import Zoning, make_zoning, sieve
+from engine.maps.tidying import tidy
+from engine.maps.zoning import Zoning, make_zoning
 from engine.recipes.step import AnyStep, step
 from engine.results import Results
 from engine.study.products import ExposureSettings
@@ -18,13 +19,21 @@ from engine.study.settings import Study
 _ZONING_NEEDS = (Results.area, Results.inventory, Results.factors, Results.susceptibility, Results.sieved_classes)
 
 
-@step(Results.sieved_classes, N_("Sieving the zones"), ("zoning.min_area_ha",), (Results.susceptibility,))
+@step(Results.sieved_classes, N_("Sieving the zones"), ("zoning.min_area_ha",), (Results.susceptibility,), method=2)
 def sieve_classes(study: Study, results: Results, progress: Progress) -> Raster:
-    """Removes the patches that are too small for a zone."""
-    return sieve(results.susceptibility.classes.map.raster, study.zoning.min_area_ha, progress)
+    """Joins the patches that are too small for a zone to their neighbours, on the safe side."""
+    classes = results.susceptibility.classes
+    return tidy(classes.map.raster, classes.count, study.zoning.min_area_ha, progress)
 
 
-@step(Results.reach, N_("Following the reach"), ("hazard", "reach", "zoning.corrections"), _ZONING_NEEDS, seconds=2)
+@step(
+    Results.reach,
+    N_("Following the reach"),
+    ("hazard", "reach", "zoning.corrections"),
+    _ZONING_NEEDS,
+    seconds=2,
+    method=2,
+)
 def follow_reach(study: Study, results: Results, progress: Progress) -> Reach:
     """Finds the ground below the source slopes."""
     area = results.area
@@ -32,8 +41,9 @@ def follow_reach(study: Study, results: Results, progress: Progress) -> Reach:
     angle_deg = study.reach.angle_deg or DEFAULT_ANGLES_DEG[study.hazard]
     if study.reach.fit and inventory is not None and area.dem is not None:
         angle_deg = fitted_angle_deg(inventory, area.dem)
-    class_count = results.susceptibility.classes.count
-    sources = source_cells(study, area, results.factors, inventory, results.sieved_classes, class_count)
+    classes = results.susceptibility.classes
+    class_maps = (classes.map.raster, results.sieved_classes)
+    sources = source_cells(study, area, results.factors, inventory, class_maps, classes.count)
     return map_reach(area, sources, angle_deg, progress)
 
 
@@ -42,6 +52,7 @@ def follow_reach(study: Study, results: Results, progress: Progress) -> Reach:
     N_("Joining the zoning"),
     settings=("hazard", "reach.source_classes", "zoning"),
     needs=(*_ZONING_NEEDS, Results.reach),
+    method=2,
 )
 def join_zoning(study: Study, results: Results, progress: Progress) -> Zoning:
     """Makes the map for signature."""
@@ -86,7 +97,7 @@ def count_by_district(study: Study, results: Results, progress: Progress) -> Dis
     N_("Counting what is exposed"),
     settings=("exposure",),
     needs=(Results.area, Results.zoning, Results.reach),
-    method=2,
+    method=3,
 )
 def count_exposure(study: Study, results: Results, progress: Progress) -> Exposure:
     """Counts the buildings, roads and people in each zone."""

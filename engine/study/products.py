@@ -68,6 +68,7 @@ class Correction(Section):
     to_class: int = setting(..., "Class", ge=1, le=MAX_CLASSES)
     of_classes: int | None = setting(None, "Number of classes")  # when it was made: 5 of 7 is not 5 of 5
     hazard: Hazard | None = setting(None, "Judged for", "In an analysis of another hazard it can only raise the zone.")
+    lowers_events: bool | None = setting(None, "Lowers mapped events")  # unset, it is asked where it matters
     reason: str = setting(..., "Reason", min_length=1)
     author: str = setting(..., "Author", min_length=1)
     date: Moment = setting(..., "Date")
@@ -76,7 +77,13 @@ class Correction(Section):
 class ZoningSettings(Section):
     """How the classes are tidied and corrected for signature."""
 
-    min_area_ha: float = setting(0.5, "Smallest zone (ha)", "Smaller patches join their neighbours.", ge=0, le=1000)
+    min_area_ha: float = setting(
+        0.5,
+        "Smallest zone (ha)",
+        "Smaller patches join their neighbours, but high classes are never lowered.",
+        ge=0,
+        le=1000,
+    )
     corrections: tuple[Correction, ...] = setting((), "Corrections")
 
 

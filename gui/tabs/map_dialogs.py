@@ -28,7 +28,7 @@ from gui.widgets.typed import shown, typed_value
 def legend_entries(session: Session) -> list[LegendEntry]:
     """Returns the legend of the map's classes, the lowest first. Until there is a map, the settings give the count."""
     susceptibility = session.results.get(Results.susceptibility)
-    count = session.study.classes.count if susceptibility is None else susceptibility.classes.count
+    count = session.study.classes.class_count if susceptibility is None else susceptibility.classes.count
     return class_legend(session.study.legend, count)
 
 
@@ -82,6 +82,7 @@ def edit_correction(parent: QWidget, session: Session, values: dict[str, Any]) -
         "date": datetime.date.today().isoformat(),
     }
     draft = defaults | {"hazard": session.study.hazard} | values | {"of_classes": len(entries)}
+    draft["lowers_events"] = None  # an answer holds only for the correction as it was
     names = list(defaults)
     hazards = {analysis.study.hazard for analysis in session.project.study.analyses}
     if hazards - {draft["hazard"]}:

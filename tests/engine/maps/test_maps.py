@@ -16,7 +16,7 @@ from engine.maps.reach import WITHIN_REACH, map_reach, source_cells, tops_and_to
 from engine.maps.scenarios import make_scenarios
 from engine.maps.scoring import require_same_factors
 from engine.maps.zone_codes import ZoneCodes
-from engine.maps.zoning import Zoning, make_zoning, sieve
+from engine.maps.zoning import Zoning, make_zoning
 from engine.results import Results
 from engine.study.products import ClassSettings, DistrictSettings, ExposureSettings, ScenarioSettings
 from engine.study.settings import Study
@@ -142,7 +142,7 @@ def test_the_foot_of_a_slope_is_within_reach_of_every_kind_of_source(practice, a
     zones = raster_of(
         np.where(ROW < 20, {"high": 5, "not": 0}.get(above.replace(",", "").split()[0], 1), 1).astype("uint8")
     )
-    sources = source_cells(study, area, stack, inventory if above == "event" else None, zones, 5)
+    sources = source_cells(study, area, stack, inventory if above == "event" else None, [zones], 5)
     assert (map_reach(area, sources, 25, SILENT).map.raster.read()[45] == WITHIN_REACH).any() == (above != "low")
 
 
@@ -152,19 +152,11 @@ def test_a_correction_off_the_map_is_refused(bands):
         corrections_overlay(Study(zoning={"corrections": [correction]}), bands[0].grid, np.arange(6), 5)
 
 
-def test_sieving_leaves_no_small_patch_inside_a_zone_even_across_tiles():
-    codes = np.ones((600, 600), np.uint8)
-    codes[100:102, 100:102] = codes[511:513, 50:52] = codes[510:513, 300:303] = 5
-    codes[5, 5] = 0
-    expected = np.where((codes == 5) & (np.indices(codes.shape)[1] < 200), 1, codes)
-    np.testing.assert_array_equal(sieve(raster_of(codes), 0.5, SILENT).read(), expected)
-
-
 def test_zoning_lays_steep_slopes_reach_events_and_corrections_over_the_classes(bands, practice):
     area, _surface, classes = bands
     inventory = practice.plan.results().inventory
     inventory = inventory.but(outlines=type(inventory.outlines).of(np.array([POINTS[8].buffer(2), POINTS[16]])))
-    correction = correction_of(box(10, 26, 14, 30).wkt, 2, "stabilised")
+    correction = correction_of(box(10, 26, 14, 30).wkt, 2, "stabilised") | {"lowers_events": True}
     study = Study.model_validate({"hazard": "avalanche", "zoning": {"corrections": [correction]}})
     reach = map_reach(area, classes.map.raster.read, 25, SILENT)
     reach = reach.but(map=reach.map.but(raster=raster_of((1 + (ROW >= 70)).astype("uint8"))))

@@ -112,7 +112,11 @@ SETTINGS = {
     "classes": {"shares": EVENT_SHARES},
     "legend": {"names": list(ACTIONS), "actions": list(ACTIONS.values())},
     "reach": {"angle_deg": REACH_ANGLE_DEG},
-    "zoning": {"corrections": [correction | {"crs": UTM, "date": CORRECTION_DATE} for correction in CORRECTIONS]},
+    "zoning": {
+        "corrections": [
+            correction | {"crs": UTM, "date": CORRECTION_DATE, "lowers_events": True} for correction in CORRECTIONS
+        ]
+    },
     "scenarios": [{"name": "storm", "trigger": "storm.tif", "low": 40, "high": 200, "weight": 0.3}],
     "districts": {"path": "districts.gpkg", "field": "name"},
     "exposure": {"buildings": "buildings.gpkg", "roads": "roads.gpkg", "population": "people.tif"},
@@ -287,8 +291,7 @@ def test_the_area_of_each_zone_in_each_district(outputs):
 
 
 def test_the_buildings_roads_and_people_that_are_exposed(outputs):
-    # People are spread by ground area, and a UTM cell on the central meridian is 0.08% smaller than its ground.
-    outputs.assert_table("exposure", "Exposure", exposure_rows(outputs), relative_error=1e-3)
+    outputs.assert_table("exposure", "Exposure", exposure_rows(outputs))
 
 
 def test_the_scenario_and_its_areas(outputs):

@@ -28,9 +28,7 @@ def events_on(ground, count, seed):
 
 def handed_over(folder, events, **settings):
     """Returns the context of a study, the text of its sheet and that of its KMZ."""
-    study = small_study(
-        folder, HEIGHTS, events, terrain={"derive": ["elevation"]}, training={"runs": "lr"}, **settings
-    )
+    study = small_study(folder, HEIGHTS, events, terrain={"derive": ["elevation"]}, training={"runs": "lr"}, **settings)
     context = ReportContext(study, run_steps(study, *MAP_SLOTS))
     save_sheet(context, folder / "sheet.pdf")
     save_kmz(context, folder / "zoning.kmz", SILENT)

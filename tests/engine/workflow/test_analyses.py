@@ -214,7 +214,7 @@ def test_a_correction_for_one_hazard_never_lowers_another_and_is_named_as_the_de
 
     def correction(left, to_class):
         outline = shapely.box(*(TRANSFORM * (left, 80)), *(TRANSFORM * (left + 20, 0)))
-        signed = {"reason": "r", "author": "a", "date": 2026}
+        signed = {"lowers_events": True, "reason": "r", "author": "a", "date": 2026}
         return {"wkt": outline.wkt, "crs": UTM, "to_class": to_class, "hazard": "landslide"} | signed
 
     slides = project.study.of_analysis("slides").set("zoning.corrections", [correction(0, 1), correction(60, 5)])

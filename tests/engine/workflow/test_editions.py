@@ -177,7 +177,15 @@ def test_an_edition_and_the_draft_differ_by_the_corrections(folder):
 
     def correction(top, to_class):
         outline = shapely.box(*(TRANSFORM * (10, top + 10)), *(TRANSFORM * (40, top)))
-        return {"wkt": outline.wkt, "crs": UTM, "to_class": to_class, "reason": "r", "author": "a", "date": 2026}
+        return {
+            "wkt": outline.wkt,
+            "crs": UTM,
+            "to_class": to_class,
+            "lowers_events": True,
+            "reason": "r",
+            "author": "a",
+            "date": 2026,
+        }
 
     study = project.study.set("zoning.corrections", [correction(0, 5), correction(40, 1)]).set("reach.enabled", True)
     results = Runner(replace(project, study=study)).run([Results.zoning])
