@@ -100,7 +100,7 @@ def _lending_analysis(reader: ProjectReader, hazard: str, wanted: str | None) ->
     ("factors", *_LENDER_SETTINGS),
     make_factors.needs,
     make_factors.seconds,
-    method=2,
+    method=make_factors.method + 1,
 )
 def make_lenders_factors(study: Study, results: Results, progress: Progress) -> FactorStack:
     """Derives the terrain as the lender did, and puts this study's own layers on the grid."""
