@@ -15,11 +15,15 @@ from PySide6.QtWidgets import QApplication
 
 import engine
 from engine.core.environment import user_data_folder
+from engine.core.files import SWAPPING
 from engine.core.i18n import _
 from gui.jobs import Job
 from gui.widgets.dialogs import ask
 from gui.window import MainWindow, load_engine
 
+# The window waits this long for the GIL at each event, behind jobs that run Python. Windows waits in whole
+# milliseconds, so there a thread would spin on anything shorter.
+SWITCH_INTERVAL_S = 0.001 if sys.platform == "win32" else 0.0005
 _COLLECT_MS = 1000
 _PARTIAL_COLLECTIONS_PER_FULL = 20
 
@@ -61,7 +65,7 @@ def make_application() -> QApplication:
     application = QApplication(["versant"])
     application.setApplicationName("Versant")
     application.setDesktopFileName("versant")
-    sys.setswitchinterval(0.0005)  # the window waits for the GIL at each event, behind jobs that run Python
+    sys.setswitchinterval(SWITCH_INTERVAL_S)
     # Qt objects must die on their own thread, so jobs are kept from collecting garbage.
     gc.disable()
     collector = QTimer(application, interval=_COLLECT_MS)
@@ -100,4 +104,6 @@ def run_window(arguments: list[str]) -> NoReturn:
     paths = [Path(name).absolute() for name in arguments]
     QTimer.singleShot(30, window, start_warm_up)
     QTimer.singleShot(0, window, lambda: window.add_paths(paths))
-    os._exit(application.exec())  # closing never waits for a detached fit
+    status = application.exec()
+    with SWAPPING:
+        os._exit(status)  # closing never waits for a detached fit

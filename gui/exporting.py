@@ -10,6 +10,7 @@ from engine.core.i18n import _
 from engine.project.edition import Edition
 from engine.results import Results
 from engine.workflow.approval import is_approval_requested, next_edition, unchanged_edition
+from engine.workflow.manifest import holds_export
 from engine.workflow.outputs import ANALYSES_FOLDER, possible_products
 from engine.workflow.plan import WHOLE_PROJECT
 from engine.workflow.products import PRODUCTS
@@ -17,19 +18,6 @@ from gui.session import Session
 from gui.widgets.basics import Part, column, label, row
 from gui.widgets.dialogs import Dialog, ask, choose_folder
 from gui.widgets.forms import StudyForm
-
-# A folder that holds any of these holds an earlier export.
-_EXPORTED_NAMES = (
-    "zoning.tif",
-    "report.pdf",
-    "map_sheet.pdf",
-    "zones.gpkg",
-    "tables.xlsx",
-    "zoning.kmz",
-    "samples.csv",
-    "factors",
-    "analyses",
-)
 
 
 @dataclass(frozen=True)
@@ -93,7 +81,9 @@ def _choose(parent: QWidget, products: Iterable[str], details: list[Part], has_a
 
 
 def _may_export_to(parent: QWidget, folder: Path) -> bool:
-    if not any((folder / name).exists() for name in _EXPORTED_NAMES):
+    if not holds_export(folder):
         return True
-    question = _("{folder} holds an earlier export. Replace its files?").format(folder=folder)
-    return ask(parent, question, _("Replace"), _("Cancel")) == 0
+    question = _(
+        "{folder} holds an earlier export. Replace all of it? Files that you have edited are kept under another name."
+    )
+    return ask(parent, question.format(folder=folder), _("Replace"), _("Cancel")) == 0

@@ -5,14 +5,21 @@ import html
 import os
 import re
 import shutil
+import threading
+import time
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
+from typing import TypeVar
 
 from engine.core.errors import InputError
 from engine.core.i18n import _
+
+Result = TypeVar("Result")
+
+SWAPPING = threading.Lock()  # held while an export's files change places, which the end of the process must wait for
 
 _SHAPEFILE_PARTS = {".shx", ".dbf", ".prj", ".cpg"}
 _WORLD_FILES = {".tfw", ".tifw", ".wld", ".pgw", ".jgw", ".j2w", ".blw", ".tab"}
@@ -23,6 +30,7 @@ _STATISTICS = re.compile(rb'<Histograms>.*?</Histograms>|<MDI key="STATISTICS_.*
 _EMPTY_ELEMENT = re.compile(rb"\s*<(PAMDataset|PAMRasterBand|Metadata)\b[^>]*>\s*</\1>\s*")
 _VRT_SOURCE = re.compile(r"(?i)<Source(?:Filename|Dataset)[^>]*>([^<]*)")
 _SPARE_DISK_BYTES = 200 * 2**20
+_LOCK_WAITS_S = (0.01, 0.04, 0.1, 0.25, 0.6, 1, 1, 1, 1)
 
 
 def companion_files(path: Path) -> list[Path]:
@@ -109,6 +117,32 @@ def _digest_without_statistics(aux_file: Path) -> str:
     return hashlib.sha256(b"".join(text.split())).hexdigest()
 
 
+def patiently(action: Callable[[], Result]) -> Result:
+    """Do something to a file, and try again for five seconds if that is denied.
+
+    On Windows a virus scanner or a sync client locks each new file for a moment.
+    """
+    for wait_s in _LOCK_WAITS_S:
+        with suppress(PermissionError):
+            return action()
+        time.sleep(wait_s)
+    return action()
+
+
+def move(source: Path, target: Path) -> None:
+    """Rename a file over any other of that name, waiting out a brief lock on either."""
+    patiently(lambda: source.replace(target))
+
+
+def write_error(target: Path, error: OSError) -> InputError:
+    """Return what the user is told when a file could not be written."""
+    cause = str(error.strerror or error).rstrip(".")
+    return InputError(
+        _("{file} could not be written: {cause}.").format(file=target, cause=cause),
+        _("Free some disk space, close any program that has the file open, or choose another folder."),
+    )
+
+
 @contextmanager
 def atomic_write(target: Path) -> Iterator[Path]:
     """Yield a sibling path to write. `target` is replaced only by a complete file that has reached the disk."""
@@ -116,17 +150,15 @@ def atomic_write(target: Path) -> Iterator[Path]:
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         yield partial
-        with partial.open("rb+") as written:
+        with patiently(lambda: partial.open("rb+")) as written:
             os.fsync(written.fileno())
-        partial.replace(target)
+        move(partial, target)
     except OSError as error:
-        raise InputError(
-            _("{file} could not be written: {cause}.").format(file=target, cause=error.strerror or error),
-            _("Free some disk space, close any program that has the file open, or choose another folder."),
-        ) from error
+        raise write_error(target, error) from error
     finally:
         if os.path.lexists(partial):
-            partial.unlink()
+            with suppress(OSError):  # it must not hide the error that left the file here
+                patiently(partial.unlink)
 
 
 def require_disk_space(folder: Path, needed_bytes: float) -> None:

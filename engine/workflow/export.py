@@ -1,12 +1,10 @@
-"""Exports the draft or an edition to a folder."""
+"""Exports the draft or an edition to a folder, in place of the last export there."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from engine.core.errors import InputError
-from engine.core.files import companion_files
-from engine.core.i18n import _, language
+from engine.core.i18n import language
 from engine.core.progress import SILENT, Progress
 from engine.maps.zone_change import HIGHER, LOWER, NEWLY_ASSESSED, NO_LONGER_ASSESSED, compare_zonings
 from engine.project.edition import Edition, FrozenFile
@@ -16,6 +14,7 @@ from engine.workflow.approval import approve, draft_digest, is_approval_requeste
 from engine.workflow.outputs import ANALYSES_FOLDER, OutputFile, output_files, signed_scopes, slots_of, write_files
 from engine.workflow.plan import WHOLE_PROJECT, Plan
 from engine.workflow.products import PRODUCTS, SIGNED_PRODUCTS
+from engine.workflow.replacing import replacing_export
 from engine.workflow.runner import Runner
 
 
@@ -28,8 +27,7 @@ def export(
 ) -> None:
     """Writes these products of the draft: those of the whole project, and of these analyses or else of all."""
     files = files_of_draft(runner, products, progress.part(0, 0.5), analyses)
-    refuse_overwriting((folder / file.name for file in files), runner.project)
-    write_files(files, folder, progress.part(0.5, 1))
+    _replace_export(files, folder, runner.project, progress.part(0.5, 1))
 
 
 def export_edition(
@@ -42,8 +40,12 @@ def export_edition(
 ) -> None:
     """Writes these products exactly as they were approved. It needs no input and no cache."""
     files = files_of_edition(edition, products, with_analyses)
-    refuse_overwriting((folder / file.name for file in files), project)
-    write_files(files, folder, progress)
+    _replace_export(files, folder, project, progress)
+
+
+def _replace_export(files: list[OutputFile], folder: Path, project: Project, progress: Progress) -> None:
+    with replacing_export(folder, [file.name for file in files], project, progress) as staged:
+        write_files(files, staged, progress)
 
 
 def files_of_edition(edition: Edition, products: Sequence[str], with_analyses: bool) -> list[OutputFile]:
@@ -106,14 +108,3 @@ def _can_be_translated(plan: Plan, edition: Edition) -> bool:
     frozen = edition.maps[0].codes.raster()
     change = compare_zonings(frozen, edition.zone_codes, zoning.map.raster, zoning.codes, SILENT)
     return not any(change.area_km2(kind) for kind in (LOWER, HIGHER, NEWLY_ASSESSED, NO_LONGER_ASSESSED))
-
-
-def refuse_overwriting(files: Iterable[Path], project: Project) -> None:
-    """Refuses to write over any of the project's inputs."""
-    inputs = {file.resolve() for path in project.study.paths() for file in companion_files(path)}
-    for file in files:
-        if file.resolve() in inputs:
-            raise InputError(
-                _("{file} is one of the study's inputs, and would be overwritten.").format(file=file),
-                _("Choose another folder."),
-            )

@@ -169,10 +169,12 @@ def test_a_rerun_keeps_edited_attributes_and_styles_and_an_interrupted_one_its_p
     with pytest.raises(KeyboardInterrupt):
         run_to_folder(open_project(out / "project.versant")[0], out, progress=Progress(interrupt))
     assert Plan(open_project(out / "project.versant")[0]).results().has(Results.zoning)
+    assert (out / "zoning.qml").read_text() == "my style"
+    run_to_folder(open_project(out / "project.versant")[0], out)
     assert (out / "zoning-earlier-1.qml").read_text() == "my style"
     kept = pyogrio.raw.read(out / "zones-earlier-1.shp")
     assert (kept[0]["crs"], "no houses" in np.concatenate(kept[3], dtype=object)) == (UTM, True)
-    assert not list(out.glob("classes*"))
+    assert not list(out.glob("classes-earlier*"))
 
 
 def test_no_input_is_ever_overwritten(tmp_path, capsys):
