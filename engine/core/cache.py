@@ -6,18 +6,19 @@ import json
 import os
 import time
 import zipfile
+import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, wraps
 from pathlib import Path
-from typing import ParamSpec, TypeVar, get_type_hints
+from typing import ParamSpec, Self, TypeVar, get_type_hints
 
 import numpy as np
 from pydantic import BaseModel
 
 from engine.core.archive import ArchiveReader, write_record
 from engine.core.environment import user_cache_folder
-from engine.core.files import atomic_write, fingerprint
+from engine.core.files import atomic_write, fingerprint, patiently
 from engine.core.progress import Progress
 from engine.core.records import Record, fields_of, find_all
 
@@ -26,6 +27,10 @@ Result = TypeVar("Result", bound=Record)
 
 CACHE_LIMIT_BYTES = 10 * 10**9
 _RECENT_S = 24 * 3600
+_CHUNK_BYTES = 2**20
+
+# A power cut ends the process too, so each file is checked only once in it.
+_checked_files: set[Path] = set()
 
 
 def cache_folder() -> Path:
@@ -38,20 +43,50 @@ def cache_folder() -> Path:
 class CachedFile(Record):
     """A part of a result that is too large for a record, and lives in the cache under a random name."""
 
+    checksum: int | None = None  # of the file as it was written; version 0.1 kept none
+
     @property
     def path(self) -> Path:
         """Where the file is, or was."""
         raise NotImplementedError
 
+    def is_intact(self) -> bool:
+        """Tells whether the cache has the file as it was written, and deletes one that is damaged.
+
+        Asking marks it as recently used.
+        """
+        path = self.path
+        try:
+            os.utime(path)
+            if self.checksum is None or path in _checked_files:
+                return True
+            if _checksum_of(path) == self.checksum:
+                _checked_files.add(path)
+                return True
+        except FileNotFoundError:
+            return False
+        with suppress(OSError):
+            path.unlink()
+        return False
+
+    def sealed(self) -> Self:
+        """Returns it with the checksum of its file, which must be finished."""
+        checksum = _checksum_of(self.path)
+        _checked_files.add(self.path)
+        return self.but(checksum=checksum)
+
+
+def _checksum_of(path: Path) -> int:
+    checksum = 0
+    with patiently(lambda: path.open("rb")) as source:
+        while chunk := source.read(_CHUNK_BYTES):
+            checksum = zlib.crc32(chunk, checksum)
+    return checksum
+
 
 def is_whole(record: object) -> bool:
-    """Tells whether the cache still has all of a record's files. Asking marks them as recently used."""
-    try:
-        for file in find_all(record, CachedFile):
-            os.utime(file.path)
-    except FileNotFoundError:
-        return False
-    return True
+    """Tells whether the cache still has all of a record's files, undamaged. Asking marks them as recently used."""
+    return all(file.is_intact() for file in find_all(record, CachedFile))
 
 
 def key_of(*parts: object, identify: Callable[[Path], str | None] = fingerprint) -> str:

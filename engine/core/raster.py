@@ -5,8 +5,8 @@ Float layers mark missing cells with NaN, and byte layers with 0.
 
 import threading
 import uuid
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Literal
 
@@ -17,7 +17,7 @@ from rasterio.windows import Window
 
 from engine.core.cache import CachedFile, cache_folder
 from engine.core.errors import InputError
-from engine.core.files import require_disk_space
+from engine.core.files import patiently, require_disk_space, write_error
 from engine.core.grid import TILE_CELLS, Grid
 from engine.core.i18n import _
 from engine.core.parallel import in_parallel
@@ -145,6 +145,29 @@ def close_idle_handles() -> None:
             dataset.close()
 
 
+def has_blocks(dataset: rasterio.DatasetReader, blocks: Iterable[tuple[int, int]]) -> bool:
+    """Tell whether a GeoTIFF's file holds these blocks, each given by its row and column, to their last byte."""
+    file_bytes = Path(dataset.name).stat().st_size
+    for row, col in blocks:
+        offset = dataset.get_tag_item(f"BLOCK_OFFSET_{col}_{row}", "TIFF", bidx=1)
+        size = dataset.get_tag_item(f"BLOCK_SIZE_{col}_{row}", "TIFF", bidx=1)
+        if not offset or not size or int(offset) + int(size) > file_bytes:
+            return False
+    return True
+
+
+def _blocks_with_data(window: Window, values: Array) -> Iterator[tuple[int, int]]:
+    """Yield the row and column of each block in which a window's values are not all missing."""
+    for row in range(window.row_off // _BLOCK_CELLS, (window.row_off + window.height - 1) // _BLOCK_CELLS + 1):
+        for col in range(window.col_off // _BLOCK_CELLS, (window.col_off + window.width - 1) // _BLOCK_CELLS + 1):
+            top = row * _BLOCK_CELLS - window.row_off
+            left = col * _BLOCK_CELLS - window.col_off
+            part = values[max(top, 0) : top + _BLOCK_CELLS, max(left, 0) : left + _BLOCK_CELLS]
+            has_data = part.any() if part.dtype == np.uint8 else not np.isnan(part).all()
+            if has_data:
+                yield row, col
+
+
 class RasterWriter:
     """Writes a new layer in a `with` block. `raster` can be read once the block has ended without an error."""
 
@@ -152,6 +175,7 @@ class RasterWriter:
         require_disk_space(cache_folder(), grid.cells * np.dtype(dtype).itemsize)
         self.raster = Raster(name=uuid.uuid4().hex, grid=grid, dtype=dtype)
         self._lock = threading.Lock()
+        self._data_blocks: set[tuple[int, int]] = set()
         self._dataset = rasterio.open(
             self.raster.path,
             "w",
@@ -172,8 +196,13 @@ class RasterWriter:
     def write(self, window: Window, values: Array) -> None:
         """Write one window, from any thread. Cells that are never written are missing."""
         bands = np.ascontiguousarray(values, self.raster.dtype)[None]
+        blocks = list(_blocks_with_data(window, bands[0]))
         with self._lock:
-            self._dataset.write(bands, window=window)
+            self._data_blocks.update(blocks)
+            try:
+                self._dataset.write(bands, window=window)
+            except rasterio.errors.RasterioIOError as error:
+                raise self._incomplete_error() from error
 
     def __enter__(self) -> "RasterWriter":
         return self
@@ -181,14 +210,27 @@ class RasterWriter:
     def __exit__(self, failure: type[BaseException] | None, *_details: object) -> None:
         with self._lock:
             self._dataset.close()
+        if failure is None and self._is_complete():
+            self.raster = self.raster.sealed()
+            return
+        with suppress(OSError):
+            patiently(self.raster.path.unlink)
+        if failure is None:
+            raise self._incomplete_error()
+
+    def _is_complete(self) -> bool:
+        """GDAL only logs a block that it could not write while closing, and that block would read as missing."""
         try:
-            # GDAL only logs a block that it could not write while closing, and that block would read as missing.
-            require_disk_space(cache_folder(), 0)
-        except InputError:
-            self.raster.path.unlink()
-            raise
-        if failure:
-            self.raster.path.unlink()
+            with (
+                rasterio.Env(GDAL_DISABLE_READDIR_ON_OPEN="EMPTY_DIR"),
+                rasterio.open(self.raster.path, driver="GTiff") as dataset,
+            ):
+                return has_blocks(dataset, self._data_blocks)
+        except rasterio.errors.RasterioIOError:
+            return False
+
+    def _incomplete_error(self) -> InputError:
+        return write_error(self.raster.path, OSError(_("the disk did not take all of it")))
 
 
 def make_rasters(

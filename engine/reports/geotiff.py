@@ -4,12 +4,16 @@ from collections.abc import Sequence
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, tostring
 
+import numpy as np
 import rasterio.shutil
 from rasterio._err import CPLE_BaseError
+from rasterio.errors import RasterioError
 
 from engine.core.files import atomic_write, require_disk_space
+from engine.core.grid import TILE_CELLS
+from engine.core.i18n import _
 from engine.core.parallel import thread_count
-from engine.core.raster import Raster
+from engine.core.raster import Raster, has_blocks
 from engine.maps.legend import LegendEntry, rgb
 from engine.reports.painting import ColourRamp
 from engine.reports.word import xml_safe
@@ -75,12 +79,34 @@ def save_geotiff(
                 num_threads=thread_count(),
                 **layout,
             )
-        except CPLE_BaseError as error:
+        except (RasterioError, CPLE_BaseError) as error:
             raise OSError(str(error)) from error
-    path.with_name(path.name + ".aux.xml").unlink(missing_ok=True)  # a GIS's statistics of the file before
+        if not _reads_back(file, raster, from_zero):
+            raise OSError(_("the disk did not take all of it"))
     if legend and overviews:
         with atomic_write(path.with_suffix(".qml")) as file:
             file.write_bytes(_qgis_style(legend))
+
+
+def _reads_back(file: Path, raster: Raster, from_zero: bool) -> bool:
+    """GDAL can close a file that it failed to write without raising, and a lost block reads as no data."""
+    try:
+        with rasterio.open(file, driver="GTiff", num_threads=thread_count()) as dataset:
+            for tile in raster.grid.tiles(4 * TILE_CELLS):
+                expected = raster.read(tile)
+                if from_zero:
+                    expected = np.array([_NO_REACH_DATA, 0, 1], np.uint8)[expected]
+                found = dataset.read(1, window=tile)
+                if not np.all((found == expected) | (np.isnan(found) & np.isnan(expected))):
+                    return False
+            overview_count = len(dataset.overviews(1))
+        for level in range(overview_count):
+            with rasterio.open(file, driver="GTiff", overview_level=level) as overview:
+                if not has_blocks(overview, (block for block, _window in overview.block_windows(1))):
+                    return False
+    except (RasterioError, CPLE_BaseError):
+        return False
+    return True
 
 
 def _qgis_style(legend: Sequence[LegendEntry] | ColourRamp) -> bytes:
