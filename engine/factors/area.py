@@ -1,7 +1,8 @@
-"""The study area: its grid, its elevation model in metres, and the cells that the map is to cover."""
+"""The study area: its grid, its elevation model in metres, and the land that the map is to cover."""
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import shapely
@@ -16,28 +17,37 @@ from engine.core.raster import Raster, make_raster
 from engine.core.records import Array, Notice, notice
 from engine.factors.align import align
 from engine.factors.choose_grid import boundary_misses, choose_grid
+from engine.factors.heights import align_heights
 from engine.factors.rasterize import CellSpans
 from engine.factors.records import Area, LayerFacts
-from engine.sources.crs import crs_name
+from engine.factors.water import find_water, may_hold_water
+from engine.sources.crs import crs_name, ground_steps_m, parse_crs
+from engine.sources.datums import has_unknown_datum, require_datum_shift
 from engine.sources.inputs import file_kind
 from engine.sources.rasters import RasterFile, open_raster, raster_paths
-from engine.sources.values import name_key
 from engine.sources.vectors import read_polygons
 from engine.study.inputs import AreaSettings, FactorSettings, LayerSource
 from engine.study.settings import Study
 
-HIGHEST_GROUND_M = 8900
-LOWEST_GROUND_M = -11_000
 COARSE_CELL_M = 100
 
-_METRES_PER = {"m": 1.0, "ft": 0.3048, "us_ft": 1200 / 3937, "dm": 0.1, "cm": 0.01}
-_UNIT_SPELLINGS = {
-    "m": ("m", "metre", "metres", "meter", "meters"),
-    "ft": ("ft", "foot", "feet", "internationalfoot"),
-    "us_ft": ("usft", "ftus", "ussurveyfoot", "ussurveyfeet", "footus"),
-    "dm": ("dm", "decimetre", "decimeter"),
-    "cm": ("cm", "centimetre", "centimeter"),
-}
+
+@dataclass(frozen=True)
+class _CellCounts:
+    """How the cells within the boundary divide."""
+
+    wanted: int
+    with_height: int
+    outlined_water: int
+    level_water: int  # beyond the outlines
+
+    @property
+    def water(self) -> int:
+        return self.outlined_water + self.level_water
+
+    @property
+    def land(self) -> int:
+        return self.with_height - self.water
 
 
 def grid_layer(study: Study) -> FactorSettings | None:
@@ -77,24 +87,49 @@ def build_area(settings: AreaSettings, base: FactorSettings | None, progress: Pr
     name = files[0].path.name
     boundary = read_polygons(settings.boundary) if settings.boundary else None
     grid = choose_grid(files, boundary, settings)
+    require_datum_shift(name, files[0].crs, grid.crs, *files[0].corners)
+    if boundary:
+        require_datum_shift(boundary.columns.file, boundary.crs, grid.crs, boundary.bounds[::2], boundary.bounds[1::2])
     polygons = boundary.to_crs(grid.crs).geometry if boundary else None
+    outlines = read_polygons(settings.water, grid.crs).geometry if settings.water else None
 
     dem = None
-    notices: list[Notice] = []
+    level_water = None
+    notices = _grid_notices(grid, has_dem=bool(settings.dem))
     if settings.dem:
-        dem, notices = _align_dem(files, grid, settings, progress.part(0, 0.85))
+        heights = align_heights(files, grid, settings.height_unit, progress.part(0, 0.6))
+        dem = heights.raster
+        notices += heights.notices
+        if not settings.level_is_land:
+            level_water = _level_water(files, dem, progress.part(0.6, 0.9))
 
-    inside, wanted_cells, inside_cells = _mark_inside(grid, polygons, dem, progress.part(0.85, 1))
+    inside, counts = _mark_inside(grid, polygons, dem, outlines, level_water, progress.part(0.9, 1))
+    wanted_cells = counts.wanted
     if boundary:
-        if not inside_cells:
+        if not counts.with_height:
             raise boundary_misses(boundary.columns.file, name)
         boundary_m2 = shapely.union_all(shapely.make_valid(polygons)).area  # it may reach past the grid
         wanted_cells = max(wanted_cells, boundary_m2 / grid.cell_m**2)
-        if inside_cells < 0.95 * wanted_cells:
-            share = round(100 * inside_cells / wanted_cells)
+        if counts.with_height < 0.95 * wanted_cells:
+            share = round(100 * counts.with_height / wanted_cells)
             notices.append(notice("{file} covers only {share}% of the boundary.", file=name, share=share))
-    facts = (raster_facts("elevation", files, min(inside_cells / wanted_cells, 1)),) if dem else ()
-    return Area(grid=grid, dem=dem, inside=inside, inside_cells=inside_cells, facts=facts, notices=tuple(notices))
+    if not counts.land:
+        raise InputError(
+            _("The whole area is water."),
+            _("Check the boundary and the outlines of water, or say that level ground is land (level_is_land)."),
+            {_("Level ground is land"): ("area.level_is_land", True)} if counts.level_water else None,
+        )
+    notices += _water_notices(counts, grid, settings)
+    facts = (raster_facts("elevation", files, min(counts.with_height / wanted_cells, 1)),) if dem else ()
+    return Area(
+        grid=grid,
+        dem=dem,
+        inside=inside,
+        inside_cells=counts.land,
+        water_cells=counts.water,
+        facts=facts,
+        notices=tuple(notices),
+    )
 
 
 def _open_grid_files(settings: AreaSettings, base: FactorSettings | None) -> list[RasterFile]:
@@ -109,76 +144,83 @@ def _open_grid_files(settings: AreaSettings, base: FactorSettings | None) -> lis
     raise InputError(_("The study has no area yet."), _("Add an elevation model, or at least one factor raster."))
 
 
-def _align_dem(
-    files: Sequence[RasterFile], grid: Grid, settings: AreaSettings, progress: Progress
-) -> tuple[Raster, list[Notice]]:
-    """Return the heights on the grid, in metres, and the notices about them."""
-    name = files[0].path.name
-    scales = {_metres_per_unit(file, settings) for file in files}
-    if len(scales) > 1:
-        raise InputError(
-            _("The tiles beside {file} differ in the unit of their heights.").format(file=name),
-            _("Convert them to one unit."),
-        )
-    heights = align(files, grid, "heights", progress, scales.pop())
-    _check_heights(name, heights.low, heights.high)
-    notices = list(heights.notices)
-    if grid.cell_m > COARSE_CELL_M:
+def _grid_notices(grid: Grid, has_dem: bool) -> list[Notice]:
+    notices = []
+    if has_dem and grid.cell_m > COARSE_CELL_M:
         notices.append(
             notice(
                 "Cells of {size} m are too coarse to show single slopes. Take the map as an overview only.",
                 size=f"{grid.cell_m:g}",
             )
         )
-    return heights.raster, notices
+    if has_unknown_datum(parse_crs(grid.crs), grid.west, grid.north):
+        notices.append(
+            notice(
+                "The datum of {crs} has no known shift. The layers agree with each other, but the KMZ and any "
+                "longitudes and latitudes may be hundreds of metres off.",
+                crs=crs_name(grid.crs),
+            )
+        )
+    return notices
 
 
-def _mark_inside(grid: Grid, polygons: Array | None, dem: Raster | None, progress: Progress) -> tuple[Raster, int, int]:
-    """Return the mask of the area, the count of cells within the boundary, and the count of those with a height."""
-    spans = None if polygons is None else CellSpans.of_polygons(polygons, grid)
+def _level_water(files: Sequence[RasterFile], dem: Raster, progress: Progress) -> Raster | None:
+    """Return the mask of the water that the DEM shows, or None if too little of it is level."""
+    if not may_hold_water(dem, progress.part(0, 0.1)):
+        return None
+    # Read as classes are, the heights keep their rounding, and the water stays level up to its shore.
+    own_heights = align(files, dem.grid, "classes", progress.part(0.1, 0.5)).raster
+    first = files[0]
+    x, y = first.transform * (first.width / 2, first.height / 2)
+    source_cell_m = ground_steps_m(first.crs, x, y, math.sqrt(abs(first.transform.determinant))).mean()
+    return find_water(own_heights, source_cell_m, progress.part(0.5, 1))
+
+
+def _mark_inside(
+    grid: Grid,
+    boundary: Array | None,
+    dem: Raster | None,
+    water_outlines: Array | None,
+    level_water: Raster | None,
+    progress: Progress,
+) -> tuple[Raster, _CellCounts]:
+    """Return the mask of the land that lies within the boundary and has a height, and the counts of cells."""
+    boundary_spans = None if boundary is None else CellSpans.of_polygons(boundary, grid)
+    water_spans = None if water_outlines is None else CellSpans.of_polygons(water_outlines, grid)
     counts = []
 
     def inside(tile: Window) -> Array:
-        is_wanted = spans.paint(tile) if spans else np.ones((tile.height, tile.width), bool)
-        is_inside = is_wanted & np.isfinite(dem.read(tile)) if dem else is_wanted
-        counts.append((int(is_wanted.sum()), int(is_inside.sum())))
-        return is_inside
+        nowhere = np.zeros((tile.height, tile.width), bool)
+        is_wanted = boundary_spans.paint(tile) if boundary_spans else ~nowhere
+        has_height = is_wanted & np.isfinite(dem.read(tile)) if dem else is_wanted
+        is_outlined = has_height & water_spans.paint(tile) if water_spans else nowhere
+        is_level = has_height & ~is_outlined & (level_water.read(tile) > 0) if level_water else nowhere
+        counts.append([np.count_nonzero(cells) for cells in (is_wanted, has_height, is_outlined, is_level)])
+        return has_height & ~is_outlined & ~is_level
 
     mask = make_raster(grid, inside, progress, "uint8")
-    wanted_cells, inside_cells = np.sum(counts, axis=0).tolist()
-    return mask, wanted_cells, inside_cells
+    return mask, _CellCounts(*np.sum(counts, axis=0).tolist())
 
 
-def _declared_unit(file: RasterFile) -> str | None:
-    declared = name_key(file.declared_unit)
-    for unit, spellings in _UNIT_SPELLINGS.items():
-        if declared in spellings:
-            return unit
-    return None
+def _water_notices(counts: _CellCounts, grid: Grid, settings: AreaSettings) -> list[Notice]:
+    def extent(cells: int) -> dict[str, str]:
+        return {"area": f"{cells * grid.cell_km2:.2f}", "share": f"{100 * cells / counts.with_height:.1f}"}
 
-
-def _metres_per_unit(file: RasterFile, settings: AreaSettings) -> float:
-    unit = settings.height_unit or _declared_unit(file)
-    if unit is None and file.crs.is_projected and file.crs.linear_units_factor[1] != 1:
-        raise InputError(
-            _("{file} has its coordinates in feet, and does not say whether its heights are in feet too.").format(
-                file=file.path.name
-            ),
-            _("Set the unit of its heights (height_unit)."),
+    notices = []
+    if settings.water:
+        notices.append(
+            notice(
+                "{file} marks {area} km² ({share}% of the area) as water, which is neither sampled nor zoned.",
+                file=settings.water.path.name,
+                **extent(counts.outlined_water),
+            )
         )
-    return _METRES_PER[unit or "m"]
-
-
-def _check_heights(name: str, low_m: float, high_m: float) -> None:
-    if low_m >= high_m:
-        raise InputError(
-            _("{file} has no relief in this area: it is empty, or of one height.").format(file=name),
-            _("Check that it is an elevation model, and that its no-data value is right."),
+    if counts.level_water:
+        notices.append(
+            notice(
+                "{area} km² ({share}% of the area) are dead level and count as sea or lakes, which are neither sampled "
+                "nor zoned. If that is wrong, say that level ground is land (level_is_land).",
+                **extent(counts.level_water),
+            )
         )
-    if high_m > HIGHEST_GROUND_M or low_m < LOWEST_GROUND_M:
-        raise InputError(
-            _("{file} has heights from {low:g} to {high:g}, which cannot be metres.").format(
-                file=name, low=low_m, high=high_m
-            ),
-            _("Set the unit of its heights (height_unit), or the value that marks its gaps (nodata)."),
-        )
+    return notices

@@ -1,9 +1,10 @@
-"""Proposes the study's grid: the DEM's own where that is in true metres, otherwise UTM."""
+"""Proposes the study's grid: the DEM's own where that is in true metres with north about up, otherwise UTM."""
 
 import math
 from collections.abc import Sequence
 
 import numpy as np
+import shapely
 from rasterio.crs import CRS
 
 from engine.core.errors import InputError
@@ -11,12 +12,22 @@ from engine.core.grid import MAX_CELLS, MAX_SIDE_CELLS, Grid
 from engine.core.i18n import _
 from engine.core.records import Array
 from engine.factors.align import SNAP_CELLS
-from engine.sources.crs import LONLAT, crs_name, crs_text, ground_steps_m, parse_crs, reproject_points
+from engine.sources.crs import (
+    LONLAT,
+    axis_bearings_deg,
+    crs_name,
+    crs_text,
+    ground_steps_m,
+    parse_crs,
+    reproject_points,
+    reproject_shapes,
+)
 from engine.sources.rasters import RasterFile
 from engine.sources.vectors import Shapes
 from engine.study.inputs import AreaSettings
 
 MAX_SCALE_ERROR = 0.01
+MAX_TURN_DEG = 20  # national grids stay within it, and polar ones would show a map on its side
 _MARGIN_M = 2000  # kept around a boundary, for the slopes and catchments that reach into it
 
 
@@ -72,7 +83,7 @@ def _lonlat_points(files: Sequence[RasterFile], boundary: Shapes | None) -> tupl
     if boundary is None:
         lon, lat = _points_over_files(files, LONLAT)
     else:
-        lon, lat = _points_over_bounds(boundary.to_crs(LONLAT).bounds)
+        lon, lat = _points_over_bounds(shapely.total_bounds(reproject_shapes(boundary.geometry, boundary.crs, LONLAT)))
     is_on_earth = ~np.isnan(lon)
     if not is_on_earth.any():
         first = files[0]
@@ -132,8 +143,16 @@ def _scale_error(crs: CRS, lon: Array, lat: Array) -> float:
     return float(np.nan_to_num(errors, nan=math.inf).max())
 
 
+def _turn_deg(crs: CRS, lon: Array, lat: Array) -> float:
+    """Return how far the CRS's north is from true north amid the area. It is infinite if the CRS mirrors the ground."""
+    x, y = reproject_points(lon.mean(keepdims=True), lat.mean(keepdims=True), LONLAT, crs)
+    x_bearing_deg, y_bearing_deg = axis_bearings_deg(crs, x[0], y[0])
+    is_mirrored = (x_bearing_deg - y_bearing_deg) % 360 > 180
+    return math.inf if is_mirrored else float(abs(y_bearing_deg))
+
+
 def _choose_crs(file_crs: CRS, wanted: str | None, lon: Array, lat: Array) -> CRS:
-    """Return the wanted CRS, or the first in true metres of: the file's, UTM, and a local equal-area one."""
+    """Return the wanted CRS, or the first that suits the area of: the file's, UTM, and a local equal-area one."""
     if wanted:
         crs = parse_crs(wanted)
         if _scale_error(crs, lon, lat) > 2 * MAX_SCALE_ERROR:
@@ -141,8 +160,13 @@ def _choose_crs(file_crs: CRS, wanted: str | None, lon: Array, lat: Array) -> CR
                 _("The grid cannot be in {crs}: its units are not true metres in this area.").format(crs=crs_name(crs)),
                 _("Leave the grid's CRS empty. If you meant the elevation model's own CRS, set that (dem_crs)."),
             )
+        if math.isinf(_turn_deg(crs, lon, lat)):
+            raise InputError(
+                _("The grid cannot be in {crs}: its axes mirror the ground.").format(crs=crs_name(crs)),
+                _("Leave the grid's CRS empty. If you meant the elevation model's own CRS, set that (dem_crs)."),
+            )
         return crs
-    if _scale_error(file_crs, lon, lat) <= MAX_SCALE_ERROR:
+    if _scale_error(file_crs, lon, lat) <= MAX_SCALE_ERROR and _turn_deg(file_crs, lon, lat) <= MAX_TURN_DEG:
         return file_crs
     middle_lon = ((lon.min() + lon.max()) / 2 + 180) % 360 - 180
     middle_lat = (lat.min() + lat.max()) / 2

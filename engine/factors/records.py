@@ -35,8 +35,9 @@ class Area(Record):
 
     grid: Grid
     dem: Raster | None  # metres; it goes on past the boundary, so that terrain at the edge is right
-    inside: Raster  # 1 within the boundary and on the DEM
+    inside: Raster  # 1 on the land within the boundary and on the DEM
     inside_cells: int
+    water_cells: int = 0  # those that would be inside if they were land
     facts: tuple[LayerFacts, ...] = ()
     notices: tuple[Notice, ...] = ()
 

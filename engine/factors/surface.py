@@ -79,10 +79,14 @@ def slope_deg(derivs: Array) -> Array:
     return np.arctan(gradient(derivs)) * np.float32(180 / np.pi)
 
 
-def aspect_deg(derivs: Array) -> Array:
-    """Return the way that the slope faces, in degrees clockwise from north, and `FLAT_ASPECT` on flats."""
-    bearing = np.arctan2(derivs[DZ_DX], derivs[DZ_DY]) * np.float32(180 / np.pi) + 180
-    bearing[bearing >= 360] = 0
+def aspect_deg(derivs: Array, turn_deg: float = 0) -> Array:
+    """Return the way that the slope faces, in degrees clockwise from true north, and `FLAT_ASPECT` on flats.
+
+    Here and below, `turn_deg` is the true bearing of the grid's north.
+    """
+    bearing = np.arctan2(derivs[DZ_DX], derivs[DZ_DY]) * np.float32(180 / np.pi) + np.float32(180 + turn_deg)
+    bearing[bearing < 0] += 360
+    bearing[bearing >= 360] -= 360
     bearing[(derivs[DZ_DX] == 0) & (derivs[DZ_DY] == 0)] = FLAT_ASPECT
     return bearing
 
@@ -106,7 +110,7 @@ def general_curvature(derivs: Array) -> Array:
     return -2 * (derivs[D2Z_DX2] + derivs[D2Z_DY2])
 
 
-def solar_exposure(derivs: Array, latitude_deg: float) -> Array:
+def solar_exposure(derivs: Array, latitude_deg: float, turn_deg: float = 0) -> Array:
     """Return the direct clear-sky radiation on a midwinter day, in kWh/m². Other slopes cast no shadow."""
     step_h = 0.5
     latitude = np.radians(latitude_deg)
@@ -115,14 +119,17 @@ def solar_exposure(derivs: Array, latitude_deg: float) -> Array:
     up = np.sin(latitude) * np.sin(declination) + np.cos(latitude) * np.cos(declination) * np.cos(hour_angle)
     east = -np.cos(declination) * np.sin(hour_angle)
     north = np.cos(latitude) * np.sin(declination) - np.sin(latitude) * np.cos(declination) * np.cos(hour_angle)
-    sun_directions = np.column_stack([east, north, up])[up > 0].astype(np.float32)
+    turn = np.radians(turn_deg)
+    along_x = east * np.cos(turn) - north * np.sin(turn)
+    along_y = east * np.sin(turn) + north * np.cos(turn)
+    sun_directions = np.column_stack([along_x, along_y, up])[up > 0].astype(np.float32)
 
     dz_dx = derivs[DZ_DX]
     dz_dy = derivs[DZ_DY]
     total = np.zeros_like(dz_dx)
-    for sun_east, sun_north, sun_up in sun_directions:
+    for sun_x, sun_y, sun_up in sun_directions:
         beam_kwh = 1.353 * 0.7 ** (sun_up**-0.678) * step_h  # Meinel's loss in the air
-        total += beam_kwh * np.maximum(sun_up - dz_dx * sun_east - dz_dy * sun_north, 0)
+        total += beam_kwh * np.maximum(sun_up - dz_dx * sun_x - dz_dy * sun_y, 0)
     return total / np.sqrt(1 + dz_dx**2 + dz_dy**2)
 
 
@@ -131,12 +138,13 @@ def _shifted(heights: Array, halo: int, down: int = 0, right: int = 0) -> Array:
     return heights[halo + down : len(heights) - halo + down, halo + right : heights.shape[1] - halo + right]
 
 
-def flow_direction(heights: Array) -> Array:
+def flow_direction(heights: Array, turn_deg: float = 0) -> Array:
     """Return the code of the steepest way down among the eight neighbours. The halo is 1."""
     centre = _shifted(heights, 1)
     direction = with_gaps_of(centre, np.full_like(centre, NO_FLOW))
     steepest = np.zeros_like(centre)
-    for code, (down, right) in enumerate(zip(ROW_STEPS, COL_STEPS, strict=True), 1):
+    for index, (down, right) in enumerate(zip(ROW_STEPS, COL_STEPS, strict=True)):
+        code = (index + round(turn_deg / 45)) % 8 + 1
         fall = (centre - _shifted(heights, 1, down, right)) / np.float32(np.hypot(down, right))
         np.copyto(direction, code, where=fall > steepest)
         steepest = np.fmax(steepest, fall)

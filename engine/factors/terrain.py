@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 from rasterio.windows import Window
 
 from engine.core.cache import key_of, load, store
 from engine.core.errors import InputError
-from engine.core.grid import TILE_CELLS
+from engine.core.grid import TILE_CELLS, Grid
 from engine.core.i18n import N_, _
 from engine.core.parallel import in_parallel
 from engine.core.progress import Progress, shared_progress
@@ -17,11 +17,19 @@ from engine.core.raster import Raster, make_rasters
 from engine.core.records import Array
 from engine.factors import hydrology, surface
 from engine.factors.records import Column
-from engine.sources.crs import LONLAT, reproject_points
+from engine.sources.crs import LONLAT, axis_bearings_deg, reproject_points
 from engine.study.method import TerrainSettings
 
 MAX_RADIUS_CELLS = 1000
 COMPASS = (N_("N"), N_("NE"), N_("E"), N_("SE"), N_("S"), N_("SW"), N_("W"), N_("NW"), N_("flat"))
+
+
+@lru_cache(maxsize=8)
+def grid_turn_deg(grid: Grid) -> float:
+    """Return the true bearing of the grid's north at its middle, in whole degrees, since it varies across the grid."""
+    west, south, east, north = grid.bounds
+    _x_bearing_deg, y_bearing_deg = axis_bearings_deg(grid.crs, (west + east) / 2, (south + north) / 2)
+    return float(y_bearing_deg.round())
 
 
 @dataclass
@@ -36,6 +44,10 @@ class _Tile:
     @property
     def cell_m(self) -> float:
         return self.dem.grid.cell_m
+
+    @property
+    def turn_deg(self) -> float:
+        return grid_turn_deg(self.dem.grid)
 
     def heights(self, halo: int) -> Array:
         """Return the tile's heights, with `halo` more cells on each side."""
@@ -76,14 +88,14 @@ def _relative_position(tile: _Tile) -> Array:
 
 def _wind_shelter(tile: _Tile) -> Array:
     halo = int(radius_in_cells(tile.settings.wind_distance_m, tile.cell_m))
-    return surface.wind_shelter(tile.heights(halo), halo, tile.cell_m, tile.settings.wind_from_deg)
+    return surface.wind_shelter(tile.heights(halo), halo, tile.cell_m, tile.settings.wind_from_deg - tile.turn_deg)
 
 
 def _solar_exposure(tile: _Tile) -> Array:
     grid = tile.dem.grid
     centre = grid.centres(np.array([grid.height / 2]), np.array([grid.width / 2]))
     _lon, lat = reproject_points(*centre, grid.crs, LONLAT)
-    return surface.solar_exposure(tile.derivatives, lat[0])
+    return surface.solar_exposure(tile.derivatives, lat[0], tile.turn_deg)
 
 
 @dataclass(frozen=True)
@@ -101,7 +113,7 @@ class TerrainFactor:
 TERRAIN = {
     "elevation": TerrainFactor(N_("Elevation"), "m", of_dem=lambda dem, settings, progress: dem),
     "slope": TerrainFactor(N_("Slope"), "°", lambda tile: surface.slope_deg(tile.derivatives)),
-    "aspect": TerrainFactor(N_("Aspect"), "°", lambda tile: surface.aspect_deg(tile.derivatives)),
+    "aspect": TerrainFactor(N_("Aspect"), "°", lambda tile: surface.aspect_deg(tile.derivatives, tile.turn_deg)),
     "plan_curvature": TerrainFactor(N_("Plan curvature"), "1/m", lambda tile: surface.plan_curvature(tile.derivatives)),
     "profile_curvature": TerrainFactor(
         N_("Profile curvature"), "1/m", lambda tile: surface.profile_curvature(tile.derivatives)
@@ -112,7 +124,9 @@ TERRAIN = {
     "tpi": TerrainFactor(N_("Topographic position (TPI)"), "m", _tpi, settings=("tpi_radius_m",)),
     "tri": TerrainFactor(N_("Ruggedness (TRI)"), "m", lambda tile: tile.derivatives[surface.RUGGEDNESS]),
     "relative_position": TerrainFactor(N_("Relative position"), "", _relative_position, settings=("tpi_radius_m",)),
-    "flow_direction": TerrainFactor(N_("Flow direction"), "", lambda tile: surface.flow_direction(tile.heights(1))),
+    "flow_direction": TerrainFactor(
+        N_("Flow direction"), "", lambda tile: surface.flow_direction(tile.heights(1), tile.turn_deg)
+    ),
     "catchment_area": TerrainFactor(
         N_("Catchment area"),
         "m²",

@@ -19,9 +19,9 @@ GROUND_SLOTS = (Results.area, Results.inventory, Results.factors)  # they can be
 _GRID_SETTINGS = tuple(f"area.{key}" for key in AreaSettings.model_fields if key != "surveyed")
 
 
-@step(Results.area, N_("Laying out the grid"), _GRID_SETTINGS)
+@step(Results.area, N_("Laying out the grid"), _GRID_SETTINGS, method=2)
 def lay_out_area(study: Study, _results: Results, progress: Progress) -> Area:
-    """Chooses the grid, and puts the elevation model and the boundary on it."""
+    """Chooses the grid, and puts the elevation model, the boundary and the water on it."""
     return build_area(study.area, grid_layer(study), progress)
 
 
@@ -32,7 +32,7 @@ def place_inventory(study: Study, results: Results, _progress: Progress) -> Inve
     return read_inventory(study.inventory, results.area)
 
 
-@step(Results.factors, N_("Making the factors"), ("hazard", "terrain", "factors"), (Results.area,), seconds=4)
+@step(Results.factors, N_("Making the factors"), ("hazard", "terrain", "factors"), (Results.area,), seconds=4, method=2)
 def make_factors(study: Study, results: Results, progress: Progress) -> FactorStack:
     """Derives the terrain, and puts the user's layers on the grid."""
     return build_factors(study, results.area, progress)

@@ -147,11 +147,21 @@ def reproject_shapes(shapes: Array, source: CRS | str, target: CRS | str) -> Arr
     return shapes
 
 
-def ground_steps_m(crs: CRS, x: float, y: float, step: float) -> Array:
-    """Return the true length in metres of a step along x, and of one along y, at a point."""
+def _ground_steps(crs: CRS | str, x: float, y: float, step: float) -> tuple[Array, Array]:
+    """Return how many metres east and north a step along x, and one along y, lead from a point."""
     lon, lat = reproject_points(np.array([x, x + step, x]), np.array([y, y, y + step]), crs, LONLAT)
     if np.isnan(lon).any():
-        return np.full(2, np.nan)
+        return np.full(2, np.nan), np.full(2, np.nan)
     equidistant_crs = f"+proj=aeqd +lon_0={lon[0]} +lat_0={lat[0]} +datum=WGS84"
     east, north = reproject_points(lon, lat, LONLAT, equidistant_crs)
-    return np.hypot(east[1:], north[1:])
+    return east[1:], north[1:]
+
+
+def ground_steps_m(crs: CRS, x: float, y: float, step: float) -> Array:
+    """Return the true length in metres of a step along x, and of one along y, at a point."""
+    return np.hypot(*_ground_steps(crs, x, y, step))
+
+
+def axis_bearings_deg(crs: CRS | str, x: float, y: float) -> Array:
+    """Return the true bearings of a projection's x and y axes at a point. With north up they are 90 and 0."""
+    return np.degrees(np.arctan2(*_ground_steps(crs, x, y, 100)))

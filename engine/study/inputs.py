@@ -53,6 +53,8 @@ class AreaSettings(Section):
     band: int | None = setting(None, "Band", "Needed if the file has several.", ge=1, le=10_000)
     nodata: float | None = setting(None, "No-data value", "A value that marks gaps but is not declared in the file.")
     height_unit: Literal["m", "ft", "us_ft", "dm", "cm"] | None = setting(None, "Unit of heights")
+    water: Source | None = setting(None, "Water", "Outlines of sea, lakes and rivers. They are not sampled or zoned.")
+    level_is_land: bool = setting(False, "Level ground is land", "Otherwise dead level hollows count as sea or lakes.")
 
 
 class LabelledSource(Source):
