@@ -14,6 +14,8 @@ from engine.core.i18n import _
 from engine.core.progress import Progress
 from engine.core.raster import Raster, make_raster
 from engine.core.records import Array, Notice
+from engine.factors.bands import require_chosen_band
+from engine.factors.collar import zeros_lie_outside
 from engine.factors.gaps import GapFinder
 from engine.factors.resample import CUBIC, LATTICE_CELLS, LINEAR, NEAREST, block_means, resample
 from engine.sources.crs import reproject_points
@@ -25,6 +27,7 @@ _ORDERS = {"heights": CUBIC, "numbers": LINEAR, "counts": LINEAR, "classes": NEA
 
 SNAP_CELLS = 1e-3  # a shift this small is rounding in the file's header
 _TILES_AGREE_M = 100
+_PREVIEW_SIDE_CELLS = 512
 _MAX_READ_CELLS = 4096  # a side; a much finer source is thinned before it is averaged
 
 
@@ -42,7 +45,7 @@ def _fill_gaps(values: Array, filler: Array, file: RasterFile, gaps: GapFinder) 
     """Fill the gaps of `values` in place. Tiles of heights must agree where they overlap: a folder may hold masks."""
     is_gap = np.isnan(values)
     if gaps.is_height and not is_gap.all():
-        differences_m = abs(values - filler)
+        differences_m = abs(values - filler)[(values != 0) & (filler != 0)]  # 0 may yet prove to be a collar
         agreeing = (differences_m <= _TILES_AGREE_M).sum()
         disagreeing = (differences_m > _TILES_AGREE_M).sum()
         if disagreeing > max(agreeing, 100):
@@ -184,6 +187,23 @@ def read_preview(files: Sequence[RasterFile], frame: Grid) -> Array:
     return _read_mosaics(_mosaics(files), frame, "classes", GapFinder(is_height=False))
 
 
+def _has_collar(files: Sequence[RasterFile], raster: Raster, content: Content, gaps: GapFinder, scale: float) -> bool:
+    """Tell from a first pass whether 0 marks the ground outside the data. The user's no-data value settles it."""
+    if content in ("classes", "counts") or files[0].nodata is not None:
+        return False
+    if content == "heights":
+        return gaps.rim.is_a_false_cliff(scale)
+    if not gaps.rim.is_abrupt(gaps.high - gaps.low):
+        return False
+    step = max(raster.grid.width, raster.grid.height) // _PREVIEW_SIDE_CELLS + 1
+    return zeros_lie_outside(_every_nth_cell(raster, step))
+
+
+def _every_nth_cell(raster: Raster, step: int) -> Array:
+    width = raster.grid.width
+    return np.vstack([raster.read(Window(0, row, width, 1))[:, ::step] for row in range(0, raster.grid.height, step)])
+
+
 def align(files: Sequence[RasterFile], grid: Grid, content: Content, progress: Progress, scale: float = 1) -> Aligned:
     """Put the files on the grid, multiplied by `scale`, and close them.
 
@@ -196,11 +216,14 @@ def align(files: Sequence[RasterFile], grid: Grid, content: Content, progress: P
         return values if scale == 1 else values * scale
 
     try:
+        for file in files:
+            require_chosen_band(file, is_dem=content == "heights")
         gaps = GapFinder(content == "heights")
         raster = make_raster(grid, compute, progress)
         more_marks = gaps.marks_that_stand_apart()
-        if more_marks:
-            gaps = GapFinder(content == "heights", more_marks)
+        has_collar = 0 not in more_marks and _has_collar(files, raster, content, gaps, scale)
+        if more_marks or has_collar:
+            gaps = GapFinder(content == "heights", more_marks, has_collar)
             raster = make_raster(grid, compute, progress.part(1, 1))
     finally:
         for file in files:

@@ -6,6 +6,7 @@ import numpy as np
 
 from engine.core.kernels import kernel
 from engine.core.records import Array, Notice, notice
+from engine.factors.collar import Rim
 
 _ALWAYS = (-9999.0, -99999.0, -999999.0, -32768.0, -32767.0)
 # These are gaps only where they stand far apart from all other values.
@@ -17,8 +18,11 @@ _LOWEST_LAND_ABOVE_COLLAR_M = 40  # real ground rises from 0 m gradually
 class GapFinder:
     """Blanks the sure cases in each window that it is shown, and keeps a tally that tells the doubtful ones."""
 
-    def __init__(self, is_height: bool, more_marks: tuple[float, ...] = ()) -> None:
+    def __init__(self, is_height: bool, more_marks: tuple[float, ...] = (), has_collar: bool = False) -> None:
+        """Blank `more_marks` too, and every 0 if the raster `has_collar`."""
         self.is_height = is_height
+        self.has_collar = has_collar
+        self.rim = Rim()
         self._marks = np.array([_HUGE, *_ALWAYS, *more_marks, *_IF_APART], np.float32)
         self._sure_count = 1 + len(_ALWAYS) + len(more_marks)  # the marks before the doubtful ones
         self._seen = np.zeros(len(self._marks), bool)
@@ -29,7 +33,11 @@ class GapFinder:
 
     def clean(self, values: Array) -> Array:
         """Set the sure marks of gaps to NaN, in place, and return the values."""
+        if self.has_collar:
+            values[values == 0] = np.nan
         low, high = _blank_and_tally(values.reshape(-1), self._marks, self._sure_count, self._seen)
+        if values.ndim == 2:
+            self.rim.tally(values)
         with self._lock:
             self.low = min(self.low, low)
             self.high = max(self.high, high)
@@ -38,7 +46,7 @@ class GapFinder:
     def notices(self, name: str) -> tuple[Notice, ...]:
         """Return a notice for each value that was blanked in the file or column `name`."""
         sure = slice(self._sure_count)
-        return tuple(
+        notices = tuple(
             notice(
                 "{file} holds the value {value}, which is not declared as no-data but cannot be real. It counts as a "
                 "gap.",
@@ -47,6 +55,14 @@ class GapFinder:
             )
             for value in self._marks[sure][self._seen[sure]]
         )
+        if self.has_collar:
+            collar = notice(
+                "{file} jumps to 0 around its data, so 0 counts as a gap. If those zeros are real, set another "
+                "no-data value (nodata).",
+                file=name,
+            )
+            return (*notices, collar)
+        return notices
 
     def marks_that_stand_apart(self) -> tuple[float, ...]:
         """Return the doubtful values that turned out to be gaps."""

@@ -1,0 +1,70 @@
+"""Tells a collar of 0, which clipping leaves around a raster, from true zeros such as the sea or bare ground.
+
+True values rise from 0 about as fast as they go on rising. At a collar they jump, and then go on gently.
+"""
+
+import threading
+
+import numpy as np
+from scipy import ndimage
+
+from engine.core.records import Array
+
+_LINE_SPACING_CELLS = 3  # between the rows, and the columns, along which the rim is looked at
+_JUMP_RATIO = 3  # of the step from 0 to the step after it
+_JUMP_SIZES = np.concatenate([[0], np.geomspace(1e-12, 1e12, 481), [np.inf]])  # the edges of the tally's bins
+_FEWEST_CROSSINGS = 8
+_LOW_WALL_M = 5
+_HIGH_WALL_M = 20  # above the trees on a shore
+_FEWEST_LEVELS = 20  # a layer with fewer holds ratings or a mask, where 0 is one of them
+
+
+class Rim:
+    """Tallies how the values rise where they leave 0, in each window that it is shown."""
+
+    def __init__(self) -> None:
+        self._crossings = 0
+        self._jumps = np.zeros(len(_JUMP_SIZES) - 1, np.int64)
+        self._lock = threading.Lock()
+
+    def tally(self, values: Array) -> None:
+        """Add a window of a file's own cells."""
+        for lines in (values[::_LINE_SPACING_CELLS], values[:, ::_LINE_SPACING_CELLS].T):
+            if (lines == 0).any():
+                self._tally_along(lines)
+                self._tally_along(lines[:, ::-1])
+
+    def _tally_along(self, lines: Array) -> None:
+        is_zero = lines == 0
+        is_crossing = is_zero[:, :-2] & ~is_zero[:, 1:-1]
+        first = lines[:, 1:-1][is_crossing]
+        second_step = abs(lines[:, 2:][is_crossing] - first)
+        jumps = abs(first[abs(first) > _JUMP_RATIO * second_step])
+        counts, _edges = np.histogram(jumps, _JUMP_SIZES)
+        with self._lock:
+            self._crossings += int(np.isfinite(second_step).sum())
+            self._jumps += counts
+
+    def _share_of_jumps(self, least: float) -> float:
+        if self._crossings < _FEWEST_CROSSINGS:
+            return 0
+        return self._jumps[least <= _JUMP_SIZES[:-1]].sum() / self._crossings
+
+    def is_a_false_cliff(self, metres_per_unit: float) -> bool:
+        """Tell whether heights end in a wall: a low one all around, or a high one along a land border."""
+        is_low_wall = self._share_of_jumps(_LOW_WALL_M / metres_per_unit) > 0.8
+        is_high_wall = self._share_of_jumps(_HIGH_WALL_M / metres_per_unit) > 0.25
+        return is_low_wall or is_high_wall
+
+    def is_abrupt(self, spread: float) -> bool:
+        """Tell whether a factor mostly jumps from 0, by a fair part of the `spread` of its values."""
+        return self._share_of_jumps(0.1 * spread) > 0.6
+
+
+def zeros_lie_outside(preview: Array) -> bool:
+    """Tell whether a measured quantity is 0 only in patches that reach the preview's edge, or a gap that does."""
+    is_zero = preview == 0
+    if not is_zero.any() or len(np.unique(preview)) < _FEWEST_LEVELS:
+        return False
+    is_enclosed = ndimage.binary_fill_holes(~is_zero & ~np.isnan(preview))
+    return bool((is_zero & is_enclosed).sum() <= 0.01 * is_zero.sum())
