@@ -14,6 +14,7 @@ from rasterio.io import MemoryFile
 
 from engine.core.errors import InputError
 from engine.core.i18n import _
+from engine.core.records import Array
 from engine.sources.columns import Columns, listed
 from engine.sources.inputs import not_found, unreadable
 from engine.sources.rasters import RasterFile
@@ -86,7 +87,7 @@ def _attribute_columns(attributes: ElementTree.Element, path: Path) -> Columns:
     rows = [[cell.text or "" for cell in row] for row in attributes.iterfind("Row")]
     # A table without a column of values has a row for each value in turn.
     values = float(attributes.get("Row0Min", 0)) + float(attributes.get("BinSize", 1)) * np.arange(len(rows))
-    cells = {}
+    cells: dict[str, Array] = {}
     for index, definition in enumerate(attributes.iterfind("FieldDefn")):
         title = _TITLE_OF_USAGE.get(definition.findtext("Usage", ""), definition.findtext("Name", ""))
         cells.setdefault(title, np.array([row[index] for row in rows], object))
