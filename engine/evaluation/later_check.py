@@ -52,7 +52,8 @@ def check_map(
     events = None
     notices: list[Notice] = []
     if settings.events is not None:
-        events, notices = _later_events(study, area, read_inventory(settings.events, area), inventory)
+        later = read_inventory(settings.events, area, "check.events")
+        events, notices = _later_events(study, area, later, inventory)
     elif settings.official_map is not None and inventory is not None:
         events = _event_cells(study, area, inventory, left_out=np.zeros(0, int))
 
@@ -70,7 +71,7 @@ def check_map(
 
 def _event_cells(study: Study, area: Area, inventory: Inventory, left_out: Array) -> EventCells:
     shape_of_part = inventory.outlines.shape_of_part
-    is_kept = ~np.isin(shape_of_part, left_out)
+    is_kept = inventory.is_part_used & ~np.isin(shape_of_part, left_out)
     parts = inventory.outlines.parts()[is_kept]
     rng = random_stream(study.seed, "check")
     return choose_cells(parts, shape_of_part[is_kept], area.inside, CellRule.of(study, area), rng, inventory.file)
@@ -82,8 +83,9 @@ def _later_events(
     """An updated inventory usually holds the old events too, and the map was fitted to those."""
     old = np.zeros(0, int)
     if learned_from is not None:
-        repeated_parts = reactivated_parts(later.outlines.parts(), learned_from.outlines.parts(), area.grid)
-        old = np.unique(later.outlines.shape_of_part[repeated_parts])
+        learned_parts = learned_from.outlines.parts()[learned_from.is_part_used]
+        repeated_parts = reactivated_parts(later.outlines.parts()[later.is_part_used], learned_parts, area.grid)
+        old = np.unique(later.outlines.shape_of_part[later.is_part_used][repeated_parts])
     tally = later.events
     if len(old) == tally.used:
         raise InputError(
@@ -91,12 +93,12 @@ def _later_events(
             _("Choose an inventory with events that the map has not seen."),
         )
     events = _event_cells(study, area, later, left_out=old)
-    unused_count = tally.read - tally.used
+    unused_count = tally.read - tally.used - tally.filtered
     if not (len(old) or unused_count):
         return events, []
     left_out = notice(
         "{count} events of {file} are left out of the check: {old} lie on the study's own, and {other} are outside the "
-        "area or the filters.",
+        "area, repeated, incomplete or placed too roughly.",
         count=unused_count + len(old),
         file=later.file,
         old=len(old),

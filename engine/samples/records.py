@@ -77,6 +77,8 @@ class EventStatus(IntEnum):
     REACTIVATED = 9
     NO_VALUE = 10
     NO_START = 11
+    REPEATED = 12
+    ROUGH = 13
 
 
 EVENT_STATUS_LABELS = {
@@ -92,6 +94,8 @@ EVENT_STATUS_LABELS = {
     EventStatus.REACTIVATED: N_("on an earlier event that trains the model"),
     EventStatus.NO_VALUE: N_("a value is missing"),
     EventStatus.NO_START: N_("its starting zone is outside the area or in a gap"),
+    EventStatus.REPEATED: N_("repeats another event"),
+    EventStatus.ROUGH: N_("placed too roughly"),
 }
 
 
@@ -116,6 +120,11 @@ class EventTally(Record):
     def used(self) -> int:
         return int((self.status == EventStatus.USED).sum())
 
+    @property
+    def filtered(self) -> int:
+        """Return how many events the user's own filters leave out."""
+        return int(np.isin(self.status, (EventStatus.OTHER_TYPE, EventStatus.OTHER_DATE)).sum())
+
     def dropped(self) -> dict[str, int]:
         """Return how many events are left out for each reason, in the user's language."""
         statuses, counts = np.unique(self.status[self.status != EventStatus.USED], return_counts=True)
@@ -123,15 +132,18 @@ class EventTally(Record):
         return dict(zip(labels, counts.tolist(), strict=True))
 
     def notices(self, known: int = 0) -> list[Notice]:
-        """Return a notice if more events are unused than the `known` ones, of which an earlier step has told."""
+        """Return a notice if more events are unused than the `known` ones, of which an earlier step has told.
+
+        Those that the user's own filters leave out are no cause for one.
+        """
         dropped = self.read - self.used
-        if dropped <= known:
+        if dropped <= max(known, self.filtered):
             return []
         return [
             notice(
                 "{dropped} of {read} events are not used. The data check gives the reasons.",
-                dropped=dropped,
-                read=self.read,
+                dropped=dropped - self.filtered,
+                read=self.read - self.filtered,
             )
         ]
 
@@ -146,10 +158,15 @@ class Inventory(Record):
     file: str
     crs: str
     events: EventTally
-    outlines: Outlines  # of the events that the filters keep
+    outlines: Outlines  # of every known event of the hazard in the area, whether or not it is learned from
     days: Floats  # of each event, since 1970; NaN where it has no date
     stable: Outlines | None  # the user's own non-events
     notices: tuple[Notice, ...] = ()
+
+    @property
+    def is_part_used(self) -> Array:
+        """Mark the parts of the outlines whose events the filters keep."""
+        return np.asarray(self.events.status[self.outlines.shape_of_part] == EventStatus.USED)
 
 
 class Samples(Record):

@@ -26,7 +26,7 @@ class SampledEvents:
     later: EventCells
     tally: EventTally
     parts: Array  # the single points, lines and polygons of all events
-    is_known: Array  # the parts that training may know of: earlier or undated. No non-event lies on them
+    is_known: Array  # the parts on which no non-event for training may lie
     is_sampled_earlier: Array  # the parts of the earlier events that have a sample
     is_sampled: Array  # the parts of all events that have one
 
@@ -45,7 +45,7 @@ def sample_events(
         status, is_earlier, is_later = _sort_by_time(study, inventory, parts, usable.grid)
     else:
         status = inventory.events.status.copy()
-        is_earlier = np.ones(len(parts), bool)
+        is_earlier = inventory.is_part_used
         is_later = np.zeros(len(parts), bool)
 
     def cells_of(is_wanted: Array, purpose: str) -> EventCells:
@@ -63,10 +63,19 @@ def sample_events(
         later=later,
         tally=tally,
         parts=parts,
-        is_known=is_earlier | np.isnan(inventory.days[event_of_part]),
+        is_known=_known_parts(inventory, is_earlier),
         is_sampled_earlier=is_earlier & np.isin(event_of_part, earlier.shapes),
         is_sampled=np.isin(event_of_part, sampled),
     )
+
+
+def _known_parts(inventory: Inventory, is_earlier: Array) -> Array:
+    """Mark the parts of all events, filtered or not, but for those after the last one that trains."""
+    if inventory.stable:  # a site that failed later is no stable site, and its cell would both train and test
+        return np.ones(len(is_earlier), bool)
+    days = inventory.days[inventory.outlines.shape_of_part]
+    last_day = np.fmax.reduce(days[is_earlier], initial=np.nan)
+    return np.asarray(~(days > last_day))
 
 
 def _sort_by_time(study: Study, inventory: Inventory, parts: Array, grid: Grid) -> tuple[Array, Array, Array]:
@@ -77,11 +86,12 @@ def _sort_by_time(study: Study, inventory: Inventory, parts: Array, grid: Grid) 
         raise InputError(_("A split by time needs a date."), _("Set the date from which events are for the test."))
     first_test_day = first_day(study.validation.test_from).astype(np.int64)
     event_of_part = inventory.outlines.shape_of_part
-    is_earlier = inventory.days[event_of_part] < first_test_day
-    is_later = inventory.days[event_of_part] >= first_test_day
+    is_used = inventory.is_part_used
+    is_earlier = is_used & (inventory.days[event_of_part] < first_test_day)
+    is_later = is_used & (inventory.days[event_of_part] >= first_test_day)
 
     status = inventory.events.status.copy()
-    status[event_of_part[~is_earlier & ~is_later]] = EventStatus.NO_DATE
+    status[event_of_part[is_used & ~is_earlier & ~is_later]] = EventStatus.NO_DATE
     repeats = reactivated_parts(parts[is_later], parts[is_earlier], grid)
     status[event_of_part[is_later][repeats]] = EventStatus.REACTIVATED
     return status, is_earlier, is_later & (status[event_of_part] == EventStatus.USED)

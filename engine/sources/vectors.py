@@ -1,5 +1,6 @@
 """Shapes with their attributes, from vector files and from tables with coordinates."""
 
+import re
 import warnings
 from dataclasses import dataclass, replace
 
@@ -21,6 +22,8 @@ from engine.study.inputs import Source
 
 FOLDER_COLUMN = "folder"
 
+# A folder of such a name holds something other than its neighbours.
+_FOLDER_APART = re.compile(r"(?i)\b(non?|not|sin|e?stables?|absences?|controls?|boundary|study area|limites?|sınır)\b")
 _LONGITUDE_NAMES = ("longitude", "lon", "long", "lng", "longitud", "boylam")
 _LATITUDE_NAMES = ("latitude", "lat", "latitud", "enlem")
 _EASTING_NAMES = ("x", "easting", "east", "este", "pointx", "xcoord", "coordx", "utmx")
@@ -99,9 +102,11 @@ def _read_vector(source: Source) -> Shapes:
 def _joined_folders(source: Source, layers: dict[str, VectorLayer]) -> RawLayer | None:
     """Read the folders of a KML as one layer, with their names in a column.
 
-    Return None if they hold different things, such as points in one and an outline in another.
+    Return None if they hold different things, such as events in one and an outline or stable sites in another.
     """
     if source.layer or len(layers) < 2 or not all(layer.is_kml_folder for layer in layers.values()):
+        return None
+    if any(_FOLDER_APART.search(name) for name in layers):
         return None
     folders = {name: read_layer(source, layer) for name, layer in layers.items()}
     dimensions = {shapely.get_dimensions(_valid_geometry(folder.wkb)).max() for folder in folders.values()}

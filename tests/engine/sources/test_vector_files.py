@@ -74,6 +74,8 @@ def test_the_folders_of_a_kml_are_one_layer_unless_they_hold_different_things(tm
     road = ("road", "<LineString><coordinates>15,46 16,46</coordinates></LineString>")
     with pytest.raises(SeveralLayersError):
         read_shapes(kml_source(tmp_path, *folders, road))
+    with pytest.raises(SeveralLayersError):
+        read_shapes(kml_source(tmp_path, *folders, ("Stable sites", folders[0][1])))
 
 
 @pytest.mark.parametrize("code_page_byte", [0, 87])
