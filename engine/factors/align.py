@@ -15,7 +15,7 @@ from engine.core.progress import Progress
 from engine.core.raster import Raster, make_raster
 from engine.core.records import Array, Notice
 from engine.factors.bands import require_chosen_band
-from engine.factors.collar import zeros_lie_outside
+from engine.factors.collar import refuse_class_0_in_doubt, zeros_surround_numbers
 from engine.factors.gaps import GapFinder
 from engine.factors.resample import CUBIC, LATTICE_CELLS, LINEAR, NEAREST, block_means, resample
 from engine.sources.crs import reproject_points
@@ -189,18 +189,19 @@ def read_preview(files: Sequence[RasterFile], frame: Grid) -> Array:
 
 def _has_collar(files: Sequence[RasterFile], raster: Raster, content: Content, gaps: GapFinder, scale: float) -> bool:
     """Tell from a first pass whether 0 marks the ground outside the data. The user's no-data value settles it."""
-    if content in ("classes", "counts") or files[0].nodata is not None:
+    if content == "counts" or not gaps.rim.exists or files[0].nodata is not None:
         return False
     if content == "heights":
         return gaps.rim.is_a_false_cliff(scale)
-    if not gaps.rim.is_abrupt(gaps.high - gaps.low):
+    if content == "classes":
+        refuse_class_0_in_doubt(_thinned(raster), files[0].path.name)
         return False
-    step = max(raster.grid.width, raster.grid.height) // _PREVIEW_SIDE_CELLS + 1
-    return zeros_lie_outside(_every_nth_cell(raster, step))
+    return gaps.rim.is_abrupt(gaps.high - gaps.low) and zeros_surround_numbers(_thinned(raster))
 
 
-def _every_nth_cell(raster: Raster, step: int) -> Array:
+def _thinned(raster: Raster) -> Array:
     width = raster.grid.width
+    step = max(width, raster.grid.height) // _PREVIEW_SIDE_CELLS + 1
     return np.vstack([raster.read(Window(0, row, width, 1))[:, ::step] for row in range(0, raster.grid.height, step)])
 
 

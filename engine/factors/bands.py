@@ -3,9 +3,9 @@
 import numpy as np
 from rasterio.windows import Window
 
-from engine.core.errors import InputError
 from engine.core.i18n import _
 from engine.sources.columns import listed
+from engine.sources.questions import LayerQuestionError
 from engine.sources.rasters import RasterFile
 
 _PREVIEW_SIDE_CELLS = 200
@@ -27,13 +27,15 @@ def require_chosen_band(file: RasterFile, is_dem: bool) -> None:
     else:
         return
     ranges = _band_ranges(file)
-    labels = {band: f"{band} ({low:g} … {high:g})" for band, (low, high) in ranges.items()}
-    fixes: dict[str, tuple[str, object]] = {}
+    labels = [f"{band} ({low:g} … {high:g})" for band, (low, high) in ranges.items()]
+    bands = list(ranges)
+    if is_dem:  # the banner has room for a few buttons, and heights are likeliest to reach highest
+        bands.sort(key=lambda band: -ranges[band][1])
+    answers = {_("Use band {band}").format(band=band): band for band in bands}
+    question = LayerQuestionError(problem.format(file=name, ranges=listed(labels)), remedy, "band", answers)
     if is_dem:
-        # The banner has room for a few buttons, and heights are likeliest to reach highest.
-        for band in sorted(ranges, key=lambda band: -ranges[band][1]):
-            fixes[_("Use band {band}").format(band=band)] = ("area.band", band)
-    raise InputError(problem.format(file=name, ranges=listed(list(labels.values()))), remedy, fixes)
+        question.offer_fixes("area")
+    raise question
 
 
 def _is_picture(file: RasterFile) -> bool:

@@ -8,7 +8,10 @@ import threading
 import numpy as np
 from scipy import ndimage
 
+from engine.core.i18n import _
 from engine.core.records import Array
+from engine.sources.columns import listed
+from engine.sources.questions import LayerQuestionError
 
 _LINE_SPACING_CELLS = 3  # between the rows, and the columns, along which the rim is looked at
 _JUMP_RATIO = 3  # of the step from 0 to the step after it
@@ -16,6 +19,7 @@ _JUMP_SIZES = np.concatenate([[0], np.geomspace(1e-12, 1e12, 481), [np.inf]])  #
 _FEWEST_CROSSINGS = 8
 _LOW_WALL_M = 5
 _HIGH_WALL_M = 20  # above the trees on a shore
+_FEWEST_CLASSES = 3  # with fewer, 0 is the background of a mask
 _FEWEST_LEVELS = 20  # a layer with fewer holds ratings or a mask, where 0 is one of them
 
 
@@ -46,9 +50,14 @@ class Rim:
             self._jumps += counts
 
     def _share_of_jumps(self, least: float) -> float:
-        if self._crossings < _FEWEST_CROSSINGS:
+        if not self.exists:
             return 0
         return self._jumps[least <= _JUMP_SIZES[:-1]].sum() / self._crossings
+
+    @property
+    def exists(self) -> bool:
+        """Tell whether 0 borders on other values."""
+        return self._crossings >= _FEWEST_CROSSINGS
 
     def is_a_false_cliff(self, metres_per_unit: float) -> bool:
         """Tell whether heights end in a wall: a low one all around, or a high one along a land border."""
@@ -61,10 +70,29 @@ class Rim:
         return self._share_of_jumps(0.1 * spread) > 0.6
 
 
-def zeros_lie_outside(preview: Array) -> bool:
-    """Tell whether a measured quantity is 0 only in patches that reach the preview's edge, or a gap that does."""
+def zeros_surround_numbers(preview: Array) -> bool:
+    """Tell whether a measured quantity is 0 only around its data."""
+    return len(np.unique(preview)) >= _FEWEST_LEVELS and _zeros_lie_outside(preview)
+
+
+def refuse_class_0_in_doubt(preview: Array, name: str) -> None:
+    """Ask about a code 0 that only frames the other classes. Codes have no slope by which to tell a collar."""
+    codes = np.unique(preview[(preview != 0) & ~np.isnan(preview)])
+    corners = preview[[0, 0, -1, -1], [0, -1, 0, -1]]
+    if len(codes) < _FEWEST_CLASSES or (corners == 0).sum() < 3 or not _zeros_lie_outside(preview):
+        return
+    raise LayerQuestionError(
+        _("In {file}, the code 0 lies only around the classes {names}. Is it a gap, or a class?").format(
+            file=name, names=listed([f"{code:g}" for code in codes])
+        ),
+        _("Set the no-data value (nodata) to 0 if it is a gap, or to -9999 if it is a class."),
+        "nodata",
+        {_("0 is a gap"): 0, _("0 is a class"): -9999},
+    )
+
+
+def _zeros_lie_outside(preview: Array) -> bool:
+    """Tell whether there are zeros, and nearly all are in patches that reach the edge, or a gap that does."""
     is_zero = preview == 0
-    if not is_zero.any() or len(np.unique(preview)) < _FEWEST_LEVELS:
-        return False
     is_enclosed = ndimage.binary_fill_holes(~is_zero & ~np.isnan(preview))
-    return bool((is_zero & is_enclosed).sum() <= 0.01 * is_zero.sum())
+    return bool((is_zero & is_enclosed).sum() < 0.01 * is_zero.sum())

@@ -11,6 +11,7 @@ from engine.core.i18n import _
 from engine.core.records import Array
 from engine.sources.cf_time import month_of
 from engine.sources.columns import listed
+from engine.sources.questions import LayerQuestionError
 
 _DEGREES_EAST = r"degrees?_?e(ast)?"
 # For each attribute of an axis, the values that mark its direction. The empty attribute is its name.
@@ -145,11 +146,12 @@ def bands_on_level(dataset: rasterio.DatasetReader, name: str, level: float | No
         axis = (varying_axes or list(level_axes))[0]
         is_wanted = np.isclose(level_axes[axis], np.nan if level is None else level, rtol=1e-5)
         if not is_wanted.any():
-            raise InputError(
+            levels = {f"{place:g}": place for place in level_axes[axis].tolist()}
+            raise LayerQuestionError(
                 _("Which level of {file} is to be used?").format(file=name),
-                _("Set the level (level) to one of: {names}.").format(
-                    names=listed([f"{place:g}" for place in dict.fromkeys(level_axes[axis])])
-                ),
+                _("Set the level (level) to one of: {names}.").format(names=listed(list(levels))),
+                "level",
+                levels,
             )
     return tuple((np.flatnonzero(is_wanted) + 1).tolist())
 

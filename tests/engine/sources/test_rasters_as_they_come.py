@@ -15,6 +15,7 @@ from engine.factors.align import align
 from engine.sources import raster_copies
 from engine.sources.cf_time import month_of
 from engine.sources.crs import parse_crs
+from engine.sources.questions import LayerQuestionError
 from engine.sources.rasters import open_raster, raster_paths
 from engine.study.inputs import LayerSource
 from tests.makers import HILLS, TRANSFORM, UTM, write_raster
@@ -110,6 +111,18 @@ def test_a_collar_of_zeros_is_a_gap(tmp_path, content, values):
 def test_true_zeros_stay(tmp_path, content, values):
     values = values.astype("float32")
     np.testing.assert_array_equal(aligned(write_raster(tmp_path / "real.tif", values), content), values)
+
+
+def test_a_code_0_around_the_classes_is_asked_about(tmp_path):
+    codes = np.where(OUTSIDE, 0, 1 + COL // 20).astype("uint8")
+    path = write_raster(tmp_path / "rock.tif", codes)
+    with pytest.raises(LayerQuestionError, match="nodata") as question:
+        aligned(path, "classes")
+    as_gap, as_class = question.value.answers.values()
+    np.testing.assert_array_equal(aligned(path, "classes", nodata=as_gap), np.where(OUTSIDE, np.nan, codes))
+    np.testing.assert_array_equal(aligned(path, "classes", nodata=as_class), codes)
+    stripes = (COL // 20).astype("uint8")
+    np.testing.assert_array_equal(aligned(write_raster(tmp_path / "stripes.tif", stripes), "classes"), stripes)
 
 
 def test_overlapping_tiles_fill_each_others_collars(tmp_path):
