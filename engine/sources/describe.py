@@ -9,34 +9,40 @@ import numpy as np
 import shapely
 from rasterio.windows import Window
 
-from engine.core.errors import InputError, MissingCrsError
-from engine.sources.columns import Columns
+from engine.core.errors import MissingCrsError
+from engine.sources.columns import AmbiguousColumnError, Columns
+from engine.sources.dates import readings
 from engine.sources.inputs import SeveralLayersError, file_kind
 from engine.sources.rasters import open_raster, raster_paths
 from engine.sources.tables import read_table
-from engine.sources.values import class_codes, name_key, to_label
-from engine.sources.vectors import Shapes, read_shapes
+from engine.sources.values import as_text, class_codes, is_blank, name_key, name_words, to_label, to_number
+from engine.sources.vectors import Shapes, coordinate_columns, read_shapes
 from engine.study.inputs import FactorSettings, InventorySettings, LayerSource, Source, TableSettings
 from engine.study.settings import Study
 
 Role = Literal["dem", "boundary", "inventory", "continuous", "categorical", "distance", "districts", "table"]
 
 ROLES_OF_KIND: dict[str, tuple[Role, ...]] = {
-    "raster": ("dem", "continuous", "categorical"),
+    "raster": ("dem", "continuous", "categorical", "inventory"),
     "vector": ("inventory", "boundary", "categorical", "continuous", "distance", "districts"),
-    "table": ("inventory", "table", "distance"),
+    "table": ("inventory", "table", "continuous", "distance"),
 }
 _NAME_HINTS: dict[Role, str] = {
     "dem": r"dem|dtm|dsm|mnt|mde|elev|srtm|aw3d|alos|(?<![rem])(?<!dis)aster|alti|height|yuksek",
     "inventory": r"slide|avalan|rockfall|invent|envanter|event|glissement|desliz|heyelan",
     "boundary": r"bound|mask|outline|limit|aoi|extent|sinir|departement",
     "districts": r"distri|commune|admin|municip|ilce",
+    "continuous": r"gauge|(?<!ter)(?<!d)rain|precip|pluvio|pluie|lluvia|yagis",
 }
 NAME_FIELDS = ("name", "nom", "nombre", "ad", "district", "commune", "distrito", "ilce")
 _CLASS_HINT = r"formation|litho|rock|class|cover"
 _DATE_HINT = r"(?<!up)(?<!vali)date|year|annee|fecha|^ano$|tarih|^yil$"
 _LABEL_HINT = rf"label|target|class$|presence|occurr|^lsl|^(is)?({_NAME_HINTS['inventory']}|landslide|avalanche)s?$"
 _HAZARD_HINTS = {"avalanche": r"avalan|^cig", "rockfall": r"rockfall"}
+_VALUE_HINT = rf"{_NAME_HINTS['continuous']}|mm$|value|valeur|valor|deger"
+_IDENTIFIER_WORDS = {"id", "fid", "objectid", "no", "nr", "num", "code"}
+_LEAST_FACTORS_BESIDE_UNNAMED_LABEL = 3
+_ROWS_CHECKED = 200
 _FEW_CLASSES = 40
 _MAX_LAYERS = 50
 _PREVIEW_SIDE_CELLS = 600
@@ -52,6 +58,7 @@ class Description:
     layers: tuple[str, ...] = ()  # where the file has several
     columns: tuple[str, ...] = ()
     field: str | None = None  # the likeliest column of classes
+    value_field: str | None = None  # and of numbers
     label: str | None = None
     date: str | None = None
 
@@ -88,15 +95,49 @@ def _describe_layer(source: Source) -> Description:
         if source.crs:
             raise
         return replace(_describe_layer(source.but(crs="EPSG:3857")), source=source)
+    if hinted_role == "continuous" and shapes.dimension:  # only points are gauges
+        hinted_role = None
     role = hinted_role or _role_from_geometry(shapes)
     return _with_columns(Description(source, kind, role), shapes.columns)
 
 
 def _describe_table(source: Source, hinted_role: Role | None) -> Description:
-    description = _with_columns(Description(source, "table", "inventory"), read_table(source))
-    if description.label and not hinted_role:
+    table = read_table(source)
+    description = _with_columns(Description(source, "table", hinted_role or "inventory"), table)
+    if not hinted_role and _holds_samples(description, table):
         return replace(description, role="table")
     return description
+
+
+def _holds_samples(description: Description, table: Columns) -> bool:
+    """Tell a table of samples from a list of events in which some column, such as "fatal", holds yes and no."""
+    if not description.label:
+        return False
+    if not coordinate_columns(table, description.source):
+        return True
+    if description.date or any(_holds_full_dates(table, name) for name in table.cells):
+        return False
+    least_factors = 1 if description.inventory_label else _LEAST_FACTORS_BESIDE_UNNAMED_LABEL
+    return len(_measured_columns(table, description.source)) >= least_factors
+
+
+def _holds_full_dates(table: Columns, name: str) -> bool:
+    """Tell whether a column holds dates whatever its name. Numbers do not count, though many would read as years."""
+    first_cells = [value for value in table.raw(name)[:_ROWS_CHECKED] if as_text(value)]
+    are_dates = [np.isnan(to_number(value, "point")) and not np.isnat(readings(value)).all() for value in first_cells]
+    return sum(are_dates) > len(first_cells) / 2
+
+
+def _measured_columns(columns: Columns, source: Source) -> list[str]:
+    """Return the columns of numbers, but for coordinates, identifiers and those with only two values."""
+    coordinates = coordinate_columns(columns, source) or ()
+    names = []
+    for name, values in columns.cells.items():
+        numbers = np.array([to_number(value, "point") for value in values[:_ROWS_CHECKED]])
+        is_measured = np.isfinite(numbers).sum() > len(numbers) / 2 and len(set(columns.texts(name)) - {""}) > 2
+        if is_measured and name not in coordinates and not _IDENTIFIER_WORDS.intersection(name_words(name)):
+            names.append(name)
+    return names
 
 
 def _name_matches(name: str, hint: str) -> bool:
@@ -148,21 +189,22 @@ def _raster_class_names(source: LayerSource) -> list[str]:
 
 def _raster_role(source: Source, hinted_role: Role | None) -> Role:
     is_tiled = len(raster_paths([source.path])) > 1
-    if hinted_role and is_tiled:  # its values are not asked, since a DEM's first tile may be all sea
+    is_named_dem = hinted_role == "dem"
+    if is_named_dem and is_tiled:  # its values are not asked, since a DEM's first tile may be all sea
         return "dem"
-    if zone_names(LayerSource(**dict(source))):
-        return "categorical"
-    return "dem" if hinted_role or is_tiled else "continuous"
+    if class_names := zone_names(LayerSource(**dict(source))):
+        return "inventory" if hinted_role == "inventory" and len(class_names) <= 2 else "categorical"
+    return "dem" if is_named_dem or is_tiled else "continuous"
 
 
 def _with_columns(description: Description, columns: Columns) -> Description:
     """Add the names of the columns, and the likeliest ones for classes, labels and dates."""
     levels = {name: set(columns.texts(name)) - {""} for name in columns.cells}
     class_columns = [name for name, texts in levels.items() if 1 < len(texts) <= _FEW_CLASSES]
-    label_columns = [name for name in class_columns if sorted(map(to_label, levels[name])) == [0, 1]]
+    value_columns = _measured_columns(columns, description.source)
     text_columns = [name for name in class_columns if columns.raw(name).dtype == object]
     date_columns = [name for name in levels if _name_matches(name, _DATE_HINT) and _reads_as_dates(columns, name)]
-    label_columns.sort(key=lambda name: not _name_matches(name, _LABEL_HINT))
+    value_columns.sort(key=lambda name: not _name_matches(name, _VALUE_HINT))
     text_columns.sort(key=lambda name: not _name_matches(name, _CLASS_HINT))
     if description.role == "districts":
         name_column = columns.find(*NAME_FIELDS)
@@ -172,9 +214,20 @@ def _with_columns(description: Description, columns: Columns) -> Description:
         description,
         columns=tuple(levels),
         field=_first(text_columns or class_columns or list(levels)),
-        label=_first(label_columns),
+        value_field=_first(value_columns),
+        label=_first(_label_columns(columns)),
         date=_first(date_columns),
     )
+
+
+def _label_columns(columns: Columns) -> list[str]:
+    """Return the columns that hold both yes and no and nothing else, first those that are named like a label."""
+    names = []
+    for name in columns.cells:
+        texts = [text for text in set(columns.texts(name)) if not is_blank(text)]
+        if len(texts) <= _FEW_CLASSES and set(map(to_label, texts)) == {0, 1}:
+            names.append(name)
+    return sorted(names, key=lambda name: not _name_matches(name, _LABEL_HINT))
 
 
 def _first(names: list[str]) -> str | None:
@@ -184,8 +237,8 @@ def _first(names: list[str]) -> str | None:
 def _reads_as_dates(columns: Columns, name: str) -> bool:
     try:
         return bool(np.isnat(columns.dates(name, None)).mean() < 0.5)
-    except InputError:
-        return False
+    except AmbiguousColumnError:  # they are dates, whose order is asked for
+        return True
 
 
 def with_likely_dem(study: Study, descriptions: list[Description]) -> list[Description]:
@@ -195,35 +248,46 @@ def with_likely_dem(study: Study, descriptions: list[Description]) -> list[Descr
     """
     if study.area.dem:
         return [replace(layer, role="continuous") if layer.role == "dem" else layer for layer in descriptions]
-    candidates = [layer for layer in descriptions if layer.kind == "raster" and layer.role == "continuous"]
+    candidates = [layer for layer in descriptions if _may_be_dem(layer)]
     if not candidates or any(layer.role == "dem" for layer in descriptions):
         return descriptions
     return [replace(layer, role="dem") if layer is candidates[0] else layer for layer in descriptions]
 
 
-def add_to_study(study: Study, description: Description, role: Role, column: str | None) -> Study:
-    """Return the study with a described file added in the given role.
+def _may_be_dem(layer: Description) -> bool:
+    return layer.kind == "raster" and layer.role == "continuous" and not _role_from_name(layer.source, "raster")
+
+
+def source_in_role(description: Description, role: Role, column: str | None) -> Source:
+    """Return the settings that read a described file in the given role.
 
     `column` is the field of a factor or of districts, or the label of an inventory or a table.
     """
-    source = description.source
-    source_fields = dict(source)
+    source_fields = dict(description.source)
+    if role == "inventory":
+        return InventorySettings(**source_fields, date=description.date, label=column)
+    if role == "table":
+        return TableSettings(**source_fields, label=column)
+    if role in ("continuous", "categorical", "districts"):
+        return LayerSource(**source_fields, field=column)
+    return description.source
+
+
+def add_to_study(study: Study, source: Source, role: Role) -> Study:
+    """Return the study with a source from `source_in_role` added in that role."""
     if role == "dem":
         tiles = dict.fromkeys((*study.area.dem, source.path))
         return study.set("area.dem", tuple(tiles))
     if role == "boundary":
         return study.set("area.boundary", source)
     if role == "inventory":
-        inventory = InventorySettings(**source_fields, date=description.date, label=column)
-        return study.but(hazard=_likely_hazard(study, source.path), inventory=inventory)
+        return study.but(hazard=_likely_hazard(study, source.path), inventory=source)
     if role == "table":
-        return study.but(table=TableSettings(**source_fields, label=column))
+        return study.but(table=source)
     if role == "districts":
-        return study.but(districts=source_fields | {"field": column})
+        return study.but(districts=source.model_dump(exclude_defaults=True))
     name = unused_name(source, [factor.name for factor in study.factors])
-    field = None if role == "distance" else column
-    factor = FactorSettings(**source_fields, name=name, kind=role, field=field)
-    return study.but(factors=(*study.factors, factor))
+    return study.but(factors=(*study.factors, FactorSettings(**dict(source), name=name, kind=role)))
 
 
 def _likely_hazard(study: Study, inventory_path: Path) -> str:

@@ -9,13 +9,24 @@ from engine.core.errors import InputError
 from engine.core.i18n import N_, _
 from engine.core.progress import Progress
 from engine.reports.items import short
-from engine.sources.describe import ROLES_OF_KIND, Description, Role, add_to_study, describe, with_likely_dem
+from engine.sources.describe import (
+    ROLES_OF_KIND,
+    Description,
+    Role,
+    add_to_study,
+    describe,
+    source_in_role,
+    with_likely_dem,
+)
 from engine.sources.inputs import is_sidecar
+from engine.samples.event_columns import NO_COLUMN
+from engine.samples.questions import COLUMN_ASKERS, encoding_question
 from engine.study.inputs import MAX_FACTORS, Source
 from engine.study.settings import Study
 from gui.session import Session
 from gui.widgets.basics import Choice, column, label, scrolled
 from gui.widgets.dialogs import Dialog, wait_for
+from gui.widgets.questions import answered
 
 _ROLE_LABELS = {
     "dem": N_("Elevation model"),
@@ -49,12 +60,15 @@ class _FileRow:
         role = self.role.value
         description = self.description
         if role == "inventory":
-            labels: dict[str | None, str] = {None: _("every row is an event")}
+            # Left unset, the label would be the column that is named like one.
+            no_label = NO_COLUMN if description.inventory_label else None
+            labels = {no_label: _("every row is an event")}
             for name in description.columns:
                 labels[name] = _("label: {name}").format(name=name)
-            self.column.offer(labels, description.inventory_label if description.kind == "table" else None)
+            self.column.offer(labels, description.inventory_label)
         elif role in _ROLES_WITH_COLUMN:
-            likeliest = description.label if role == "table" else description.field
+            likeliest_of_role = {"table": description.label, "continuous": description.value_field}
+            likeliest = likeliest_of_role.get(role) or description.field
             self.column.offer({name: name for name in description.columns}, likeliest)
         else:
             self.column.offer({}, None)
@@ -103,36 +117,53 @@ class AddDialog(Dialog):
             return _("A study needs from 1 to {limit}.").format(limit=MAX_FACTORS)
         return ""
 
-    def add(self) -> None:
-        """Puts the files in the study, as one edit."""
-        study = self._session.study
-        for row in self.rows:
-            if row.role.value:
-                study = add_to_study(study, row.description, row.role.value, row.column.value)
-        self._session.change(study)
+    def chosen_sources(self) -> list[tuple[Source, Role]]:
+        """Returns the settings and the role of each file that is not left out."""
+        rows = [row for row in self.rows if row.role.value]
+        return [(source_in_role(row.description, row.role.value, row.column.value), row.role.value) for row in rows]
 
 
-def _describe_files(study: Study, paths: list[Path], progress: Progress) -> tuple[list[Description], list[InputError]]:
+def _describe_files(
+    study: Study, sources: list[Source], progress: Progress
+) -> tuple[list[Description], list[InputError]]:
     descriptions = []
     problems = []
-    for index, path in enumerate(paths):
-        progress(index / len(paths))
+    for index, source in enumerate(sources):
+        progress(index / len(sources))
         try:
-            descriptions += describe(Source(path=path))
+            descriptions += describe(source)
         except InputError as problem:
             problems.append(problem)
     return with_likely_dem(study, descriptions), problems
 
 
 def add_files(parent: QWidget, session: Session, paths: list[Path]) -> None:
-    """Reads the files, asks what each is for, and adds them. Sidecar files are skipped, unless there is no other."""
-    if not paths:
-        return
+    """Reads the files, asks what each is for and whatever it leaves open, and adds them as one edit.
+
+    Sidecar files are skipped, unless there is no other. Cancelling any question adds nothing.
+    """
     main_files = [path for path in paths if not is_sidecar(path)]
-    outcome = wait_for(parent, _("Looking at the files"), partial(_describe_files, session.study, main_files or paths))
+    sources = []
+    for path in main_files or paths:
+        source = answered(parent, Source(path=path), encoding_question)
+        if not source:
+            return
+        sources.append(source)
+    if not sources:
+        return
+    outcome = wait_for(parent, _("Looking at the files"), partial(_describe_files, session.study, sources))
     if not outcome:
         return
-    descriptions, problems = outcome
-    dialog = AddDialog(parent, session, descriptions, problems)
+    dialog = AddDialog(parent, session, *outcome)
     if dialog.confirmed():
-        dialog.add()
+        _add_once_answered(parent, session, dialog.chosen_sources())
+
+
+def _add_once_answered(parent: QWidget, session: Session, chosen: list[tuple[Source, Role]]) -> None:
+    study = session.study
+    for source, role in chosen:
+        settled = answered(parent, source, *COLUMN_ASKERS)
+        if not settled:
+            return
+        study = add_to_study(study, settled, role)
+    session.change(study)

@@ -9,19 +9,21 @@ from PySide6.QtWidgets import QListWidget, QSizePolicy, QToolButton, QWidget
 from engine.core.i18n import _
 from engine.sources.describe import Description, describe
 from engine.sources.inputs import RASTER_DRIVERS, TABLE_SUFFIXES, VECTOR_SUFFIXES
-from engine.study.inputs import Source
+from engine.samples.event_columns import NO_COLUMN
+from engine.samples.questions import COLUMN_ASKERS, encoding_question
+from engine.study.inputs import InventorySettings, Source
 from gui.session import Session
 from gui.widgets.basics import button, column, label, row, set_help, set_role
 from gui.widgets.dialogs import choose_file, choose_files, wait_for
 from gui.widgets.forms import Options, SectionDialog
+from gui.widgets.questions import AnySource, answered
 
-AnySource = TypeVar("AnySource", bound=Source)
 Item = TypeVar("Item")
 
-_COLUMN_FIELDS = ("field", "x", "y", "label", "date", "type")
-_RASTER_ONLY_FIELDS = ("band", "months")
+_COLUMN_FIELDS = ("field", "x", "y", "label", "date", "type", "accuracy")
+_RASTER_ONLY_FIELDS = ("band", "months", "level")
 _TABLE_ONLY_FIELDS = ("x", "y", "decimal")
-_NON_RASTER_FIELDS = ("field", "encoding")
+_NON_RASTER_FIELDS = (*_COLUMN_FIELDS, "encoding", "date_order", "date_from", "date_to", "types")
 _MAX_VISIBLE_ITEMS = 7
 
 
@@ -50,7 +52,7 @@ def _describe_layers(parent: QWidget, source: Source) -> list[Description]:
 
 def _editable_fields(source_type: type[Source], description: Description) -> list[str]:
     """Returns the fields that apply to this kind of file, with those that every source has at the end."""
-    hidden = {"path", "non_events"}
+    hidden = {"path", "non_events", "class_names"}
     if description.kind == "raster":
         hidden.update(_NON_RASTER_FIELDS)
     else:
@@ -65,25 +67,59 @@ def _editable_fields(source_type: type[Source], description: Description) -> lis
     return [name for name in first + middle + last if name not in hidden]
 
 
+class _ClassNamesRow(QWidget):
+    """Chooses the look-up table that names a factor's classes."""
+
+    def __init__(self, source: Source | None) -> None:
+        super().__init__()
+        self._file_name = label(wrap=False)
+        self.choose_button = _tool_button(_("Choose…"), _("Table of class names"), self._choose)
+        self._remove_button = _tool_button("✕", _("Remove"), lambda: self._set(None))
+        title = label(_("Table of class names"), wrap=False)
+        self.setLayout(row(title, self._file_name, self.choose_button, self._remove_button, grows=self._file_name))
+        self._set(source)
+
+    def _choose(self) -> None:
+        if path := choose_input(self, _("Table of class names")):
+            self._set(answered(self, Source(path=path), encoding_question) or self.source)
+
+    def _set(self, source: Source | None) -> None:
+        self.source = source
+        self._file_name.setText(source.path.name if source else _("none"))
+        set_role(self._file_name, "heading" if source else "muted")
+        self._remove_button.setEnabled(source is not None)
+
+
 def edit_source(parent: QWidget, source_type: type[AnySource], values: dict[str, Any]) -> AnySource | None:
     """Asks how a file is to be read, and returns the source, or None if it cannot be read or the user cancels."""
-    source = Source(path=values["path"], layer=values.get("layer"), encoding=values.get("encoding"))
+    unasked = Source(path=values["path"], layer=values.get("layer"), encoding=values.get("encoding"))
+    source = answered(parent, unasked, encoding_question)
+    if not source:
+        return None
     descriptions = _describe_layers(parent, source)
     if not descriptions:
         return None
     first = descriptions[0]
-    draft = {"layer": first.source.layer} | values
+    draft = {"layer": first.source.layer} | values | {"encoding": source.encoding}
 
     def columns_of_chosen_layer() -> dict[str, str]:
         chosen = next((layer for layer in descriptions if layer.source.layer == draft.get("layer")), first)
         return {name: name for name in chosen.columns}
 
+    no_column = {NO_COLUMN: _("none")} if source_type is InventorySettings else {}
     options: Options = dict.fromkeys(_COLUMN_FIELDS, columns_of_chosen_layer)
+    options["label"] = options["accuracy"] = lambda: columns_of_chosen_layer() | no_column
     options["layer"] = lambda: {name: name for name in first.layers}
     names = _editable_fields(source_type, first)
-    dialog = SectionDialog(parent, values["path"].name, source_type, draft, names, options)
+    class_names = _ClassNamesRow(values.get("class_names")) if values.get("kind") == "categorical" else None
+    dialog = SectionDialog(parent, values["path"].name, source_type, draft, names, options, class_names)
     draft = dialog.draft  # the dialog edits a copy, which the columns must follow
-    return dialog.edited()
+    edited = dialog.edited()
+    if not edited:
+        return None
+    if class_names:
+        edited = edited.but(class_names=class_names.source)
+    return answered(parent, edited, *COLUMN_ASKERS)
 
 
 def _tool_button(text: str, help_text: str, on_click: Callable[[], object]) -> QToolButton:
