@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 import numpy as np
+import pandas as pd
 import shapely
 from rasterio.windows import Window
 
@@ -134,7 +135,8 @@ def _measured_columns(columns: Columns, source: Source) -> list[str]:
     names = []
     for name, values in columns.cells.items():
         numbers = np.array([to_number(value, "point") for value in values[:_ROWS_CHECKED]])
-        is_measured = np.isfinite(numbers).sum() > len(numbers) / 2 and len(set(columns.texts(name)) - {""}) > 2
+        is_number = np.isfinite(numbers)
+        is_measured = is_number.sum() > len(numbers) / 2 and len(np.unique(numbers[is_number])) > 2
         if is_measured and name not in coordinates and not _IDENTIFIER_WORDS.intersection(name_words(name)):
             names.append(name)
     return names
@@ -223,9 +225,9 @@ def _with_columns(description: Description, columns: Columns) -> Description:
 def _label_columns(columns: Columns) -> list[str]:
     """Return the columns that hold both yes and no and nothing else, first those that are named like a label."""
     names = []
-    for name in columns.cells:
-        texts = [text for text in set(columns.texts(name)) if not is_blank(text)]
-        if len(texts) <= _FEW_CLASSES and set(map(to_label, texts)) == {0, 1}:
+    for name, values in columns.cells.items():
+        distinct = pd.unique(values)
+        if len(distinct) <= _FEW_CLASSES and {to_label(value) for value in distinct if not is_blank(value)} == {0, 1}:
             names.append(name)
     return sorted(names, key=lambda name: not _name_matches(name, _LABEL_HINT))
 

@@ -107,6 +107,8 @@ def to_degrees(text: str) -> float:
         return np.nan
     angle = degrees + minutes / 60 + seconds / 3600
     is_negative = hemisphere in ("S", "W", "O") or sign in _MINUS_SIGNS  # O is west in French and Spanish
+    if not hemisphere and text.endswith(_MINUS_SIGNS):  # as some databases export negative numbers
+        is_negative = True
     return -angle if is_negative else angle
 
 

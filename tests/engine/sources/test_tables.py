@@ -118,6 +118,7 @@ def test_an_ambiguous_date_is_refused_unless_its_neighbours_tell():
         ("46d30m36sE", 46.51),
         ("Ð46¡ 30' 36\" W", -46.51),
         ("46.51 O", -46.51),
+        ("46.51-", -46.51),
         ("46°61'N", np.nan),
         ("Unknown", np.nan),
     ],
