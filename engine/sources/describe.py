@@ -114,10 +114,11 @@ def _holds_samples(description: Description, table: Columns) -> bool:
     """Tell a table of samples from a list of events in which some column, such as "fatal", holds yes and no."""
     if not description.label:
         return False
-    if not coordinate_columns(table, description.source):
-        return True
+    has_coordinates = coordinate_columns(table, description.source) is not None
     if description.date or any(_holds_full_dates(table, name) for name in table.cells):
-        return False
+        return bool(description.inventory_label) and not has_coordinates
+    if not has_coordinates:
+        return True
     least_factors = 1 if description.inventory_label else _LEAST_FACTORS_BESIDE_UNNAMED_LABEL
     return len(_measured_columns(table, description.source)) >= least_factors
 
