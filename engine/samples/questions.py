@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+from babel.dates import format_date
 
 from engine.core.errors import InputError, MissingCrsError
 from engine.core.files import companion_files
-from engine.core.i18n import N_, _
+from engine.core.i18n import N_, _, language
 from engine.core.records import Array
 from engine.sources.columns import AmbiguousColumnError, Columns
 from engine.samples.event_columns import NO_COLUMN, label_column
@@ -188,8 +189,10 @@ def date_order_question(source: Source) -> Question | None:
 
 
 def _spelled_dates(table: Columns, name: str, order: str) -> Array:
-    days = table.dates(name, order)
-    return np.where(np.isnat(days), "", days.astype(str))
+    """Return the dates with the month as a word, which nobody can take for the day."""
+    days, index_of_row = np.unique(table.dates(name, order), return_inverse=True)
+    texts = [format_date(day, "long", locale=language()) if day else "" for day in days.tolist()]
+    return np.array(texts, object)[index_of_row]
 
 
 def decimal_question(source: Source) -> Question | None:

@@ -41,7 +41,7 @@ def accident(row):
 def test_the_encoding_the_label_and_the_date_order_are_asked_with_a_preview(user, tmp_path):
     path = write_table(tmp_path / "kazalar.csv", "tür;tarih;durum", accident, "cp1254")
     previews = add(user, path, 0, 1, 1)
-    assert previews == [["Çığ", "hayır"], ["non-event", "hayır"], ["2020-01-11", "01/11/2020"]]
+    assert previews == [["Çığ", "hayır"], ["non-event", "hayır"], ["January 11, 2020", "01/11/2020"]]
     inventory = user.session.study.inventory
     assert (inventory.encoding, inventory.label, inventory.date_order) == ("cp1254", "durum", "month_first")
 
