@@ -12,8 +12,8 @@ from engine.core.errors import InputError, MissingCrsError
 from engine.core.files import companion_files
 from engine.core.i18n import N_, _, language
 from engine.core.records import Array
-from engine.sources.columns import AmbiguousColumnError, Columns
 from engine.samples.event_columns import NO_COLUMN, label_column
+from engine.sources.columns import AmbiguousColumnError, Columns
 from engine.sources.inputs import WORKBOOK_SUFFIXES, file_kind
 from engine.sources.tables import WINDOWS_ENCODING, UnknownEncodingError, read_table
 from engine.sources.values import as_text, is_blank, to_label

@@ -9,6 +9,8 @@ from engine.core.errors import InputError
 from engine.core.i18n import N_, _
 from engine.core.progress import Progress
 from engine.reports.items import short
+from engine.samples.event_columns import NO_COLUMN
+from engine.samples.questions import COLUMN_ASKERS, encoding_question
 from engine.sources.describe import (
     ROLES_OF_KIND,
     Description,
@@ -19,8 +21,6 @@ from engine.sources.describe import (
     with_likely_dem,
 )
 from engine.sources.inputs import is_sidecar
-from engine.samples.event_columns import NO_COLUMN
-from engine.samples.questions import COLUMN_ASKERS, encoding_question
 from engine.study.inputs import MAX_FACTORS, Source
 from engine.study.settings import Study
 from gui.session import Session

@@ -7,10 +7,10 @@ from typing import Any, Generic, TypeVar
 from PySide6.QtWidgets import QListWidget, QSizePolicy, QToolButton, QWidget
 
 from engine.core.i18n import _
-from engine.sources.describe import Description, describe
-from engine.sources.inputs import RASTER_DRIVERS, TABLE_SUFFIXES, VECTOR_SUFFIXES
 from engine.samples.event_columns import NO_COLUMN
 from engine.samples.questions import COLUMN_ASKERS, encoding_question
+from engine.sources.describe import Description, describe
+from engine.sources.inputs import RASTER_DRIVERS, TABLE_SUFFIXES, VECTOR_SUFFIXES
 from engine.study.inputs import InventorySettings, Source
 from gui.session import Session
 from gui.widgets.basics import button, column, label, row, set_help, set_role
