@@ -6,7 +6,6 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
-import pyogrio
 import rasterio
 import rasterio.shutil
 from pyogrio.errors import DataLayerError, DataSourceError
@@ -20,6 +19,7 @@ from engine.sources.inputs import not_found, unreadable
 from engine.sources.rasters import RasterFile
 from engine.sources.tables import read_table
 from engine.sources.values import class_key
+from engine.sources.vector_layers import read_dbf
 from engine.study.inputs import Source
 
 _CODE_COLUMNS = ("value", "code", "gridcode", "valor", "codigo", "valeur", "kod", "deger")
@@ -132,7 +132,8 @@ def _read_dbf(source: Source) -> Columns:
     if not path.exists():
         raise not_found(path)
     try:
-        meta, ids, _shapes, fields = pyogrio.raw.read(path, encoding=source.encoding, return_fids=True)
+        cells = read_dbf(source)
     except (DataSourceError, DataLayerError, UnicodeError, LookupError) as error:
         raise unreadable(path, error) from error
-    return Columns(path.name, dict(zip(meta["fields"], fields, strict=True)), ids + 1, "point")
+    row_count = max(map(len, cells.values()), default=0)
+    return Columns(path.name, cells, np.arange(row_count) + 1, "point")

@@ -42,6 +42,7 @@ _TRAINED = (Results.samples, Results.training)
     N_("Drawing the samples"),
     settings=("hazard", "seed", "sampling", "validation", "area.surveyed", "area.boundary"),
     needs=(Results.area, Results.inventory, Results.factors),
+    method=2,
 )
 def sample_the_map(study: Study, results: Results, progress: Progress) -> Samples:
     """Draws events and non-events, reads their factors and splits them."""

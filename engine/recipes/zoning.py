@@ -68,7 +68,7 @@ def join_zoning(study: Study, results: Results, progress: Progress) -> Zoning:
     )
 
 
-@step(Results.scenarios, N_("Making the scenarios"), ("scenarios",), (Results.area, Results.susceptibility))
+@step(Results.scenarios, N_("Making the scenarios"), ("scenarios",), (Results.area, Results.susceptibility), method=2)
 def add_triggers(study: Study, results: Results, progress: Progress) -> Scenarios:
     """Joins the susceptibility with each trigger."""
     susceptibility = results.susceptibility
@@ -109,6 +109,7 @@ def count_exposure(study: Study, results: Results, progress: Progress) -> Exposu
     N_("Checking the map"),
     settings=("hazard", "seed", "sampling.cells", "sampling.max_cells", "check"),
     needs=(Results.area, Results.inventory, Results.susceptibility),
+    method=2,
 )
 def check_against_others(study: Study, results: Results, progress: Progress) -> LaterCheck:
     """Holds the map against later events and other maps."""

@@ -170,8 +170,9 @@ def zone_names(source: LayerSource) -> list[str]:
     if file_kind(source.path) == "raster":
         names = _raster_class_names(source)
     elif source.field:
-        _codes, name_of_code = class_codes(read_shapes(source).columns.raw(source.field))
-        names = list(name_of_code.values())
+        shapes = read_shapes(source)
+        _codes, name_of_code = class_codes(shapes.columns.raw(source.field))
+        names = list(name_of_code.values()) if shapes.dimension == 2 else []  # points are gauges
     else:
         names = []
     return names if len(names) <= _FEW_CLASSES else []
@@ -191,6 +192,10 @@ def _raster_class_names(source: LayerSource) -> list[str]:
 
 
 def _raster_role(source: Source, hinted_role: Role | None) -> Role:
+    if hinted_role == "inventory":
+        if zone_names(LayerSource(**dict(source))) in (["1"], ["0", "1"]):
+            return "inventory"
+        hinted_role = None  # such as the distance to landslides
     is_tiled = len(raster_paths([source.path])) > 1
     is_named_dem = hinted_role == "dem"
     if is_named_dem and is_tiled:  # its values are not asked, since a DEM's first tile may be all sea

@@ -87,13 +87,19 @@ def _addresses(path: Path) -> dict[str, str]:
 def read_layer(source: Source, layer: VectorLayer) -> RawLayer:
     """Read a layer's shapes and attributes."""
     _require_readable(source.path, layer)
-    if source.encoding or not layer.address.lower().endswith(".shp"):
+    if source.encoding or not layer.address.lower().endswith((".shp", ".dbf")):
         return _read(layer, source.encoding)
     if _has_cpg(source.path, layer):
         return _read(layer, _declared_encoding(source.path))
     raw = _read(layer, None)
     encoding = _undeclared_encoding(raw.cells)
     return _read(layer, encoding) if encoding else raw
+
+
+def read_dbf(source: Source) -> dict[str, Array]:
+    """Read the columns of a .dbf that belongs to no shapes."""
+    layer = VectorLayer(source.path.stem, _addresses(source.path)[""], member="", index=0)
+    return read_layer(source, layer).cells
 
 
 def _read(layer: VectorLayer, encoding: str | None) -> RawLayer:

@@ -91,7 +91,7 @@ class ScenarioSettings(Section):
     """A trigger, such as a storm, to be joined with the susceptibility."""
 
     name: FileName = setting(..., "Name")
-    trigger: LayerSource = setting(..., "Trigger", "A raster, or a map of zones with a rating for each.")
+    trigger: LayerSource = setting(..., "Trigger", "A raster, gauges, or a map of zones with a rating for each.")
     weight: float = setting(0.25, "Weight of the trigger", ge=0, le=1)
     form: Literal["sum", "product"] = setting("sum", "Form")
     low: float | None = setting(None, "Trigger counts as 0 at", "By default the lowest value in the group.")

@@ -2,7 +2,6 @@
 
 from engine.project.project import Project
 from engine.recipes.catalogue import recipe_of, sets_own_classes
-from engine.recipes.ground import make_factors
 from engine.study.analyses import with_each_analysis, with_edit, zoned_names
 from engine.study.products import LegendSettings
 from engine.study.settings import Study
@@ -35,7 +34,7 @@ def _without_lost_names(study: Study) -> Study:
     """A setting that names a removed factor or run could no longer be reached in the window."""
     if study.map.model not in study.training.all_runs:
         study = study.set("map.model", None)
-    if make_factors not in recipe_of(study).steps(study):
+    if not any("terrain" in step.settings for step in recipe_of(study).steps(study)):  # its factors are not its own
         return study
     names = {*study.terrain.names(study.hazard), *(factor.name for factor in study.factors)}
     groups = {group: [name for name in members if name in names] for group, members in study.features.groups.items()}

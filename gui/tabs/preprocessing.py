@@ -142,8 +142,9 @@ class PreprocessingTab(Tab):
     def _refresh_factor_table(self) -> None:
         features = self.session.study.features
         self._fault.say("")
-        if samples := self.session.results.get(Results.samples):
-            self._factors = samples.columns
+        # The samples lack a left-out layer that has gaps, so the factors come first.
+        if made := self.session.results.get(Results.factors) or self.session.results.get(Results.samples):
+            self._factors = made.columns
         group_of = {name: group for group, members in features.groups.items() for name in members}
         rows = [
             (factor_label(factor), shown(features.manual_bins.get(factor.name)), group_of.get(factor.name, ""))

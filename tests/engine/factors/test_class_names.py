@@ -95,3 +95,14 @@ def test_a_model_that_knows_only_codes_reads_a_raster_that_names_them(tmp_path):
     stack = run_steps(study, Results.factors).factors
     inputs = ModelInputs.of(stack, [stack.columns[-1].but(classes={1: "1", 2: "2", 4: "4"})])
     assert inputs.at(np.array([0, 0, 0]), np.array([0, 30, 60])).tolist() == [[1, 2, 4]]
+
+
+def test_an_edited_esri_table_is_read_again_also_in_undeclared_turkish(tmp_path):
+    study = study_of(tmp_path)
+    write_vat(tmp_path, ["a", "b", "c"])
+    assert classes_of(study) == {1: "b", 2: "c", 4: "a"}
+    table = tmp_path / "rock.tif.vat.dbf"
+    columns = [np.array([1, 2, 4]), np.array(["Kireçtaşı", "Çakıl", "Alüvyon"], object)]
+    pyogrio.raw.write(table, None, columns, ["Value", "LITHO"], driver="ESRI Shapefile", encoding="cp1254")
+    table.with_suffix(".cpg").unlink()
+    assert classes_of(study) == {1: "Kireçtaşı", 2: "Çakıl", 4: "Alüvyon"}
