@@ -87,7 +87,8 @@ def output_files(
             product = PRODUCTS[product_name]
             context = report_context(plan, analysis, report, is_approved)
             if not product.is_signed:
-                context = replace(context, study=plan.project.study.of_analysis(analysis))
+                with_variants = plan.results(analysis, only_ready=True)
+                context = replace(context, study=plan.project.study.of_analysis(analysis), results=with_variants)
             if any(context.results.has(slot) for slot in product.needs_any_of):
                 for name, write in product.files(context, plan.project):
                     files.append(OutputFile(folder_of(analysis) + name, product_name, write))
