@@ -157,8 +157,7 @@ def _is_of_same_hazard(types: list[str], chosen: list[str]) -> Array:
             return False
         if _hazard_of(name):
             return _hazard_of(name) in chosen_hazards
-        is_code = name != "" and sum(map(str.isalpha, name)) <= 2  # it could stand for any hazard
-        return is_of_one_hazard and not is_code
+        return is_of_one_hazard  # in doubt, as with codes, a mapped event stays on the map
 
     return np.array([is_same(name) for name in types])
 

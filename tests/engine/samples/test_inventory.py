@@ -63,7 +63,7 @@ def test_a_date_filter_keeps_older_events_known_and_warns_of_nothing(tmp_path):
         ("slide", "fall", 32),
         ("rockfall", "snow slide", 32),
         ("landslide", "stable", 32),
-        ("1", "2", 32),
+        ("1", "2", 64),
     ],
 )
 def test_a_type_filter_keeps_only_the_same_hazard_known(tmp_path, chosen, other, known_count):
