@@ -24,7 +24,9 @@ SWAPPING = threading.Lock()  # held while an export's files change places, which
 _SHAPEFILE_PARTS = {".shx", ".dbf", ".prj", ".cpg"}
 _WORLD_FILES = {".tfw", ".tifw", ".wld", ".pgw", ".jgw", ".j2w", ".blw", ".tab"}
 _ATTRIBUTE_TABLE = {".vat.dbf", ".vat.cpg"}
-_SIDECARS = _WORLD_FILES | _ATTRIBUTE_TABLE | {".prj", ".hdr", ".sgrd", ".sdat", ".ige", ".msk", ".aux", ".aux.xml", "-wal"}
+_SIDECARS = (
+    _WORLD_FILES | _ATTRIBUTE_TABLE | {".prj", ".hdr", ".sgrd", ".sdat", ".ige", ".msk", ".aux", ".aux.xml", "-wal"}
+)
 _PARTS_BY_SUFFIX = {".shp": _SHAPEFILE_PARTS, ".dbf": {".cpg"}, ".gpkg": {"-wal"}}
 _NO_DATA_SUFFIXES = {".lock", ".versant", ".toml", ".qgz", ".qgs", ".qml", ".ovr"}  # people keep these beside tiles
 _STATISTICS = re.compile(rb'<Histograms>.*?</Histograms>|<MDI key="STATISTICS_.*?</MDI>', re.DOTALL)

@@ -28,6 +28,7 @@ from engine.factors.records import Column, Factor, LayerFacts
 from engine.sources.columns import listed
 from engine.sources.crs import crs_name
 from engine.sources.inputs import file_kind
+from engine.sources.questions import LayerQuestionError
 from engine.sources.values import class_codes, is_aspect
 from engine.sources.vectors import Shapes, coordinate_columns, read_polygons, read_shapes
 from engine.study.inputs import FactorSettings, LayerSource, Source
@@ -53,11 +54,14 @@ class UnchosenFieldError(InputError):
 
 @contextmanager
 def offering_fields(key: str) -> Iterator[None]:
-    """Give the question of which field to use a fix for each answer. `key` is the setting that answers it."""
+    """Give a question about a layer a fix for each answer. `key` is the setting of the layer's field."""
     try:
         yield
     except UnchosenFieldError as error:
         error.fixes = {name: (key, name) for name in error.names[:_MOST_OFFERED_FIELDS]}
+        raise
+    except LayerQuestionError as question:
+        question.offer_fixes(key.removesuffix(".field"))
         raise
 
 
@@ -163,8 +167,6 @@ def _raster_layer(source: LayerSource, grid: Grid, content: Content, progress: P
     name = source.path.name
     aligned = align(files, grid, content, progress)
     notices = aligned.notices
-    if files[0].band_count > 1 and not source.band and not source.months:
-        notices += (notice("{file} has {count} bands, and the first is used.", file=name, count=files[0].band_count),)
     if content == "angles" and not 2 * np.pi < aligned.high <= 360:
         raise InputError(
             _("{file} is taken for an aspect, but is not in degrees.").format(file=name),

@@ -11,6 +11,7 @@ from engine.core.kernels import kernel
 from engine.core.progress import Progress
 from engine.core.raster import Raster, make_raster
 from engine.core.records import Array
+from engine.factors.bands import require_chosen_band
 from engine.factors.gaps import GapFinder
 from engine.sources.crs import reproject_points
 from engine.sources.rasters import RasterFile
@@ -22,6 +23,8 @@ _DECIMALS_OF_A_CELL = 6  # finer than this is rounding, which would spill people
 def people_on_grid(files: Sequence[RasterFile], grid: Grid, progress: Progress) -> Raster:
     """Returns the people in each cell of the grid, and closes the files. Where tiles overlap, the first one counts."""
     try:
+        for file in files:
+            require_chosen_band(file, is_dem=False)
         gaps = GapFinder(is_height=False)
         people = _share_out_files(files, grid, gaps, progress)
         if more_marks := gaps.marks_that_stand_apart():

@@ -7,7 +7,7 @@ from engine.core.errors import InputError
 from engine.core.i18n import _
 from engine.sources.columns import listed
 from engine.sources.values import name_key
-from engine.sources.zips import zip_members
+from engine.sources.zips import zip_holds, zip_members
 
 FileKind = Literal["raster", "vector", "table"]
 
@@ -17,6 +17,7 @@ RASTER_DRIVERS = {
     ".tiff": "GTiff",
     ".gtif": "GTiff",
     ".asc": "AAIGrid",
+    ".xyz": "XYZ",
     ".img": "HFA",
     ".adf": "AIG",
     ".sdat": "SAGA",
@@ -71,7 +72,7 @@ def file_kind(path: Path) -> FileKind:
     if is_gdal_virtual_path or not path.exists():
         raise not_found(path)
     suffix = path.suffix.lower()
-    if suffix == ".zip" and zip_members(path, ZIPPED_RASTER_SUFFIXES) and not zip_members(path, ZIPPED_VECTOR_SUFFIXES):
+    if suffix == ".zip" and zip_holds(path, ZIPPED_RASTER_SUFFIXES) and not zip_members(path, ZIPPED_VECTOR_SUFFIXES):
         return "raster"
     if suffix in VECTOR_SUFFIXES:
         return "vector"

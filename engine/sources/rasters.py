@@ -32,7 +32,6 @@ warnings.filterwarnings("ignore", category=NotGeoreferencedWarning)  # we refuse
 
 _MAX_VRT_DEPTH = 4
 _NOT_TILES = (".vrt", ".sgrd", ".png", ".jpg")  # they repeat or merely picture the tiles
-_DRIVERS = RASTER_DRIVERS | {".xyz": "XYZ"}
 # ASTER, ALOS and Copernicus heights come with these masks and counts.
 _QUALITY_LAYER = re.compile(r"(?i)_(num|msk|stk|edm|flm|hem|wbm)$")
 _OPEN_OPTIONS = {
@@ -136,9 +135,7 @@ def raster_paths(paths: Sequence[Path]) -> list[Path]:
     """Return the rasters, with each folder or ZIP file replaced by its tiles. An Esri grid folder is one raster."""
     rasters = []
     for path in paths:
-        if path.suffix.lower() == ".xyz" and path.is_file():
-            rasters.append(path)
-        elif _is_zip(path):
+        if _is_zip(path):
             rasters += _tiles_in_zip(path)
         elif file_kind(path) != "raster":
             raise InputError(_("{file} is not a raster.").format(file=path.name), _("Choose another file."))
@@ -154,7 +151,7 @@ def _is_zip(path: Path) -> bool:
 
 
 def _tiles_among(paths: Iterable[Path]) -> list[Path]:
-    tile_suffixes = _DRIVERS.keys() - {*_NOT_TILES, ".adf"}
+    tile_suffixes = RASTER_DRIVERS.keys() - {*_NOT_TILES, ".adf"}
     visible = [path for path in sorted(paths) if not path.name.startswith(".")]
     tiles = [path for path in visible if path.suffix.lower() in tile_suffixes]
     tiles += filter(_is_esri_grid, visible)
@@ -204,7 +201,7 @@ def _address_and_driver(path: Path) -> tuple[str, str]:
         return str(path), "AIG"
     suffix = path.suffix.lower()
     data_file = path.with_suffix(".sdat") if suffix == ".sgrd" else path
-    return str(data_file), _DRIVERS[suffix]
+    return str(data_file), RASTER_DRIVERS[suffix]
 
 
 def _readable_address_and_driver(path: Path) -> tuple[str, str]:

@@ -1,5 +1,6 @@
 """Files inside a ZIP, which GDAL reads in place."""
 
+import zipfile
 from pathlib import Path, PurePosixPath
 
 import pyogrio
@@ -8,6 +9,15 @@ import pyogrio
 def zip_address(path: Path, member: str = "") -> str:
     """Return what GDAL opens for a ZIP, or for a file in it."""
     return f"/vsizip/{path.absolute().as_posix()}/{member}".removesuffix("/")
+
+
+def zip_holds(path: Path, suffixes: tuple[str, ...]) -> bool:
+    """Tell whether a ZIP has a file with one of these suffixes. GDAL cannot list a ZIP of a single file."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return any(name.lower().endswith(suffixes) for name in archive.namelist())
+    except (OSError, zipfile.BadZipFile):
+        return False
 
 
 def zip_members(path: Path, suffixes: tuple[str, ...]) -> list[str]:

@@ -15,6 +15,7 @@ from engine.factors.align import align
 from engine.sources import raster_copies
 from engine.sources.cf_time import month_of
 from engine.sources.crs import parse_crs
+from engine.sources.inputs import file_kind
 from engine.sources.questions import LayerQuestionError
 from engine.sources.rasters import open_raster, raster_paths
 from engine.study.inputs import LayerSource
@@ -256,6 +257,13 @@ def test_xyz_in_any_order_and_with_holes(tmp_path, header, separator):
     path = tmp_path / "dem.xyz"
     np.savetxt(path, np.random.default_rng(0).permutation(points), delimiter=separator, header=header, comments="")
     np.testing.assert_array_equal(aligned(path, crs=UTM), np.where(ROW == COL, np.nan, HILLS))
+
+
+def test_xyz_and_a_zip_of_one_tile_are_rasters(tmp_path):
+    with zipfile.ZipFile(tmp_path / "tile.zip", "w") as archive:
+        archive.write(write_raster(tmp_path / "tile.tif", HILLS), "tile.tif")
+    (tmp_path / "tile.xyz").touch()
+    assert file_kind(tmp_path / "tile.zip") == file_kind(tmp_path / "tile.xyz") == "raster"
 
 
 def test_scattered_points_are_no_raster(tmp_path):
