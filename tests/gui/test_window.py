@@ -188,6 +188,9 @@ def test_clicking_swiping_and_correcting_the_map(finished):
         )
         finished.qtbot.wait(30)
     finished.qtbot.keyClick(canvas, Qt.Key.Key_Return)
+    fixes = finished.workspace.banners.fixes
+    finished.qtbot.waitUntil(fixes.isVisible, timeout=60_000)  # a mapped event lies under the outline
+    next(button for button in fixes.buttons if button.text() == "Lower the events too").click()
     finished.settle()
     finished.session.edit("classes.method", "quantiles")
     finished.settle()
