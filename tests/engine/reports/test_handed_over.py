@@ -301,7 +301,7 @@ def test_the_scenario_and_its_areas(outputs):
     index = outputs.raster("scenarios/storm.tif")
     np.testing.assert_allclose(index[is_assessed], joined[is_assessed], atol=1e-6)
 
-    breaks = [0.7 * entry["upper"] + 0.3 * 0.5 for entry in outputs.results["classes"]][:-1]
+    breaks = [0.7 * entry["upper"] for entry in outputs.results["classes"]][:-1]
     classes = outputs.raster("scenarios/storm_classes.tif")
     np.testing.assert_array_equal(classes, np.where(is_assessed, 1 + np.digitize(index, breaks, right=True), 0))
 
