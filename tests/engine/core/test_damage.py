@@ -1,5 +1,7 @@
 """Locks, full disks and power cuts never pass for a finished file."""
 
+import os
+import subprocess
 import sys
 import threading
 from contextlib import contextmanager
@@ -21,6 +23,7 @@ from engine.workflow.export import export
 from engine.workflow.runner import Runner
 from tests.makers import raster_of, small_study
 
+ROOT = Path(__file__).parents[3]
 NOISE = np.random.default_rng(0).random((700, 700), np.float32)
 
 
@@ -71,6 +74,28 @@ def test_a_damaged_raster_is_made_again_before_it_is_exported(tmp_path, empty_ca
     for name in ("factors/elevation.tif", "factors/slope.tif"):
         with rasterio.open(tmp_path / "before" / name) as before, rasterio.open(tmp_path / "after" / name) as after:
             np.testing.assert_array_equal(after.read(), before.read())
+
+
+def test_a_torn_kernel_is_compiled_again_and_cached_again(tmp_path):
+    script = tmp_path / "double.py"
+    script.write_text(
+        "from engine.core.kernels import kernel\n"
+        "@kernel\n"
+        "def double(x):\n"
+        "    return 2 * x\n"
+        "print(double(21), len(double.stats.cache_hits))\n"
+    )
+
+    def run():
+        variables = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "kernels"), "PYTHONPATH": str(ROOT)}
+        return subprocess.check_output([sys.executable, script], env=variables, text=True).split()
+
+    assert run() == ["42", "0"]
+    next(tmp_path.rglob("*.nbi")).write_bytes(bytes(100))
+    assert run() == ["42", "0"]
+    zero_the_middle(next(tmp_path.rglob("*.nbc")))
+    assert run() == ["42", "0"]
+    assert run() == ["42", "1"]
 
 
 def test_a_denied_rename_is_tried_again(tmp_path, monkeypatch):
