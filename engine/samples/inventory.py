@@ -12,7 +12,7 @@ from engine.factors.rasterize import CellSpans
 from engine.factors.records import Area
 from engine.samples.event_columns import accuracies_m, accuracy_column, chosen_types, label_column
 from engine.samples.records import EventStatus, EventTally, Inventory
-from engine.sources.columns import Columns, listed
+from engine.sources.columns import Columns, answers_set, listed
 from engine.sources.crs import crs_name
 from engine.sources.dates import first_day, last_day
 from engine.sources.inputs import file_kind
@@ -38,7 +38,10 @@ def read_inventory(settings: InventorySettings, area: Area, section: str = "inve
     geometry = shapes.to_crs(area.grid.crs).geometry
     table = shapes.columns
     labels = table.labels(label, settings.event_value) if label else np.ones(len(geometry))
-    dates = table.dates(settings.date, settings.date_order) if settings.date else np.full(len(geometry), "NaT", "M8[D]")
+    dates = np.full(len(geometry), "NaT", "M8[D]")
+    if settings.date:
+        with answers_set(section):
+            dates = table.dates(settings.date, settings.date_order)
     is_stable = labels == 0
     is_rough, accuracy_notices = _roughly_placed(settings, table, area.grid.cell_m, labels == 1)
 
