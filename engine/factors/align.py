@@ -21,9 +21,9 @@ from engine.factors.resample import CUBIC, LATTICE_CELLS, LINEAR, NEAREST, block
 from engine.sources.crs import reproject_points
 from engine.sources.rasters import RasterFile
 
-# In counts, such as of people, a gap means none. Angles are not interpolated: between 358° and 2° does not lie 180°.
-Content = Literal["heights", "numbers", "counts", "classes", "angles"]
-_ORDERS = {"heights": CUBIC, "numbers": LINEAR, "counts": LINEAR, "classes": NEAREST, "angles": NEAREST}
+# Angles are not interpolated: between 358° and 2° does not lie 180°.
+Content = Literal["heights", "numbers", "classes", "angles"]
+_ORDERS = {"heights": CUBIC, "numbers": LINEAR, "classes": NEAREST, "angles": NEAREST}
 
 SNAP_CELLS = 1e-3  # a shift this small is rounding in the file's header
 _TILES_AGREE_M = 100
@@ -123,10 +123,6 @@ class _Mosaic:
         height = int((rows.max() - top) / stride) + 4
         width = int((cols.max() - left) / stride) + 4
         source = self._read_window(top, left, height * block_side, width * block_side, step, gaps)
-        if content == "counts":
-            source = np.nan_to_num(source)
-            if fineness < 1:
-                order = NEAREST  # people stay within their own cell
         if block_side > 1:
             source = block_means(source, block_side)
         values = np.empty((tile.height, tile.width), np.float32)
@@ -189,7 +185,7 @@ def read_preview(files: Sequence[RasterFile], frame: Grid) -> Array:
 
 def _has_collar(files: Sequence[RasterFile], raster: Raster, content: Content, gaps: GapFinder, scale: float) -> bool:
     """Tell from a first pass whether 0 marks the ground outside the data. The user's no-data value settles it."""
-    if content == "counts" or not gaps.rim.exists or files[0].nodata is not None:
+    if not gaps.rim.exists or files[0].nodata is not None:
         return False
     if content == "heights":
         return gaps.rim.is_a_false_cliff(scale)

@@ -1,14 +1,12 @@
 """The map for signature: tidied classes, the reach, the mapped events and the geologist's corrections."""
 
-import math
 from typing import Self
 
-import rasterio.features
 from pydantic import model_validator
 from rasterio.windows import Window
 
 from engine.core.progress import Progress
-from engine.core.raster import Raster, make_raster
+from engine.core.raster import Raster
 from engine.core.records import Array, Floats, Record, require
 from engine.factors.rasterize import CellSpans
 from engine.factors.records import Area
@@ -18,8 +16,6 @@ from engine.maps.reach import STEEP_DEG, WITHIN_REACH, Reach
 from engine.maps.zone_codes import ZoneCodes, lowest_source_class
 from engine.samples.records import Inventory
 from engine.study.settings import Study
-
-_MAX_HALO_CELLS = 256
 
 
 class Deciders(Record):
@@ -54,20 +50,6 @@ class Zoning(Record):
     def _consistent(self) -> Self:
         require(len(self.map.areas_km2) == self.codes.highest + 1, "bad areas")
         return self
-
-
-def sieve(classes: Raster, min_area_ha: float, progress: Progress) -> Raster:
-    """Gives patches under the least area the class of their largest neighbour. The index is never smoothed."""
-    least_cells = math.ceil(min_area_ha * 1e4 / classes.grid.cell_m**2 - 1e-9)
-    halo = min(least_cells, _MAX_HALO_CELLS)  # a patch that crosses this is large enough anyway
-
-    def compute(tile: Window) -> Array:
-        codes = classes.read(tile, halo)
-        if least_cells > 1 and codes.any():
-            codes = rasterio.features.sieve(codes, min(least_cells, codes.size - 1), mask=codes > 0)
-        return codes[halo : halo + tile.height, halo : halo + tile.width]
-
-    return make_raster(classes.grid, compute, progress, "uint8")
 
 
 def make_zoning(
@@ -105,15 +87,6 @@ def make_zoning(
         return override(zones, tile)
 
     return Zoning(map=make_coded_map(area, codes.highest, compute, progress), codes=codes)
-
-
-def without_slivers(
-    study: Study, area: Area, inventory: Inventory | None, zoning: Zoning, progress: Progress
-) -> Raster:
-    """Returns the zoning without the slivers that the reach leaves. Events and corrections stay, however small."""
-    sieved = sieve(zoning.map.raster, study.zoning.min_area_ha, progress.part(0, 0.8))
-    override = _events_and_corrections(study, area, _event_cells(inventory, area), zoning.codes)
-    return make_raster(area.grid, lambda tile: override(sieved.read(tile), tile), progress.part(0.8, 1), "uint8")
 
 
 def _events_and_corrections(study: Study, area: Area, events: CellSpans | None, codes: ZoneCodes) -> Overlay:

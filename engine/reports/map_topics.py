@@ -16,6 +16,7 @@ from engine.reports.class_tables import (
     class_entries,
     draw_class_bars,
     percentages,
+    top_share_title,
     zone_entries,
 )
 from engine.reports.items import Cell, ReportContext, ReportItem, Table, Topic, stack_tables
@@ -122,11 +123,11 @@ def reach(context: ReportContext) -> ReportItem | None:
 
 def _area_header(entries: list[LegendEntry]) -> list[str]:
     """Returns the titles of the columns that `_area_cells` fills."""
-    return [*(f"{entry.name} (km²)" for entry in entries[::-1]), _("Top two classes (% of assessed)")]
+    return [*(f"{entry.name} (km²)" for entry in entries[::-1]), top_share_title(len(entries) - 1)]
 
 
 def _area_cells(areas_km2: Array) -> list[float]:
-    """Returns the area of each class, top class first, and then the percentage in the top two."""
+    """Returns the area of each class, top class first, and then the percentage in the high classes."""
     return [*areas_km2[::-1], float(100 * top_share(areas_km2))]
 
 
@@ -170,7 +171,7 @@ def districts(context: ReportContext) -> ReportItem:
     areas_km2 = by_district.areas_km2[0]
     worst_first = np.argsort(-np.nan_to_num(top_share(areas_km2)))
     bars = {by_district.names[index]: areas_km2[index] for index in worst_first[:_MAX_DISTRICT_BARS]}
-    caption = _("The bars show the districts with the largest share in the top two classes.")
+    caption = _("The bars show the districts with the largest share in the high classes.")
     return _bars_item(caption, bars, entries, _district_table(by_district, entries))
 
 

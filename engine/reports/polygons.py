@@ -90,7 +90,7 @@ def _trace_rings(patches: Array) -> tuple[Array, Array, Array]:
 
 
 def save_zones(
-    polygons: Array, codes: Array, entries: Sequence[LegendEntry], crs: str, path: Path, edition: str | None = None
+    polygons: Array, codes: Array, entries: Sequence[LegendEntry], crs: str, path: Path, edition: str | None
 ) -> None:
     """Writes the zones as a GeoPackage or a shapefile, by the file's ending.
 

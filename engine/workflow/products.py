@@ -9,7 +9,6 @@ from engine.core.i18n import N_
 from engine.core.progress import Progress
 from engine.core.records import Array
 from engine.maps.legend import LegendEntry, zoning_legend
-from engine.maps.zoning import without_slivers
 from engine.project.project import Project
 from engine.project.writing import library_versions
 from engine.reports import data_files
@@ -110,13 +109,11 @@ def _polygons(context: ReportContext, _project: Project) -> NamedWrites:
 
     def write(path: Path, progress: Progress) -> None:
         if not traced:
-            zones = zoning.map.raster
-            if results.has(Results.susceptibility):
-                inventory = results.get(Results.inventory)
-                zones = without_slivers(context.study, results.area, inventory, zoning, progress.part(0, 0.4))
-            traced.extend(trace_zones(zones, progress.part(0.4, 0.9)))
+            traced.extend(trace_zones(zoning.map.raster, progress.part(0, 0.9)))
         polygons, codes = traced
-        save_zones(polygons, codes, zoning_legend(context.study.legend, zoning.codes), results.area.grid.crs, path)
+        legend = zoning_legend(context.study.legend, zoning.codes)
+        edition = context.study.report.edition if context.is_approved else None
+        save_zones(polygons, codes, legend, results.area.grid.crs, path, edition)
 
     yield "zones.gpkg", write
     yield "zones.shp", write

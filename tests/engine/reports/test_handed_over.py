@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pyogrio.raw
 import pytest
 import rasterio.features
 import shapely
@@ -357,6 +358,14 @@ def test_the_corrections_are_listed_and_override_even_the_events(outputs):
     is_event_corrected = is_corrected[EVENT_CELLS]
     assert is_event_corrected.any()
     assert set(zoning[EVENT_CELLS][~is_event_corrected]) == {5}
+
+
+@pytest.mark.parametrize("name", ["zones.gpkg", "zones.shp"])
+def test_the_polygons_are_exactly_the_zoning_and_say_that_they_are_a_draft(outputs, name):
+    _meta, _ids, shapes, (codes, editions) = pyogrio.raw.read(outputs.folder / name, columns=["class", "edition"])
+    burnt = rasterio.features.rasterize(zip(shapely.from_wkb(shapes), codes, strict=True), SHAPE, transform=TRANSFORM)
+    np.testing.assert_array_equal(burnt, outputs.raster("zoning.tif"))
+    assert set(editions) == {"DRAFT"}
 
 
 def test_the_share_within_reach(outputs):
