@@ -2,7 +2,6 @@
 
 import csv
 import io
-import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -10,7 +9,6 @@ from itertools import count, islice
 from pathlib import Path
 from typing import NamedTuple
 
-import charset_normalizer
 import numpy as np
 from python_calamine import CalamineError, CalamineWorkbook
 
@@ -19,6 +17,7 @@ from engine.core.i18n import _
 from engine.core.records import Array
 from engine.sources.columns import Columns
 from engine.sources.inputs import WORKBOOK_SUFFIXES, choose_layer, unreadable
+from engine.sources.text import decoded
 from engine.sources.values import as_text, marks_that_fit, name_key
 from engine.study.inputs import Source
 
@@ -90,11 +89,10 @@ def _holds_data(sheet: Sequence[Cells]) -> bool:
 
 def _decoded_text(source: Source) -> str:
     encodings = [source.encoding] if source.encoding else _ENCODINGS
-    matches = charset_normalizer.from_path(source.path, cp_isolation=encodings, threshold=math.inf)
-    if not matches:
+    text = decoded(source.path.read_bytes(), encodings)
+    if text is None:
         raise UnknownEncodingError(source.path)
-    # Among numbers, the library rates a true minus sign lower than the three letters that it garbles into.
-    return str(max(matches, key=lambda match: match.encoding == "utf_8"))
+    return str(text)
 
 
 def _text_rows(text: str, separator: str) -> Iterator[_Row]:

@@ -7,7 +7,6 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 from urllib.parse import quote
 
-import charset_normalizer
 import numpy as np
 import pyogrio
 from pyogrio.util import vsi_path
@@ -17,6 +16,7 @@ from engine.core.files import companion_files
 from engine.core.i18n import _
 from engine.core.records import Array
 from engine.sources.inputs import ZIPPED_VECTOR_SUFFIXES, unreadable
+from engine.sources.text import decoded
 from engine.sources.zips import zip_address, zip_members
 from engine.study.inputs import Source
 
@@ -156,6 +156,5 @@ def _undeclared_encoding(cells: dict[str, Array]) -> str | None:
     accented = " ".join(sorted(text for text in texts if isinstance(text, str) and not text.isascii()))
     if not accented or max(accented) > "\xff":  # past Latin-1, so the .dbf has named its own code page
         return None
-    matches = charset_normalizer.from_bytes(accented.encode("latin-1"), cp_isolation=_UNDECLARED_ENCODINGS, threshold=9)
-    best_match = matches.best()
-    return codecs.lookup(best_match.encoding).name if best_match else None
+    text = decoded(accented.encode("latin-1"), _UNDECLARED_ENCODINGS)
+    return None if text is None else codecs.lookup(text.encoding).name
