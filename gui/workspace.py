@@ -164,6 +164,8 @@ class Workspace(QWidget):
 
     def export(self) -> None:
         """Asks what to hand over and where, and exports the edition on show, or else the draft."""
+        self._message = ""
+        self._show_progress()
         if isinstance(self.tab, EditionsPage):
             if folder := self.tab.export():
                 self._say_exported(folder)
@@ -178,6 +180,7 @@ class Workspace(QWidget):
         job = session.run_everywhere(
             slots_of(products), lambda runner, progress: export(runner, products, folder, progress, analyses)
         )
+        self._message = _("The export did not finish.")  # it shows once the job has ended in any other way
         job.done.connect(lambda _nothing: self._say_exported(folder))
 
     def approve(self) -> None:
@@ -277,7 +280,7 @@ class Workspace(QWidget):
         job = self.session.job
         if job is None or time.monotonic() < job.started_at + 0.15:
             self._progress.hide()
-            self.status.setText(self._message)
+            self.status.setText(self._message if job is None else "")
             return
         self._progress.show()
         self._bar.setValue(round(1000 * job.fraction))

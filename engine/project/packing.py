@@ -22,7 +22,7 @@ from engine.sources.inputs import not_found
 
 def pack(archive: zipfile.ZipFile, inputs: list[Path], maps: Iterable[Raster], progress: Progress) -> dict[Path, str]:
     """Copies the inputs and the maps into the archive, and returns each input's name there."""
-    members = {_member_of(raster): raster.path for raster in maps if raster.path.exists()}
+    members = {_member_of(raster): raster.path for raster in maps if raster.is_intact()}
     input_names = {}
     for number, path in enumerate(inputs):
         files = _packable_files(path)
@@ -54,8 +54,8 @@ def unpack_inputs(archive: zipfile.ZipFile, progress: Progress) -> None:
 
 
 def unpack_map(archive: zipfile.ZipFile, raster: Raster) -> None:
-    """Puts a map in the cache, if the archive has it and the cache does not."""
-    if raster.path.exists() or _member_of(raster) not in archive.NameToInfo:
+    """Puts a map in the cache, if the archive has it and the cache has no undamaged copy."""
+    if raster.is_intact() or _member_of(raster) not in archive.NameToInfo:
         return
     member = archive.getinfo(_member_of(raster))
     require_disk_space(cache_folder(), member.file_size)
