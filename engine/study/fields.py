@@ -12,7 +12,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from engine.core.i18n import _
 
 # Windows takes these for devices, whatever follows the first dot.
-_DEVICE_NAME = re.compile(r"(?i)(con|prn|aux|nul|conin\$|conout\$|(?:com|lpt)[0-9¹²³]) *(?:\.|$)")
+DEVICE_NAME = re.compile(r"(?i)(con|prn|aux|nul|conin\$|conout\$|(?:com|lpt)[0-9¹²³]) *(?:\.|$)")
 
 
 def setting(default: Any, title: str, description: str = "", **limits: Any) -> Any:
@@ -91,7 +91,7 @@ def _check_moment(text: str) -> str:
 def _check_file_name(name: str) -> str:
     if re.search(r'[<>:"/\\|?*\x00-\x1f]|^[. ]|[. ]$', name):
         raise ValueError(_('it becomes a file name, so it cannot hold < > : " / \\ | ? * or end with a dot or space'))
-    if device := _DEVICE_NAME.match(name):
+    if device := DEVICE_NAME.match(name):
         problem = _("it becomes a file name, and Windows allows none that is “{word}” or starts with “{word}.”")
         raise ValueError(problem.format(word=device[1]))
     return name

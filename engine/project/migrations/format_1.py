@@ -9,6 +9,7 @@ from engine.core.archive import ARRAY_MARK, Json
 from engine.core.metrics import auc
 from engine.core.records import Array
 from engine.project.migrations.format_1_keys import done_steps
+from engine.study.fields import DEVICE_NAME
 
 ReadArray = Callable[[Json], Array]
 
@@ -44,7 +45,29 @@ def to_format_2(members: dict[str, Json], read_array: ReadArray) -> dict[str, Js
                 {"member": member, "step": name, "method": 1, "done_in": done_in, "key": name, "sources": []}
             )
     header["study"] = _with_hazards_of_corrections(header["study"])
-    return new_members | {"project": header | {"format": 2, "results": entries, "editions": []}}
+    new_members["project"] = header | {"format": 2, "results": entries, "editions": []}
+    new_names = _names_fit_for_windows(header["study"])
+    return {member: _renamed(content, new_names) for member, content in new_members.items()}
+
+
+def _names_fit_for_windows(study: Json) -> dict[str, str]:
+    """Returns a new name for each factor or scenario such as "Aux. roads", whose file Windows takes for a device."""
+    names = [entry["name"] for entry in (*study["factors"], *study["scenarios"])]
+    return {name: DEVICE_NAME.sub(r"\1_", name, count=1) for name in names if DEVICE_NAME.match(name)}
+
+
+def _renamed(content: Json, new_names: dict[str, str]) -> Json:
+    if isinstance(content, str):
+        return new_names.get(content, content)
+    if isinstance(content, list):
+        return [_renamed(item, new_names) for item in content]
+    if not isinstance(content, dict):
+        return content
+    renamed = {}
+    for key, item in content.items():
+        names_a_part_of_a_file = key in ("field", "layer")
+        renamed[new_names.get(key, key)] = item if names_a_part_of_a_file else _renamed(item, new_names)
+    return renamed
 
 
 def _with_hazards_of_corrections(study: Json) -> Json:

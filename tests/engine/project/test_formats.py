@@ -204,6 +204,17 @@ def test_opening_never_changes_an_old_file(tmp_path):
     assert path.read_bytes() == (FORMAT_1 / "borrowed.versant").read_bytes()
 
 
+def test_a_factor_that_windows_takes_for_a_device_is_renamed_throughout(tmp_path):
+    with zipfile.ZipFile(FORMAT_1 / "approved.versant") as old, zipfile.ZipFile(tmp_path / "a.versant", "w") as new:
+        for name in old.namelist():
+            content = old.read(name)
+            new.writestr(name, content.replace(b'"rain"', b'"Aux. rain"') if name.endswith(".json") else content)
+    project = open_project(tmp_path / "a.versant")[0]
+    assert not project.damage
+    assert "Aux_ rain" in [factor.name for factor in project.study.factors]
+    assert "Aux_ rain" in [column.name for column in Plan(project).results().samples.columns]
+
+
 def test_a_damaged_training_never_gives_a_new_map_the_old_signature(tmp_path, monkeypatch):
     with zipfile.ZipFile(FORMAT_1 / "approved.versant") as whole, zipfile.ZipFile(tmp_path / "a.versant", "w") as bad:
         results = json.loads(whole.read("results.json"))
