@@ -19,6 +19,7 @@ from engine.factors.collar import refuse_class_0_in_doubt, zeros_surround_number
 from engine.factors.gaps import GapFinder
 from engine.factors.resample import CUBIC, LATTICE_CELLS, LINEAR, NEAREST, block_means, resample
 from engine.sources.crs import reproject_points
+from engine.sources.datums import require_datum_shift
 from engine.sources.rasters import RasterFile
 
 # Angles are not interpolated: between 358° and 2° does not lie 180°.
@@ -207,6 +208,8 @@ def align(files: Sequence[RasterFile], grid: Grid, content: Content, progress: P
     A second pass is made if the first shows that some value marks gaps although the files do not say so.
     """
     mosaics = _mosaics(files)
+    for mosaic in mosaics:
+        require_datum_shift(mosaic.first.path.name, mosaic.crs, grid.crs, *mosaic.first.corners)
 
     def compute(tile: Window) -> Array:
         values = _read_mosaics(mosaics, grid.part(tile), content, gaps)

@@ -22,7 +22,7 @@ from engine.factors.rasterize import CellSpans
 from engine.factors.records import Area, LayerFacts
 from engine.factors.water import find_water, may_hold_water
 from engine.sources.crs import crs_name, ground_steps_m, parse_crs
-from engine.sources.datums import has_unknown_datum, require_datum_shift
+from engine.sources.datums import has_unknown_datum
 from engine.sources.inputs import file_kind
 from engine.sources.rasters import RasterFile, open_raster, raster_paths
 from engine.sources.vectors import read_polygons
@@ -87,9 +87,6 @@ def build_area(settings: AreaSettings, base: FactorSettings | None, progress: Pr
     name = files[0].path.name
     boundary = read_polygons(settings.boundary) if settings.boundary else None
     grid = choose_grid(files, boundary, settings)
-    require_datum_shift(name, files[0].crs, grid.crs, *files[0].corners)
-    if boundary:
-        require_datum_shift(boundary.columns.file, boundary.crs, grid.crs, boundary.bounds[::2], boundary.bounds[1::2])
     polygons = boundary.to_crs(grid.crs).geometry if boundary else None
     outlines = read_polygons(settings.water, grid.crs).geometry if settings.water else None
 

@@ -14,6 +14,7 @@ from matplotlib.patches import Patch
 
 from engine.core.grid import Grid
 from engine.core.i18n import _
+from engine.factors.terrain import grid_turn_deg
 from engine.reports.items import INK, MUTED, Draw, ReportContext
 from engine.reports.map_layers import available_layers
 from engine.reports.painting import ColourRamp, MapLayer, compose, frame_around
@@ -57,7 +58,8 @@ def add_scale_and_north(axes: Axes, frame: Grid) -> None:
     )
     lettering = {"path_effects": _outlined(2.5), "transform": axes.transAxes, "color": INK}
     axes.text(0.04, 0.05, length_text(length_m), fontsize=8, va="bottom").set(**lettering)
-    axes.text(0.96, 0.98, "▲\n" + _("N"), ha="center", va="top", linespacing=0.9).set(**lettering)
+    arrow = axes.text(0.96, 0.98, "▲\n" + _("N"), ha="center", va="top", linespacing=0.9)
+    arrow.set(rotation=grid_turn_deg(frame), **lettering)
 
 
 def _outlined(width_pt: float) -> list[patheffects.AbstractPathEffect]:

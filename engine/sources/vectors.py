@@ -15,6 +15,7 @@ from engine.core.i18n import _
 from engine.core.records import Array
 from engine.sources.columns import Columns, listed
 from engine.sources.crs import LONLAT, checked_crs, reproject_shapes
+from engine.sources.datums import require_datum_shift
 from engine.sources.inputs import choose_layer, file_kind, unreadable
 from engine.sources.tables import read_table
 from engine.sources.vector_layers import RawLayer, VectorLayer, read_layer, vector_layers
@@ -41,6 +42,7 @@ class Shapes:
 
     def to_crs(self, crs: str) -> "Shapes":
         """Return the shapes reprojected to another CRS."""
+        require_datum_shift(self.columns.file, self.crs, crs, *shapely.bounds(self.geometry).T[:2])
         return replace(self, geometry=reproject_shapes(self.geometry, self.crs, crs), crs=CRS.from_user_input(crs))
 
     @property

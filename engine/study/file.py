@@ -24,7 +24,17 @@ MAX_STUDY_BYTES = 20 * 2**20
 
 # Giving the key sets the others, unless the file says otherwise.
 _IMPLIED = {"validation": ("test_from", {"split": "time"}), "classes": ("breaks", {"method": "manual"})}
-_SOURCE_KEYS = ("inventory", "table", "districts", "boundary", "surveyed", "events", "population", "official_map")
+_SOURCE_KEYS = (
+    "inventory",
+    "table",
+    "districts",
+    "boundary",
+    "water",
+    "surveyed",
+    "events",
+    "population",
+    "official_map",
+)
 _WAYS_TO_NAME_RUNS = ("runs", "models", "optimizers")
 
 

@@ -178,7 +178,9 @@ class Plan:
         ):  # it was damaged, and a new one need not be the same
             approved_drafts = {}
         if previous is None or (task.step.is_training and previous.record is not record):
-            for key in _made_from(task.key, results):  # they came from some other result under this key
+            # Samples that already say that their source is outdated stay, and so does the model trained on them.
+            unmarked = {key: stored for key, stored in results.items() if stored.method != OUTDATED_SOURCE}
+            for key in _made_from(task.key, unmarked):  # they came from some other result under this key
                 del results[key]
         elif previous.method != task.step.method:
             results = self._after_change_of_method(task, results)

@@ -170,7 +170,9 @@ def _with_approval_of_format_1(project: Project, origin: Origin, progress: Progr
         return replace(project, damage=(*project.damage, lost))
     saved_at = datetime.datetime.fromtimestamp(origin.path.stat().st_mtime)
     digest = draft_digest(plan)
-    if not any(task.step.is_training for task in plan.due(plan.tasks_for(slots_of(SIGNED_PRODUCTS)))):
+    due = plan.due(plan.tasks_for(slots_of(SIGNED_PRODUCTS)))
+    # A map that came back by a newer method would take the signed one with it.
+    if not any(task.step.is_training or plan.method_of(task) != task.step.method for task in due):
         with suppress(InputError):
             runner = Runner(project)
             approve(runner, digest, progress, saved_at)

@@ -29,7 +29,7 @@ class _DemSlot(FileSlot):
         self._session.edit("area.dem", choose_inputs(self, self._title))
 
     def edit(self) -> None:
-        names = ("height_unit", "nodata", "band", "dem_crs")
+        names = ("height_unit", "nodata", "band", "dem_crs", "level_is_land")
         dialog = SectionDialog(self, self._title, AreaSettings, dict(self._session.study.area), names)
         if area := dialog.edited():
             self._session.edit("area", area)
@@ -116,6 +116,13 @@ class DataTab(Tab):
             _("Surveyed area"),
             _("Where events were looked for. Non-events come from here."),
         )
+        water = FileSlot(
+            session,
+            "area.water",
+            Source,
+            _("Water"),
+            _("Outlines of sea, lakes and rivers. They are not sampled or zoned."),
+        )
         stable_sites = _StableSlot(
             session, "inventory.non_events", Source, _("Known stable sites"), _("Used in place of random non-events.")
         )
@@ -130,7 +137,7 @@ class DataTab(Tab):
             session, "map.model_from", None, _("Model of another project"), _("Applied here with its own class breaks.")
         )
         self._rare_slots = (table, model)
-        return Collapsible(_("More"), surveyed, stable_sites, table, model)
+        return Collapsible(_("More"), water, surveyed, stable_sites, table, model)
 
     def _edit_factor(self, factor: FactorSettings) -> FactorSettings | None:
         return edit_source(self, FactorSettings, dict(factor))

@@ -11,10 +11,11 @@ from engine.core.errors import InputError
 from engine.core.progress import SILENT
 from engine.factors.area import build_area
 from engine.factors.terrain import derive
+from engine.results import Results
 from engine.sources.datums import has_unknown_datum
 from engine.study.inputs import AreaSettings
 from engine.study.method import TerrainSettings
-from tests.makers import COL, HILLS, ROW, write_raster, write_shapes
+from tests.makers import COL, HILLS, ROW, run_steps, small_study, write_raster, write_shapes
 
 BARE_ELLIPSOID = "+proj=utm +zone=18 +south +ellps=intl +units=m"
 LIMA = from_origin(282_000, 8_684_000, 30, 30)
@@ -70,6 +71,17 @@ def test_an_unknown_datum_is_not_mixed_with_another(tmp_path, dem_crs, boundary_
     dem = write_raster(tmp_path / "dem.tif", HILLS, LIMA, dem_crs)
     with pytest.raises(InputError, match="datum"):
         area_with(dem, boundary=write_shapes(tmp_path / "edge.shp", IN_LIMA, boundary_crs))
+
+
+def test_events_and_layers_on_an_unknown_datum_are_refused(tmp_path):
+    area = {"dem": write_raster(tmp_path / "dem.tif", HILLS, LIMA, "EPSG:32718")}
+    events = write_shapes(tmp_path / "slides.shp", IN_LIMA, BARE_ELLIPSOID)
+    rain = {"name": "rain", "path": write_raster(tmp_path / "rain.tif", HILLS, LIMA, BARE_ELLIPSOID)}
+    study = small_study(tmp_path, area=area, inventory=events, factors=[rain])
+    with pytest.raises(InputError, match=r"slides\.shp.*datum"):
+        run_steps(study, Results.inventory)
+    with pytest.raises(InputError, match=r"rain\.tif.*datum"):
+        run_steps(study, Results.factors)
 
 
 def test_files_on_one_unknown_datum_agree(tmp_path):
