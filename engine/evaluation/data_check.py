@@ -28,7 +28,7 @@ def check_samples(samples: Samples) -> tuple[Notice, ...]:
                     "No sample lies in these classes of {name}, so the map is a guess there: {names}.",
                     name=column.name,
                     names=listed(unseen, 10),
-                )
+                ).weighing("limit")
             )
         if _gives_label_away(column, values, is_event):
             notices.append(

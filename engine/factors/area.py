@@ -109,7 +109,9 @@ def build_area(settings: AreaSettings, base: FactorSettings | None, progress: Pr
         wanted_cells = max(wanted_cells, boundary_m2 / grid.cell_m**2)
         if counts.with_height < 0.95 * wanted_cells:
             share = round(100 * counts.with_height / wanted_cells)
-            notices.append(notice("{file} covers only {share}% of the boundary.", file=name, share=share))
+            notices.append(
+                notice("{file} covers only {share}% of the boundary.", file=name, share=share).weighing("limit")
+            )
     if not counts.land:
         raise InputError(
             _("The whole area is water."),
@@ -148,7 +150,7 @@ def _grid_notices(grid: Grid, has_dem: bool) -> list[Notice]:
             notice(
                 "Cells of {size} m are too coarse to show single slopes. Take the map as an overview only.",
                 size=f"{grid.cell_m:g}",
-            )
+            ).weighing("limit")
         )
     if has_unknown_datum(parse_crs(grid.crs), grid.west, grid.north):
         notices.append(
@@ -218,6 +220,6 @@ def _water_notices(counts: _CellCounts, grid: Grid, settings: AreaSettings) -> l
                 "{area} km² ({share}% of the area) are dead level and count as sea or lakes, which are neither sampled "
                 "nor zoned. If that is wrong, say that level ground is land (level_is_land).",
                 **extent(counts.level_water),
-            )
+            ).weighing("limit")
         )
     return notices

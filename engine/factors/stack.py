@@ -59,7 +59,7 @@ def build_factors(study: Study, area: Area, progress: Progress, unused: Collecti
                     "{name} has no value on {share}% of the area, which is therefore not assessed.",
                     name=factor.column.name,
                     share=round(100 * gap_share),
-                )
+                ).weighing("limit")
             )
     if not assessed_cells:
         raise InputError(

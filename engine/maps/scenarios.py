@@ -128,7 +128,7 @@ def _scenario_notices(
             "The trigger of {name} misses {share}% of the assessed area. There it is not assessed.",
             name=settings.name,
             share=round(100 * missed_share),
-        )
+        ).weighing("limit")
 
 
 def _load_trigger(settings: ScenarioSettings, area: Area, index: IndexMap, progress: Progress) -> _Trigger:

@@ -126,7 +126,7 @@ def borrow_training(study: Study, _results: Results, _progress: Progress) -> Tra
         notice(
             "The model comes from {file}. Its scores were measured there, and need not hold here.",
             file=lender.file_name,
-        )
+        ).weighing("limit")
     ]
     if lender.is_by_earlier_method:
         notices.append(notice("An earlier version of Versant made the model of {file}.", file=lender.file_name))
@@ -178,7 +178,7 @@ def _unknown_class_notices(inputs: ModelInputs, unused: tuple[str, ...]) -> list
                 "No sample lies in these classes of {name}, so the map is a guess there: {names}.",
                 name=name,
                 names=listed(unknown, 10),
-            )
+            ).weighing("limit")
         )
     return notices
 

@@ -211,5 +211,5 @@ def _date_notices(dates: Array) -> tuple[Notice, ...]:
             "{share}% of the events date from {date}. The map may show the footprint of that one storm or earthquake.",
             share=round(100 * counts.max() / len(dates)),
             date=str(days[counts.argmax()]).removesuffix("-01-01"),
-        ),
+        ).weighing("limit"),
     )

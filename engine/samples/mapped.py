@@ -237,7 +237,7 @@ def _extrapolation_notice(is_surveyed: Array) -> Notice:
         "No boundary or surveyed area is given, so non-events come from within the outline of the inventory. "
         "On the other {share}% of the area the map is extrapolated.",
         share=round(100 * (1 - is_surveyed.mean())),
-    )
+    ).weighing("limit")
 
 
 def _check_starting_zones(rule: CellRule, parts: Array, name: str) -> None:
