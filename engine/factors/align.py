@@ -23,8 +23,9 @@ from engine.sources.datums import require_datum_shift
 from engine.sources.rasters import RasterFile
 
 # Angles are not interpolated: between 358° and 2° does not lie 180°.
-Content = Literal["heights", "numbers", "classes", "angles"]
-_ORDERS = {"heights": CUBIC, "numbers": LINEAR, "classes": NEAREST, "angles": NEAREST}
+# Levels are heights as the file rounds them. Whether their 0 is a collar has been settled before.
+Content = Literal["heights", "numbers", "classes", "angles", "levels"]
+_ORDERS = {"heights": CUBIC, "numbers": LINEAR, "classes": NEAREST, "angles": NEAREST, "levels": NEAREST}
 
 SNAP_CELLS = 1e-3  # a shift this small is rounding in the file's header
 _TILES_AGREE_M = 100
@@ -186,7 +187,7 @@ def read_preview(files: Sequence[RasterFile], frame: Grid) -> Array:
 
 def _has_collar(files: Sequence[RasterFile], raster: Raster, content: Content, gaps: GapFinder, scale: float) -> bool:
     """Tell from a first pass whether 0 marks the ground outside the data. The user's no-data value settles it."""
-    if not gaps.rim.exists or files[0].nodata is not None:
+    if content == "levels" or not gaps.rim.exists or files[0].nodata is not None:
         return False
     if content == "heights":
         return gaps.rim.is_a_false_cliff(scale)

@@ -168,7 +168,7 @@ def _level_water(files: Sequence[RasterFile], dem: Raster, progress: Progress) -
     if not may_hold_water(dem, progress.part(0, 0.1)):
         return None
     # Read as classes are, the heights keep their rounding, and the water stays level up to its shore.
-    own_heights = align(files, dem.grid, "classes", progress.part(0.1, 0.5)).raster
+    own_heights = align(files, dem.grid, "levels", progress.part(0.1, 0.5)).raster
     first = files[0]
     x, y = first.transform * (first.width / 2, first.height / 2)
     source_cell_m = ground_steps_m(first.crs, x, y, math.sqrt(abs(first.transform.determinant))).mean()
