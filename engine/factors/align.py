@@ -15,9 +15,10 @@ from engine.core.progress import Progress
 from engine.core.raster import Raster, make_raster
 from engine.core.records import Array, Notice
 from engine.factors.bands import require_chosen_band
-from engine.factors.collar import refuse_class_0_in_doubt, zeros_surround_numbers
+from engine.factors.collar import refuse_class_0_in_doubt, zeros_surround_heights, zeros_surround_numbers
 from engine.factors.gaps import GapFinder
 from engine.factors.resample import CUBIC, LATTICE_CELLS, LINEAR, NEAREST, block_means, resample
+from engine.sources.columns import listed
 from engine.sources.crs import reproject_points
 from engine.sources.datums import require_datum_shift
 from engine.sources.rasters import RasterFile
@@ -190,11 +191,26 @@ def _has_collar(files: Sequence[RasterFile], raster: Raster, content: Content, g
     if content == "levels" or not gaps.rim.exists or files[0].nodata is not None:
         return False
     if content == "heights":
-        return gaps.rim.is_a_false_cliff(scale)
+        return zeros_surround_heights(gaps.rim, scale, files[0].path.name)
     if content == "classes":
         refuse_class_0_in_doubt(_thinned(raster), files[0].path.name)
         return False
-    return gaps.rim.is_abrupt(gaps.high - gaps.low) and zeros_surround_numbers(_thinned(raster))
+    return gaps.rim.is_abrupt(gaps.high - gaps.low) and zeros_surround_numbers(_thinned(raster), files[0].path.name)
+
+
+def _refuse_layers_as_tiles(files: Sequence[RasterFile]) -> None:
+    """Rasters with the same corners are different layers, of which only the first would show."""
+    names_by_ground: dict[bytes, list[str]] = {}
+    for file in files:
+        names_by_ground.setdefault(np.sort(file.corners).round(6).tobytes(), []).append(file.path.name)
+    names = max(names_by_ground.values(), key=len)
+    if len(names) > 1:
+        raise InputError(
+            _("{file} holds several rasters of the same ground: {names}.").format(
+                file=files[0].path.parent.name, names=listed(names)
+            ),
+            _("Add each of them as a factor of its own."),
+        )
 
 
 def _thinned(raster: Raster) -> Array:
@@ -217,11 +233,15 @@ def align(files: Sequence[RasterFile], grid: Grid, content: Content, progress: P
         return values if scale == 1 else values * scale
 
     try:
+        if content not in ("heights", "levels"):  # tiles of heights are compared cell by cell
+            _refuse_layers_as_tiles(files)
         for file in files:
             require_chosen_band(file, is_dem=content == "heights")
         gaps = GapFinder(content == "heights")
         raster = make_raster(grid, compute, progress)
         more_marks = gaps.marks_that_stand_apart()
+        if files[0].nodata is not None:  # the user has said what marks the gaps, so 0 is sea level
+            more_marks = tuple(mark for mark in more_marks if mark != 0)
         has_collar = 0 not in more_marks and _has_collar(files, raster, content, gaps, scale)
         if more_marks or has_collar:
             gaps = GapFinder(content == "heights", more_marks, has_collar)

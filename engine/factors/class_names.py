@@ -31,7 +31,7 @@ _TITLE_OF_USAGE = {"2": "name", "3": "code", "5": "value"}
 def named(classes: dict[int, str], names: dict[int, str]) -> dict[int, str]:
     """Return the classes with their names. Codes that share a name stay apart, and show their code after it."""
     renamed = {code: names.get(code, text) for code, text in classes.items()}
-    counts = Counter(map(class_key, renamed.values()))
+    counts = Counter(map(class_key, (classes | names).values()))  # all codes, so that every area gives the same names
     return {code: name if counts[class_key(name)] == 1 else f"{name} ({code})" for code, name in renamed.items()}
 
 

@@ -21,6 +21,9 @@ _LOW_WALL_M = 5
 _HIGH_WALL_M = 20  # above the trees on a shore
 _FEWEST_CLASSES = 3  # with fewer, 0 is the background of a mask
 _FEWEST_LEVELS = 20  # a layer with fewer holds ratings or a mask, where 0 is one of them
+_ONE_BODY_SHARE = 0.95  # of the data, in its largest patch
+_LEAST_CLIPPED_SHARE = 0.3  # of the raster, that the data fills
+_FEWEST_SCATTERED_PATCHES = 8
 
 
 class Rim:
@@ -59,20 +62,53 @@ class Rim:
         """Tell whether 0 borders on other values."""
         return self._crossings >= _FEWEST_CROSSINGS
 
-    def is_a_false_cliff(self, metres_per_unit: float) -> bool:
-        """Tell whether heights end in a wall: a low one all around, or a high one along a land border."""
-        is_low_wall = self._share_of_jumps(_LOW_WALL_M / metres_per_unit) > 0.8
-        is_high_wall = self._share_of_jumps(_HIGH_WALL_M / metres_per_unit) > 0.25
-        return is_low_wall or is_high_wall
+    def is_a_wall_all_around(self, metres_per_unit: float) -> bool:
+        """Tell whether heights end in a wall, if only a low one, nearly wherever they meet 0."""
+        return self._share_of_jumps(_LOW_WALL_M / metres_per_unit) > 0.8
+
+    def has_a_high_wall(self, metres_per_unit: float) -> bool:
+        """Tell whether heights end in a high wall along part of the rim: a land border, or a sea cliff."""
+        return self._share_of_jumps(_HIGH_WALL_M / metres_per_unit) > 0.25
 
     def is_abrupt(self, spread: float) -> bool:
         """Tell whether a factor mostly jumps from 0, by a fair part of the `spread` of its values."""
         return self._share_of_jumps(0.1 * spread) > 0.6
 
 
-def zeros_surround_numbers(preview: Array) -> bool:
-    """Tell whether a measured quantity is 0 only around its data."""
-    return len(np.unique(preview)) >= _FEWEST_LEVELS and _zeros_lie_outside(preview)
+def zeros_surround_heights(rim: Rim, metres_per_unit: float, name: str) -> bool:
+    """Tell whether the DEM `name` has a collar. Ask if it could as well have a sea cliff."""
+    if rim.is_a_wall_all_around(metres_per_unit):
+        return True
+    if rim.has_a_high_wall(metres_per_unit):
+        problem = _("In {file}, part of the ground drops straight to 0. Is that the edge of the data, or a sea cliff?")
+        question = _gap_or_value(problem.format(file=name))
+        question.offer_fixes("area")
+        raise question
+    return False
+
+
+def zeros_surround_numbers(preview: Array, name: str) -> bool:
+    """Tell whether a measured quantity is 0 only around its data.
+
+    Clipping leaves one large body of data, and things such as woods lie scattered. Between the two, ask.
+    """
+    if len(np.unique(preview)) < _FEWEST_LEVELS or not _zeros_lie_outside(preview):
+        return False
+    is_known = ~np.isnan(preview)
+    patches, patch_count = ndimage.label(is_known & (preview != 0), np.ones((3, 3)))
+    sizes = np.bincount(patches.ravel())[1:]
+    largest_share = sizes.max() / sizes.sum()
+    if largest_share >= _ONE_BODY_SHARE and sizes.sum() >= _LEAST_CLIPPED_SHARE * is_known.sum():
+        return True
+    if patch_count >= _FEWEST_SCATTERED_PATCHES and largest_share < 0.5:
+        return False
+    problem = _("In {file}, {share}% of the cells are 0, around patches of other values. Is 0 a gap, or a true value?")
+    raise _gap_or_value(problem.format(file=name, share=round(100 * (preview == 0).sum() / is_known.sum())))
+
+
+def _gap_or_value(problem: str) -> LayerQuestionError:
+    remedy = _("Set the no-data value (nodata) to 0 if it is a gap, or to -9999 if it is a true value.")
+    return LayerQuestionError(problem, remedy, "nodata", {_("0 is a gap"): 0, _("0 is a true value"): -9999})
 
 
 def refuse_class_0_in_doubt(preview: Array, name: str) -> None:
