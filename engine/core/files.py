@@ -83,11 +83,13 @@ def vrt_source_names(path: Path) -> list[str]:
     return [html.unescape(name).strip() for name in _VRT_SOURCE.findall(text)]
 
 
-def fingerprint(path: Path) -> str | None:
+def fingerprint(path: Path, with_attribute_tables: bool = True) -> str | None:
     """Return a digest of the names and contents of an input's files, or None if it cannot be read."""
     try:
         parts = []
         for file in companion_files(path):
+            if not with_attribute_tables and file.name.lower().endswith(tuple(_ATTRIBUTE_TABLE)):
+                continue
             stat = file.stat()
             if digest := _content_digest(file, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns):
                 parts.append(file.name + digest)

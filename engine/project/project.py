@@ -62,7 +62,7 @@ class Project:
             digest = fingerprint(path)
             if digest is None:
                 missing.append(path)
-            else:
+            elif _has_changed(path, digest, fingerprints.get(path)):
                 fingerprints[path] = digest
         return replace(self, fingerprints=fingerprints, missing=tuple(missing))
 
@@ -72,6 +72,13 @@ class Project:
         moves[lost] = new_path
         study = self.study.with_paths(lambda path: moves.get(path, path))
         return replace(self, study=study).with_inputs_checked()
+
+
+def _has_changed(path: Path, digest: str, stored: str | None) -> bool:
+    """A digest that was stored without the raster's attribute table, as all are in format 1, still holds."""
+    if stored is None:
+        return True
+    return stored != digest and stored != fingerprint(path, with_attribute_tables=False)
 
 
 def _after_same_move(path: Path, lost: Path, new_path: Path) -> Path:
