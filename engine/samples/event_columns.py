@@ -9,56 +9,54 @@ from engine.core.errors import InputError
 from engine.core.i18n import _
 from engine.core.records import Array
 from engine.sources.columns import Columns, listed
-from engine.sources.values import as_text, is_blank, name_key, to_label, to_number
+from engine.sources.labels import possible_labels, sure_label
+from engine.sources.values import name_key, to_label, to_number
 from engine.study.inputs import InventorySettings
 
 NO_COLUMN = "none"  # as the label or the accuracy, it says that no column is to be taken for one
 
-_MAX_LABEL_SPELLINGS = 12
-_LABEL_NAME = re.compile(
-    r"(is|has)?(label|target|etiket|presence|presencia|occurr?ence|ocurrencia|lsl(pts)?|event"
-    r"|(land)?slide|slid|avalanche|rockfall|glissement|deslizamiento|heyelan)s?"
-)
-# A "no" in a column of consequences or circumstances is still an event.
-_CIRCUMSTANCE_NAME = re.compile(
-    r"damag|fatal|death|dead|kill|injur|casualt|victim|buried|caught|carried|rescue|evacu|road|activ"
-    r"|degat|deces|mort|bless|dano|muert|herid|hasar|olum|yarali"
-)
 _ACCURACY_NAME = re.compile(
     r"(loc|location|pos|position|positional|horizontal|spatial|gps|coord|coordinate|konum)?"
     r"(accu|accur|accura|accurac|accuracy|precision|uncertainty|incertitude|exactitud|dogruluk|dogrulugu|hassasiyet)"
     r"(in)?(m|km|ft|meters|metres)?"
 )
 _DISTANCE = re.compile(r"(?<![\d.,])(\d+(?:[., ]\d+)*) ?([^\W\d]*)")
-_METRES_PER_UNIT = {"km|kilom.*": 1000.0, "m|met.*": 1.0, "cm": 0.01, "ft|feet|foot": 0.3048, "mi|miles?": 1609.344}
-# The first that fits decides, so that a "debris avalanche" is a landslide and a "snow slide" is not.
+_METRES_PER_UNIT = {
+    "km|kilom.*": 1000.0,
+    "m|met(er|re|ro).*": 1.0,
+    "cm": 0.01,
+    "ft|feet|foot": 0.3048,
+    "mi|miles?": 1609.344,
+}
+_NOT_A_BARE_DISTANCE = re.compile(r"[^\W\d]|\d ?[:/] ?\d")  # words, as around a year, or a map's scale
+_UNKNOWN_ACCURACIES = (999, 9998, 9999, 32767, 65535, 99999, 999999)
+# The hazards that a type may be of. The first that fits decides: a "debris avalanche" is a landslide, and a
+# "snow slide" is not.
 _HAZARD_WORDS = (
-    ("avalanche", r"snow|neige|nieve|slab"),
-    ("rockfall", r"fall|toppl|chute|eboul|caida|desprend|dusme|sturz|crollo"),
-    (
-        "landslide",
-        r"slid|slip|slump|flow|debris|rockaval|mud|creep|gliss|coulee|desliz|flujo|heyelan|kayma|akma|rutsch",
-    ),
-    ("avalanche", r"avalan|alud|^cig|lawine|valang"),
-    ("flood", r"flood|inond|inund|taskin"),
+    ({"avalanche"}, r"snow|neige|nieve|slab"),
+    ({"rockfall"}, r"fall|toppl|chute|eboul|caida|desprend|dusme|sturz|crollo"),
+    ({"landslide"}, r"landsli|slump|debris|earth(?!q)|soil|rockaval|mud|rotat|translat|heyelan"),
+    ({"avalanche"}, r"avalan|(?<!t)alud|^cig|lawine|valang"),
+    ({"flood"}, r"flood|inond|inund|taskin"),
+    ({"landslide", "avalanche"}, r"wet|dry|loose|glide|powder"),
+    ({"landslide"}, r"slid|slip|creep|gliss|desliz|kayma|rutsch"),
+    ({"landslide", "avalanche"}, r"flow|coulee|flujo|akma|shallow|deep"),
 )
 
 
 def label_column(settings: InventorySettings, table: Columns, section: str) -> str | None:
     """Return the column that tells events from non-events, if there is one.
 
-    A column of yes and no is taken if its name says that it is the label. If its name says nothing, the user is asked.
+    A column of yes and no is taken if its name says that it is the label. Otherwise the user is asked.
     """
     if settings.label:
         return _named_column(settings.label, table)
     filtered = table.find(settings.type) if settings.type and settings.types else None
-    candidates = [name for name in table.cells if name != filtered and _may_be_label(table, name, settings.event_value)]
-    named = [name for name in candidates if _LABEL_NAME.fullmatch(name_key(name))]
-    if len(named) == 1:
-        return named[0]
+    candidates = [name for name in possible_labels(table, settings.event_value) if name != filtered]
     if not candidates:
         return None
-    candidates = named or candidates
+    if label := sure_label(candidates):
+        return label
     first = candidates[0]
     counts = pd.Series(table.texts(first)).value_counts().drop("", errors="ignore")
     key = f"{section}.label"
@@ -79,21 +77,14 @@ def _named_column(name: str, table: Columns) -> str | None:
     return None if name.casefold() == NO_COLUMN else table.name_of(name)
 
 
-def _may_be_label(table: Columns, name: str, event_value: str | None) -> bool:
-    distinct = pd.unique(table.raw(name))
-    if len(distinct) > _MAX_LABEL_SPELLINGS or _CIRCUMSTANCE_NAME.search(name_key(name)):
-        return False
-    texts = {as_text(value).casefold() for value in distinct if not is_blank(value)}
-    if event_value is not None:
-        return len(texts) > 1 and as_text(event_value).casefold() in texts
-    if not {0, 1} <= set(map(to_label, texts)):
-        return False
-    others = [text for text in texts if np.isnan(to_label(text))]
-    if _LABEL_NAME.fullmatch(name_key(name)):
-        return True
-    is_row_number = len(table.lines) == 2 and texts == {"0", "1"}
-    is_count = any(text[-1].isdigit() for text in others)  # beside yes and no, "maybe" is an answer and 2 is not
-    return not is_row_number and not is_count
+def event_labels(settings: InventorySettings, table: Columns, name: str, section: str) -> Array:
+    """Return the label column as 1, 0 and NaN. Its refusal says how to do without it, since it may be no label."""
+    try:
+        return table.labels(name, settings.event_value)
+    except InputError as error:
+        way_out = _('If every row is an event, set label = "none".')
+        fixes: dict[str, tuple[str, object]] = {_("Every row is an event"): (f"{section}.label", NO_COLUMN)}
+        raise InputError(error.problem, f"{error.remedy} {way_out}", fixes) from error
 
 
 def accuracy_column(settings: InventorySettings, table: Columns) -> str | None:
@@ -104,11 +95,12 @@ def accuracy_column(settings: InventorySettings, table: Columns) -> str | None:
 
 
 def accuracies_m(table: Columns, name: str) -> Array:
-    """Return a column of distances such as 250, "5km" or "100-500 m" in metres, with NaN for words such as "exact"."""
+    """Return a column of distances such as 250, "5km" or "100-500 m" in metres, with NaN for whatever is none."""
     unit_in_name = re.search(r"(km|ft)$", name_key(name))
     usual_unit_m = _unit_m(unit_in_name[0]) if unit_in_name else 1.0
-    distances_m = table.numbers_or_nan(name) * usual_unit_m
-    is_text = np.isnan(distances_m)
+    numbers = table.numbers_or_nan(name)
+    distances_m = np.where(np.isin(numbers, _UNKNOWN_ACCURACIES), np.nan, numbers * usual_unit_m)
+    is_text = np.isnan(numbers)
     indices, texts = pd.factorize(table.texts(name)[is_text])
     distances_m[is_text] = np.array([_distance_m(text, usual_unit_m) for text in texts])[indices]
     return distances_m
@@ -120,6 +112,8 @@ def _distance_m(text: str, usual_unit_m: float) -> float:
     if not distances:
         return np.nan
     number, unit = distances[-1]
+    if not unit and _NOT_A_BARE_DISTANCE.search(text):
+        return np.nan
     return to_number(number, "point") * (_unit_m(name_key(unit)) if unit else usual_unit_m)
 
 
@@ -148,20 +142,18 @@ def chosen_types(settings: InventorySettings, table: Columns) -> tuple[Array, Ar
 
 
 def _is_of_same_hazard(types: list[str], chosen: list[str]) -> Array:
-    """Tell by their words. Types such as "shallow" and "deep" share a hazard, unless the column names several."""
-    chosen_hazards = set(map(_hazard_of, chosen)) - {None}
-    is_of_one_hazard = len(set(map(_hazard_of, types)) - {None}) <= 1
+    """Tell by their words. In doubt, as with codes, a mapped event stays on the map."""
+    chosen_hazards = set().union(*map(_hazards_of, chosen))
 
     def is_same(name: str) -> bool:
         if to_label(name) == 0:  # such as "stable"
             return False
-        if _hazard_of(name):
-            return _hazard_of(name) in chosen_hazards
-        return is_of_one_hazard  # in doubt, as with codes, a mapped event stays on the map
+        hazards = _hazards_of(name)
+        return not hazards or not chosen_hazards or bool(hazards & chosen_hazards)
 
     return np.array([is_same(name) for name in types])
 
 
-def _hazard_of(type_key: str) -> str | None:
+def _hazards_of(type_key: str) -> set[str]:
     words = type_key.replace("rainfall", "rain")
-    return next((hazard for hazard, pattern in _HAZARD_WORDS if re.search(pattern, words)), None)
+    return next((hazards for hazards, pattern in _HAZARD_WORDS if re.search(pattern, words)), set())

@@ -10,13 +10,13 @@ from engine.core.records import Array, Notice, notice
 from engine.factors.outlines import Outlines
 from engine.factors.rasterize import CellSpans
 from engine.factors.records import Area
-from engine.samples.event_columns import accuracies_m, accuracy_column, chosen_types, label_column
+from engine.samples.event_columns import accuracies_m, accuracy_column, chosen_types, event_labels, label_column
 from engine.samples.records import EventStatus, EventTally, Inventory
 from engine.sources.columns import Columns, answers_set, listed
 from engine.sources.crs import crs_name
 from engine.sources.dates import first_day, last_day
 from engine.sources.inputs import file_kind
-from engine.sources.patches import VALUE_COLUMN, read_patches
+from engine.sources.patches import FEW_VALUES, VALUE_COLUMN, read_patches
 from engine.sources.values import as_text
 from engine.sources.vectors import Shapes, mask_geometry, read_shapes
 from engine.study.inputs import InventorySettings
@@ -25,7 +25,6 @@ MAX_EVENT_CELLS = 30_000_000
 _DOMINANT_SHARE = 0.5
 _ROUGH_CELLS = 10
 _LEAST_ROUGH_M = 100  # on a fine grid, an event this near is still on its own slope
-_FEW_VALUES = 9  # a raster with more numbers its events, or dates them
 
 
 def read_inventory(settings: InventorySettings, area: Area, section: str = "inventory") -> Inventory:
@@ -37,7 +36,7 @@ def read_inventory(settings: InventorySettings, area: Area, section: str = "inve
     name = settings.path.name
     geometry = shapes.to_crs(area.grid.crs).geometry
     table = shapes.columns
-    labels = table.labels(label, settings.event_value) if label else np.ones(len(geometry))
+    labels = event_labels(settings, table, label, section) if label else np.ones(len(geometry))
     dates = np.full(len(geometry), "NaT", "M8[D]")
     if settings.date:
         with answers_set(section):
@@ -98,7 +97,7 @@ def _read_rows(settings: InventorySettings, section: str) -> tuple[Shapes, str |
         return shapes, label_column(settings, shapes.columns, section)
     patches = read_patches(settings)
     values = [as_text(value) for value in np.unique(patches.columns.raw(VALUE_COLUMN))]
-    if 1 < len(values) <= _FEW_VALUES and not (settings.type or settings.date):
+    if 1 < len(values) <= FEW_VALUES and not (settings.type or settings.date):
         key = f"{section}.event_value"
         fixes: dict[str, tuple[str, object]] = {_("All of them are events"): (f"{section}.type", VALUE_COLUMN)}
         fixes |= {_("{name} marks the events").format(name=value): (key, value) for value in values}

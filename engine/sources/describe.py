@@ -14,6 +14,7 @@ from engine.core.errors import MissingCrsError
 from engine.sources.columns import AmbiguousColumnError, Columns
 from engine.sources.dates import readings
 from engine.sources.inputs import SeveralLayersError, file_kind
+from engine.sources.labels import is_kind_name, is_label_name, possible_labels, sure_label
 from engine.sources.rasters import open_raster, raster_paths
 from engine.sources.tables import read_table
 from engine.sources.values import as_text, class_codes, is_blank, name_key, name_words, to_label, to_number
@@ -33,12 +34,11 @@ _NAME_HINTS: dict[Role, str] = {
     "inventory": r"slide|avalan|rockfall|invent|envanter|event|glissement|desliz|heyelan",
     "boundary": r"bound|mask|outline|limit|aoi|extent|sinir|departement",
     "districts": r"distri|commune|admin|municip|ilce",
-    "continuous": r"gauge|(?<!ter)(?<!d)rain|precip|pluvio|pluie|lluvia|yagis",
+    "continuous": r"gauge|\brain|rainfall|(annual|daily|mean|total|max)rain|precip|pluvio|pluie|lluvia|yagis",
 }
 NAME_FIELDS = ("name", "nom", "nombre", "ad", "district", "commune", "distrito", "ilce")
 _CLASS_HINT = r"formation|litho|rock|class|cover"
 _DATE_HINT = r"(?<!up)(?<!vali)date|year|annee|fecha|^ano$|tarih|^yil$"
-_LABEL_HINT = rf"label|target|class$|presence|occurr|^lsl|^(is)?({_NAME_HINTS['inventory']}|landslide|avalanche)s?$"
 _HAZARD_HINTS = {"avalanche": r"avalan|^cig", "rockfall": r"rockfall"}
 _VALUE_HINT = rf"{_NAME_HINTS['continuous']}|mm$|value|valeur|valor|deger"
 _IDENTIFIER_WORDS = {"id", "fid", "objectid", "no", "nr", "num", "code"}
@@ -60,18 +60,9 @@ class Description:
     columns: tuple[str, ...] = ()
     field: str | None = None  # the likeliest column of classes
     value_field: str | None = None  # and of numbers
-    label: str | None = None
+    label: str | None = None  # the likeliest column of yes and no, for a table of samples
+    inventory_label: str | None = None  # the column that reading it as an inventory would take without asking
     date: str | None = None
-
-    @property
-    def inventory_label(self) -> str | None:
-        """Return the label column, but only if its name says that it is one.
-
-        Under another name, such as "damage", a "no" is still an event.
-        """
-        if self.label and _name_matches(self.label, _LABEL_HINT):
-            return self.label
-        return None
 
 
 def describe(source: Source) -> list[Description]:
@@ -147,10 +138,15 @@ def _name_matches(name: str, hint: str) -> bool:
     return re.search(hint, name_key(name)) is not None
 
 
+def _mentions(name: str, hint: str) -> bool:
+    """Match a hint that may ask for the start of a word, as "rain" must: "training" has nothing to do with it."""
+    return _name_matches(name, hint) or re.search(hint, " ".join(name_words(name))) is not None
+
+
 def _role_from_name(source: Source, kind: str) -> Role | None:
     name = f"{source.path.stem} {source.layer or ''}"
     for role, hint in _NAME_HINTS.items():
-        if role in ROLES_OF_KIND[kind] and _name_matches(name, hint):
+        if role in ROLES_OF_KIND[kind] and _mentions(name, hint):
             return role
     return None
 
@@ -212,7 +208,7 @@ def _with_columns(description: Description, columns: Columns) -> Description:
     value_columns = _measured_columns(columns, description.source)
     text_columns = [name for name in class_columns if columns.raw(name).dtype == object]
     date_columns = [name for name in levels if _name_matches(name, _DATE_HINT) and _reads_as_dates(columns, name)]
-    value_columns.sort(key=lambda name: not _name_matches(name, _VALUE_HINT))
+    value_columns.sort(key=lambda name: not _mentions(name, _VALUE_HINT))
     text_columns.sort(key=lambda name: not _name_matches(name, _CLASS_HINT))
     if description.role == "districts":
         name_column = columns.find(*NAME_FIELDS)
@@ -224,6 +220,7 @@ def _with_columns(description: Description, columns: Columns) -> Description:
         field=_first(text_columns or class_columns or list(levels)),
         value_field=_first(value_columns),
         label=_first(_label_columns(columns)),
+        inventory_label=sure_label(possible_labels(columns)),
         date=_first(date_columns),
     )
 
@@ -235,7 +232,7 @@ def _label_columns(columns: Columns) -> list[str]:
         distinct = pd.unique(values)
         if len(distinct) <= _FEW_CLASSES and {to_label(value) for value in distinct if not is_blank(value)} == {0, 1}:
             names.append(name)
-    return sorted(names, key=lambda name: not _name_matches(name, _LABEL_HINT))
+    return sorted(names, key=lambda name: (not is_label_name(name), not is_kind_name(name), name_key(name) != "class"))
 
 
 def _first(names: list[str]) -> str | None:

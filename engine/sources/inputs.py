@@ -72,7 +72,7 @@ def file_kind(path: Path) -> FileKind:
     if is_gdal_virtual_path or not path.exists():
         raise not_found(path)
     suffix = path.suffix.lower()
-    if suffix == ".zip" and zip_holds(path, ZIPPED_RASTER_SUFFIXES) and not zip_members(path, ZIPPED_VECTOR_SUFFIXES):
+    if suffix == ".zip" and _is_zip_of_rasters(path):
         return "raster"
     if suffix in VECTOR_SUFFIXES:
         return "vector"
@@ -84,6 +84,12 @@ def file_kind(path: Path) -> FileKind:
         _("{file} is not a kind of file that Versant reads.").format(file=path.name),
         _("Use one of: {names}.").format(names=listed([*RASTER_DRIVERS, *VECTOR_SUFFIXES, *TABLE_SUFFIXES], 50)),
     )
+
+
+def _is_zip_of_rasters(path: Path) -> bool:
+    """Beside rasters, a KML is the preview or the footprint that their provider adds."""
+    shape_suffixes = tuple(suffix for suffix in ZIPPED_VECTOR_SUFFIXES if suffix != ".kml")
+    return zip_holds(path, ZIPPED_RASTER_SUFFIXES) and not zip_members(path, shape_suffixes)
 
 
 def not_found(path: Path) -> InputError:

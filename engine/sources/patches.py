@@ -18,6 +18,8 @@ VALUE_COLUMN = "value"
 
 _STRIP_ROWS = 512
 _MAX_CODE = 2**24  # exact in float32
+_COLLAR_CODES = (255, 999, 9999, 32767, 65535, 99999, _MAX_CODE)
+FEW_VALUES = 9  # a raster with more numbers its events, or dates them
 
 
 def read_patches(source: LabelledSource) -> Shapes:
@@ -47,6 +49,16 @@ def _patches_of(file: RasterFile, wanted: float | None) -> Shapes:
     return Shapes(valid, _value_column(file.path.name, values), file.crs)
 
 
+def _clear_collar(codes: Array) -> None:
+    """Unmark an undeclared no-data value: a usual one that lies in a corner, and far above the other codes."""
+    for mark in np.intersect1d(codes[[0, 0, -1, -1], [0, -1, 0, -1]], _COLLAR_CODES):
+        is_mark = codes == mark
+        others = np.unique(codes[(codes > 0) & ~is_mark])
+        may_mark_events = mark == 255 and len(others) < FEW_VALUES  # as it does in many masks. The user is asked
+        if len(others) and mark > 2 * others.max() and not may_mark_events:
+            codes[is_mark] = 0
+
+
 def _marked_codes(file: RasterFile, wanted: float | None) -> Array:
     """Return a code above 0 on each marked cell. A raster that is marked nearly all over maps something else."""
     codes = np.zeros((file.height, file.width), np.int32)
@@ -57,6 +69,8 @@ def _marked_codes(file: RasterFile, wanted: float | None) -> Array:
             strip[:] = np.ceil(np.nan_to_num(values).clip(0, _MAX_CODE))
         else:
             strip[:] = values == wanted
+    if wanted is None:
+        _clear_collar(codes)
     if wanted is None and np.count_nonzero(codes) > codes.size / 2:
         raise InputError(
             _("Most cells of {file} are above 0, so they cannot all be events.").format(file=file.path.name),

@@ -18,13 +18,21 @@ from engine.sources.crs import LONLAT, checked_crs, reproject_shapes
 from engine.sources.datums import require_datum_shift
 from engine.sources.inputs import choose_layer, file_kind, unreadable
 from engine.sources.tables import read_table
+from engine.sources.values import name_words
 from engine.sources.vector_layers import RawLayer, VectorLayer, read_layer, vector_layers
 from engine.study.inputs import Source
 
 FOLDER_COLUMN = "folder"
 
 # A folder of such a name holds something other than its neighbours.
-_FOLDER_APART = re.compile(r"(?i)\b(non?|not|sin|e?stables?|absences?|controls?|boundary|study area|limites?|sınır)\b")
+_FOLDER_APART = re.compile(
+    r"\b(non?|not|sin|sans|pas|yok|degil|olmayan|non?(land)?slide|non?event|non?avalanche|e?stable|stabil|durayli"
+    r"|absence|absent|ausencia|negative|control|boundary|boundaries|study ?area|aoi|limite|sinir(lar)?i?"
+    r"|village|town|city|cities|place|settlement|house|building|school|road|bridge|river|gauge|station|borehole"
+    r"|ville|maison|batiment|ecole|route|pont|riviere|pluviometre"
+    r"|pueblo|ciudad|casa|vivienda|edificio|escuela|carretera|puente|estacion|pluviometro"
+    r"|(koy|yol|bina|okul|istasyon)(lar|ler)?|evler|yerlesim(ler)?)(e?s)?\b"
+)
 _LONGITUDE_NAMES = ("longitude", "lon", "long", "lng", "longitud", "boylam")
 _LATITUDE_NAMES = ("latitude", "lat", "latitud", "enlem")
 _EASTING_NAMES = ("x", "easting", "east", "este", "pointx", "xcoord", "coordx", "utmx")
@@ -108,7 +116,7 @@ def _joined_folders(source: Source, layers: dict[str, VectorLayer]) -> RawLayer 
     """
     if source.layer or len(layers) < 2 or not all(layer.is_kml_folder for layer in layers.values()):
         return None
-    if any(_FOLDER_APART.search(name) for name in layers):
+    if any(_FOLDER_APART.search(" ".join(name_words(name))) for name in layers):
         return None
     folders = {name: read_layer(source, layer) for name, layer in layers.items()}
     dimensions = {shapely.get_dimensions(_valid_geometry(folder.wkb)).max() for folder in folders.values()}

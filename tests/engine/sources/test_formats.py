@@ -196,7 +196,12 @@ def test_a_hint_within_another_word_makes_no_elevation_model(tmp_path, name, is_
 
 @pytest.mark.parametrize(
     ("header", "label"),
-    [("damage,checked", None), ("landslide_damage,reactivated", None), ("damage,Label", "Label"), ("slide,a", "slide")],
+    [
+        ("damage,checked", None),
+        ("landslide_damage,reactivated", None),
+        ("damage,Label", "Label"),
+        ("landslide,a", "landslide"),
+    ],
 )
 def test_only_a_column_named_as_a_label_turns_events_into_non_events(tmp_path, header, label):
     rows = [f"{row},{row},2024-05-01,{1990 + row},{row % 2},{'yes' if row % 3 else 'no'}" for row in range(20)]
