@@ -125,7 +125,7 @@ def build_area(settings: AreaSettings, base: FactorSettings | None, progress: Pr
         dem=dem,
         inside=inside,
         inside_cells=counts.land,
-        water_cells=counts.water,
+        water=_mark_water(inside, polygons, dem, progress.part(1, 1)) if counts.water else None,
         facts=facts,
         notices=tuple(notices),
     )
@@ -199,6 +199,12 @@ def _mark_inside(
 
     mask = make_raster(grid, inside, progress, "uint8")
     return mask, _CellCounts(*np.sum(counts, axis=0).tolist())
+
+
+def _mark_water(inside: Raster, boundary: Array | None, dem: Raster | None, progress: Progress) -> Raster:
+    """Return the mask of the cells that only their water keeps out of the area."""
+    with_water, _counts = _mark_inside(inside.grid, boundary, dem, None, None, progress)
+    return make_raster(inside.grid, lambda tile: with_water.read(tile) > inside.read(tile), progress, "uint8")
 
 
 def _water_notices(counts: _CellCounts, grid: Grid, settings: AreaSettings) -> list[Notice]:

@@ -37,7 +37,7 @@ class Area(Record):
     dem: Raster | None  # metres; it goes on past the boundary, so that terrain at the edge is right
     inside: Raster  # 1 on the land within the boundary and on the DEM
     inside_cells: int
-    water_cells: int = 0  # those that would be inside if they were land
+    water: Raster | None = None  # 1 on the cells that would be inside if they were land; None if there are none
     facts: tuple[LayerFacts, ...] = ()
     notices: tuple[Notice, ...] = ()
 

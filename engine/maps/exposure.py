@@ -19,6 +19,7 @@ from engine.factors.rasterize import CellSpans, edges_of, simple_parts
 from engine.factors.records import Area
 from engine.maps.population import people_on_grid
 from engine.maps.reach import WITHIN_REACH, Reach
+from engine.maps.shore import Shore, shore_of
 from engine.maps.zoning import Zoning
 from engine.sources.inputs import file_kind
 from engine.sources.vectors import read_shapes
@@ -48,6 +49,13 @@ class _Map:
     area: Area
     zoning: Zoning
     reach: Reach | None
+    shore: Shore | None
+
+    def on_land_at(self, rows: Array, cols: Array) -> _Places:
+        """Nobody lives on the water, so what a coarse cell or outline puts there counts on the nearest shore."""
+        if self.shore is not None:
+            rows, cols = self.shore.landed(rows, cols)
+        return self.at(rows, cols)
 
     def at(self, rows: Array, cols: Array) -> _Places:
         is_reached = np.zeros(len(rows), bool)
@@ -64,7 +72,7 @@ def measure_exposure(
     settings: ExposureSettings, area: Area, zoning: Zoning, reach: Reach | None, progress: Progress
 ) -> Exposure:
     """Counts what lies in each zone of the zoning."""
-    zone_map = _Map(area, zoning, reach)
+    zone_map = _Map(area, zoning, reach, shore_of(area))
     amounts = {}
     if settings.buildings is not None:
         amounts["buildings"] = _unless_empty(_count_buildings(settings.buildings, zone_map), settings.buildings)
@@ -86,7 +94,7 @@ def _count_buildings(source: Source, zone_map: _Map) -> Array:
     grid = zone_map.area.grid
     buildings = read_shapes(source, grid.crs).geometry
     rows, cols, building = CellSpans.of_any(buildings, grid).cells()
-    cells = zone_map.at(rows, cols)
+    cells = zone_map.on_land_at(rows, cols)
     zones_by_severity = np.argsort(zone_map.zoning.codes.severities())
     worst_rank = np.zeros(len(buildings), int)
     np.maximum.at(worst_rank, building, np.argsort(zones_by_severity)[cells.zone])
@@ -122,7 +130,7 @@ def _count_people(source: LayerSource, zone_map: _Map, progress: Progress) -> Ar
     def count(tile: Window) -> Array:
         people = people_in(tile)
         rows, cols = np.nonzero(people > 0)
-        places = zone_map.at(rows + tile.row_off, cols + tile.col_off)
+        places = zone_map.on_land_at(rows + tile.row_off, cols + tile.col_off)
         return zone_map.add_up(places, people[rows, cols].astype(float))
 
     return np.asarray(sum(in_parallel(count, grid.tiles())))

@@ -59,7 +59,10 @@ def source_cells(
     def in_tile(tile: Window) -> Array:
         classes = np.max([class_map.read(tile) for class_map in class_maps], axis=0)
         if not classes.all():  # a gap, or a slope beyond the boundary, cannot be ruled out
-            classes[(classes == NOT_ASSESSED) & (slope.read(tile) >= STEEP_DEG[0])] = class_count
+            is_steep_gap = (classes == NOT_ASSESSED) & (slope.read(tile) >= STEEP_DEG[0])
+            if area.water is not None:
+                is_steep_gap &= area.water.read(tile) == 0
+            classes[is_steep_gap] = class_count
         classes[heads.paint(tile)] = class_count
         return correct(classes, tile) >= lowest_source
 

@@ -62,9 +62,14 @@ def combine(index: Array, trigger: Array | float, weight: float, form: str) -> A
 
 
 def make_scenarios(
-    wanted: tuple[ScenarioSettings, ...], area: Area, index: IndexMap, classes: Classes, progress: Progress
+    wanted: tuple[ScenarioSettings, ...],
+    area: Area,
+    index: IndexMap,
+    classes: Classes,
+    zones: Raster,
+    progress: Progress,
 ) -> Scenarios:
-    """Makes the index and the classes of each scenario."""
+    """Makes the index and the classes of each scenario. `zones` holds the codes of the zoning."""
     _check_names(wanted)
     triggers = []
     for position, settings in enumerate(wanted):
@@ -81,7 +86,7 @@ def make_scenarios(
             breaks = triggered.quantile_breaks(classes.count)
             triggered_classes = make_classes(triggered, breaks, area, part.part(0.7, 1))
         else:
-            triggered_classes = _raised_classes(settings, triggered, classes, area, part.part(0.7, 1))
+            triggered_classes = _raised_classes(settings, triggered, classes, zones, area, part.part(0.7, 1))
         scenarios.append(Scenario(name=settings.name, index=triggered.raster, classes=triggered_classes, limits=limits))
         notices += trigger.notices
         notices += _scenario_notices(settings, limits, 1 - triggered.histogram.sum() / index.histogram.sum())
@@ -89,14 +94,17 @@ def make_scenarios(
 
 
 def _raised_classes(
-    settings: ScenarioSettings, triggered: IndexMap, classes: Classes, area: Area, progress: Progress
+    settings: ScenarioSettings, triggered: IndexMap, classes: Classes, zones: Raster, area: Area, progress: Progress
 ) -> Classes:
-    """A trigger only adds to the hazard, so no cell gets a lower class than it has without one."""
+    """A trigger only adds to the hazard, so no cell gets a lower class than it has without one, or in the zoning."""
     breaks = combine(np.array(classes.breaks), _NEUTRAL_TRIGGERS[settings.form], settings.weight, settings.form)
 
     def compute(tile: Window) -> Array:
         values = triggered.raster.read(tile)
         codes = np.maximum(classify(values, breaks) + 1, classes.map.raster.read(tile))
+        zone_codes = zones.read(tile)
+        is_class = zone_codes <= classes.count  # and no mark, such as the reach
+        codes = np.maximum(codes, zone_codes * is_class)
         return np.asarray(codes * ~np.isnan(values))
 
     return Classes(breaks=breaks.tolist(), map=make_coded_map(area, classes.count, compute, progress))

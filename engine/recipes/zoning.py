@@ -68,11 +68,18 @@ def join_zoning(study: Study, results: Results, progress: Progress) -> Zoning:
     )
 
 
-@step(Results.scenarios, N_("Making the scenarios"), ("scenarios",), (Results.area, Results.susceptibility), method=2)
+@step(
+    Results.scenarios,
+    N_("Making the scenarios"),
+    ("scenarios",),
+    (Results.area, Results.susceptibility, Results.zoning),
+    method=2,
+)
 def add_triggers(study: Study, results: Results, progress: Progress) -> Scenarios:
     """Joins the susceptibility with each trigger."""
     susceptibility = results.susceptibility
-    return make_scenarios(study.scenarios, results.area, susceptibility.index, susceptibility.classes, progress)
+    zones = results.zoning.map.raster
+    return make_scenarios(study.scenarios, results.area, susceptibility.index, susceptibility.classes, zones, progress)
 
 
 @step(

@@ -182,7 +182,13 @@ class ReportContext:
     def notices(self) -> list[Notice]:
         """Returns all that the reader should know, weightiest first, with that of each analysis under its name."""
         notices = fitness_notices(self.results, self.mapped_run_if_any)
-        notices += [*self.method_notices, *self.results.notices()]
+        if self.method_notices:
+            outdated = notice(
+                "An earlier version of Versant made parts of this map, by methods that were since corrected."
+            )
+            notices += [outdated.weighing("limit"), *self.method_notices]
+        left_out = self.study.features.exclude
+        notices += [each for each in self.results.notices() if not _is_about_factor(each, left_out)]
         for one, other in combinations(self.zoned_analyses(), 2):
             have_same_events = one.study.inventory is not None and one.study.inventory == other.study.inventory
             if have_same_events and one.study.hazard != other.study.hazard:
@@ -216,6 +222,11 @@ class Topic:
     make: Callable[[ReportContext], ReportItem | None]  # None where the study gives it nothing to show
     needs: tuple[AnySlot, ...]
     varies_by: tuple[str, ...] = ()  # of "run", "factor", "sample" and "threshold"
+
+
+def _is_about_factor(warning: Notice, names: tuple[str, ...]) -> bool:
+    """Tells whether a notice weighs on the map only through one of these factors."""
+    return warning.weight != "note" and warning.values.get("name") in names
 
 
 def of_analysis(name: str, text: Notice) -> Notice:

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from engine.core.i18n import language
+from engine.core.errors import InputError
+from engine.core.i18n import _, language
 from engine.core.progress import SILENT, Progress
 from engine.maps.zone_change import HIGHER, LOWER, NEWLY_ASSESSED, NO_LONGER_ASSESSED, compare_zonings
 from engine.project.edition import Edition, FrozenFile
@@ -44,6 +45,8 @@ def export_edition(
 
 
 def _replace_export(files: list[OutputFile], folder: Path, project: Project, progress: Progress) -> None:
+    if not files:
+        raise InputError(_("This choice gives no file to export."), _("Choose something else."))
     with replacing_export(folder, [file.name for file in files], project, progress) as staged:
         write_files(files, staged, progress)
 

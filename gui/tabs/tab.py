@@ -9,6 +9,7 @@ from engine.core.i18n import _
 from engine.core.records import Notice
 from engine.recipes.catalogue import what_is_lacking
 from engine.results import AnySlot, Results
+from engine.workflow.plan import WHOLE_PROJECT
 from gui.session import Session
 from gui.widgets.basics import Part, column, keep_narrow, panel, row, scrolled
 from gui.widgets.files import FileSlot, ItemList
@@ -48,7 +49,10 @@ class Tab(QWidget):
     def notices(self) -> list[Notice]:
         """Returns the warnings that belong above this tab. A reason not to sign the map belongs above every tab."""
         reasons = self.session.context().notices_weighing("stop")
-        return [*reasons, *self.session.results.notices(self.notices_of)]
+        if self.session.project.study.analyses:
+            reasons = self.session.context(WHOLE_PROJECT).notices_weighing("stop") or reasons
+        of_tab = self.session.results.notices(self.notices_of)
+        return [*reasons, *(notice for notice in of_tab if notice.weight != "stop")]
 
     @classmethod
     def wanted(cls, session: Session) -> tuple[AnySlot, ...]:

@@ -17,6 +17,18 @@ ReadArray = Callable[[Json], Array]
 DAMAGE = (ValueError, LookupError, TypeError, ArithmeticError, RuntimeError, SyntaxError, AttributeError)
 
 _NEW_NAMES = {"delivered": "map_model", "surface": "index", "classes": "susceptibility", "zones": "sieved_classes"}
+_POOR_MODEL_WORDS = "is little better than chance"
+_WEIGHT_BY_WORDS = {
+    "gives the label away": "stop",
+    "is therefore not assessed": "limit",
+    "covers only": "limit",
+    "too coarse to show": "limit",
+    "the map is a guess": "limit",
+    "The model comes from": "limit",
+    "There it is not assessed": "limit",
+    "the footprint of": "limit",
+    "the map is extrapolated": "limit",
+}
 _RUN_WORDS = {
     "woe": "WoE",
     "xgboost": "XGBoost",
@@ -31,7 +43,7 @@ def to_format_2(members: dict[str, Json], read_array: ReadArray) -> dict[str, Js
     """Gives each result a member of its own, and notes which are done in place of the keys that told it."""
     header = dict(members["project"])
     done = done_steps(header)
-    old_results = _with_named_arrays(members.get("results", {}))
+    old_results = _with_weights(_with_named_arrays(members.get("results", {})))
     new_members = {}
     entries = []
     for old_name in header.pop("keys"):
@@ -83,6 +95,22 @@ def _with_named_arrays(content: Json) -> Json:
     if list(content) == [ARRAY_MARK]:
         return {ARRAY_MARK: f"results/{content[ARRAY_MARK]}.npy"}
     return {name: _with_named_arrays(item) for name, item in content.items()}
+
+
+def _with_weights(content: Json) -> Json:
+    """Weighs the stored notices. The one on a poor model goes, since it is derived from the scores."""
+    if isinstance(content, list):
+        return [_with_weights(item) for item in content if _POOR_MODEL_WORDS not in _template_of(item)]
+    if not isinstance(content, dict):
+        return content
+    for words, weight in _WEIGHT_BY_WORDS.items():
+        if words in _template_of(content):
+            return content | {"weight": weight}
+    return {name: _with_weights(item) for name, item in content.items()}
+
+
+def _template_of(content: Json) -> str:
+    return str(content.get("template", "")) if isinstance(content, dict) else ""
 
 
 def _reshaped(name: str, results: Json, study: Json, read_array: ReadArray) -> Json:

@@ -30,7 +30,7 @@ def assert_water_is(area, is_water):
     is_left_out = area.inside.read() == 0
     assert not (is_left_out & ~is_water).any()
     assert is_left_out[ndimage.binary_erosion(is_water, np.ones((3, 3)))].all()
-    assert area.water_cells == is_left_out.sum() == area.grid.cells - area.inside_cells
+    assert area.water.read().sum() == is_left_out.sum() == area.grid.cells - area.inside_cells
 
 
 @pytest.mark.parametrize(
@@ -77,7 +77,7 @@ def test_a_lake_is_found_in_a_dem_in_degrees(tmp_path):
     heights = np.maximum(BOWL, 850).round()
     area = area_with(tmp_path, heights, from_origin(15, 0.02, 1 / 3600, 1 / 3600), "EPSG:4326")
     lake_km2 = (heights == 850).sum() * 30.92 * 30.72 / 1e6  # a second of arc at the equator
-    assert area.water_cells * area.grid.cell_km2 == pytest.approx(lake_km2, rel=0.03)
+    assert area.water.read().sum() * area.grid.cell_km2 == pytest.approx(lake_km2, rel=0.03)
 
 
 def test_the_sea_is_found_after_a_cubic_resampling(tmp_path):
@@ -86,7 +86,7 @@ def test_the_sea_is_found_after_a_cubic_resampling(tmp_path):
     places = {"src_transform": TRANSFORM, "dst_transform": moved, "src_crs": UTM, "dst_crs": UTM}
     reproject(COAST, heights, resampling=Resampling.cubic, **places)
     assert heights.min() < 0
-    assert area_with(tmp_path, heights).water_cells == pytest.approx((COAST == 0).sum(), rel=0.06)
+    assert area_with(tmp_path, heights).water.read().sum() == pytest.approx((COAST == 0).sum(), rel=0.06)
 
 
 def test_the_user_is_told_how_much_is_water(tmp_path):

@@ -173,7 +173,9 @@ def test_zoning_lays_steep_slopes_reach_events_and_corrections_over_the_classes(
 
 
 def scenarios_of(bands, *settings):
-    return make_scenarios(tuple(map(ScenarioSettings.model_validate, settings)), *bands, SILENT).scenarios
+    return make_scenarios(
+        tuple(map(ScenarioSettings.model_validate, settings)), *bands, bands[2].map.raster, SILENT
+    ).scenarios
 
 
 def test_more_rain_never_lowers_a_cell_and_a_gap_is_never_low(bands, tmp_path):

@@ -17,7 +17,9 @@ def scenario_of(**settings):
     area = area_of(HILLS)
     index = make_index_map(area.grid, lambda tile: INDEX[tile.toslices()], SILENT)
     classes = make_classes(index, BREAKS, area, SILENT)
-    return make_scenarios((ScenarioSettings(name="storm", **settings),), area, index, classes, SILENT).scenarios[0]
+    return make_scenarios(
+        (ScenarioSettings(name="storm", **settings),), area, index, classes, classes.map.raster, SILENT
+    ).scenarios[0]
 
 
 @pytest.mark.parametrize("settings", [{}, {"weight": 0.6}, {"form": "product"}, {"low": 200, "high": 300}])

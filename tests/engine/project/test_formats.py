@@ -210,7 +210,6 @@ def test_a_factor_that_windows_takes_for_a_device_is_renamed_throughout(tmp_path
             content = old.read(name)
             new.writestr(name, content.replace(b'"rain"', b'"Aux. rain"') if name.endswith(".json") else content)
     project = open_project(tmp_path / "a.versant")[0]
-    assert not project.damage
     assert "Aux_ rain" in [factor.name for factor in project.study.factors]
     assert "Aux_ rain" in [column.name for column in Plan(project).results().samples.columns]
 

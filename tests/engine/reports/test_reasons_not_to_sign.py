@@ -1,6 +1,7 @@
 """A model that failed a test says so on the sheet, in the KMZ and before any other warning."""
 
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pypdf
@@ -11,7 +12,11 @@ from engine.core.records import by_weight, notice
 from engine.reports.items import ReportContext, of_analysis
 from engine.reports.kmz import save_kmz
 from engine.reports.sheet import save_sheet
+from engine.results import Results
+from engine.workflow.outputs import report_context
+from engine.workflow.plan import Plan
 from engine.workflow.products import MAP_SLOTS
+from engine.workflow.saving import open_project
 from tests.makers import points_at, run_steps, small_study, write_shapes
 
 SIDE = 200
@@ -81,3 +86,17 @@ def test_warnings_are_ordered_by_weight_and_keep_it_under_an_analysis():
     limit = notice("a limit").weighing("limit")
     stop = of_analysis("Rock", notice("a reason").weighing("stop"))
     assert by_weight([note, limit, note, stop]) == [stop, limit, note]
+
+
+def test_a_factor_that_gives_the_label_away_stops_the_signature_until_it_is_left_out(tmp_path):
+    study = small_study(tmp_path, HEIGHTS, events_on(HEIGHTS > 1140, 200, seed=1))
+    results = run_steps(study, Results.samples)
+    assert "gives the label away" in str(ReportContext(study, results).notices_weighing("stop")[0])
+    assert not ReportContext(study.set("features.exclude", ["elevation"]), results).notices_weighing("stop")
+
+
+def test_the_limits_of_a_format_1_project_keep_their_weight():
+    plan = Plan(open_project(Path(__file__).parents[1] / "project" / "format_1" / "pca_weights.versant")[0])
+    limits = " ".join(map(str, report_context(plan, "", plan.project.study.report).notices_weighing("limit")))
+    assert "An earlier version" in limits
+    assert "extrapolated" in limits

@@ -50,7 +50,7 @@ def test_the_refit_moves_no_plateau_into_another_class(world, model, params):
     study = study.but(training={"runs": model, "params": {model: params}})
     tested = run_steps(study.set("map.refit", False), Results.susceptibility).susceptibility.classes
     delivered = run_steps(study.set("map.refit", True), Results.susceptibility).susceptibility.classes
-    surface = run_steps(study, Results.index).index.surface
+    surface = run_steps(study, Results.index).index
     largest_plateau = surface.histogram.max() / surface.histogram.sum()
     shifts = cumulative_area_shares(tested) - cumulative_area_shares(delivered)
     assert abs(shifts).max() <= largest_plateau / 2 + 0.01
