@@ -20,7 +20,8 @@ from engine.factors.choose_grid import boundary_misses, choose_grid
 from engine.factors.heights import align_heights
 from engine.factors.rasterize import CellSpans
 from engine.factors.records import Area, LayerFacts
-from engine.factors.water import find_water, may_hold_water
+from engine.factors.sea_floor import DEEP_M, ask_about_sea_floor, with_sea_floor
+from engine.factors.water import find_water, surfaces_in
 from engine.sources.crs import crs_name, ground_steps_m, parse_crs
 from engine.sources.datums import has_unknown_datum
 from engine.sources.inputs import file_kind
@@ -99,8 +100,12 @@ def build_area(settings: AreaSettings, base: FactorSettings | None, progress: Pr
         notices += heights.notices
         if not settings.level_is_land:
             level_water = _level_water(files, dem, progress.part(0.6, 0.9))
+        if settings.below_zero == "sea":
+            level_water = with_sea_floor(level_water, dem, progress.part(0.9, 0.9))
 
     inside, counts = _mark_inside(grid, polygons, dem, outlines, level_water, progress.part(0.9, 1))
+    if dem and settings.below_zero is None and heights.low < -DEEP_M:
+        ask_about_sea_floor(name, dem, inside, counts.land)
     wanted_cells = counts.wanted
     if boundary:
         if not counts.with_height:
@@ -165,14 +170,15 @@ def _grid_notices(grid: Grid, has_dem: bool) -> list[Notice]:
 
 def _level_water(files: Sequence[RasterFile], dem: Raster, progress: Progress) -> Raster | None:
     """Return the mask of the water that the DEM shows, or None if too little of it is level."""
-    if not may_hold_water(dem, progress.part(0, 0.1)):
+    surfaces = surfaces_in(dem, progress.part(0, 0.1))
+    if not surfaces:
         return None
     # Read as classes are, the heights keep their rounding, and the water stays level up to its shore.
     own_heights = align(files, dem.grid, "levels", progress.part(0.1, 0.5)).raster
     first = files[0]
     x, y = first.transform * (first.width / 2, first.height / 2)
     source_cell_m = ground_steps_m(first.crs, x, y, math.sqrt(abs(first.transform.determinant))).mean()
-    return find_water(own_heights, source_cell_m, progress.part(0.5, 1))
+    return find_water(own_heights, surfaces, source_cell_m, progress.part(0.5, 1))
 
 
 def _mark_inside(
@@ -223,7 +229,7 @@ def _water_notices(counts: _CellCounts, grid: Grid, settings: AreaSettings) -> l
     if counts.level_water:
         notices.append(
             notice(
-                "{area} km² ({share}% of the area) are dead level and count as sea or lakes, which are neither sampled "
+                "{area} km² ({share}% of the area) count as sea or lakes, which are neither sampled "
                 "nor zoned. If that is wrong, say that level ground is land (level_is_land).",
                 **extent(counts.level_water),
             ).weighing("limit")

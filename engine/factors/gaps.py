@@ -11,6 +11,8 @@ from engine.factors.collar import Rim
 _ALWAYS = (-9999.0, -99999.0, -999999.0, -32768.0, -32767.0)
 # These are gaps only where they stand far apart from all other values.
 _IF_APART = (-9998, -8888, -1000, -999, -888, -500, -128, -99, -1, 0, 255, 999, 9999, 32767, 65535, 99999)
+_DECIMAL_MARKS = (-9999.9, -999.99, -999.9, -99.99, -99.9, -9.99)  # as weather services write them
+_SPREADS_FROM_MINUS_ONE = 3  # -1 is often a real value, so it must stand further apart
 _HUGE = 1e30
 _LOWEST_LAND_ABOVE_COLLAR_M = 40  # real ground rises from 0 m gradually
 
@@ -23,7 +25,7 @@ class GapFinder:
         self.is_height = is_height
         self.has_collar = has_collar
         self.rim = Rim()
-        self._marks = np.array([_HUGE, *_ALWAYS, *more_marks, *_IF_APART], np.float32)
+        self._marks = np.array([_HUGE, *_ALWAYS, *more_marks, *_IF_APART, *_DECIMAL_MARKS], np.float32)
         self._sure_count = 1 + len(_ALWAYS) + len(more_marks)  # the marks before the doubtful ones
         self._seen = np.zeros(len(self._marks), bool)
         # The range of the ordinary values.
@@ -78,7 +80,9 @@ class GapFinder:
         if self.is_height:
             least_distance_m = _LOWEST_LAND_ABOVE_COLLAR_M if value <= 0 else max(spread, 1000)
             return distance > least_distance_m
-        is_far_off = abs(value) > 1 and distance > spread
+        if value == -1:
+            return distance > _SPREADS_FROM_MINUS_ONE * spread
+        is_far_off = value != 0 and distance > spread
         is_the_only_negative = value <= -99 and self.low >= 0
         return is_far_off or is_the_only_negative
 

@@ -23,6 +23,12 @@ _STEEPEST_DEG = {50: 48, 75: 58, 90: 65}
 _SAMPLED_TILES = 64
 _SAMPLED_TILE_CELLS = 128
 
+_RANGES_OF_PRODUCTS = {
+    r"slope|pente|pendiente|egim": (0, 90),
+    r"shade|ombrage|sombra|golge": (0, 255),
+    r"aspect|exposition|orientacion|baki": (-1, 360),
+}
+
 _METRES_PER = {"m": 1.0, "ft": 0.3048, "us_ft": 1200 / 3937, "dm": 0.1, "cm": 0.01}
 _UNIT_SPELLINGS = {
     "m": ("m", "metre", "metres", "meter", "meters"),
@@ -52,6 +58,7 @@ def align_heights(files: Sequence[RasterFile], grid: Grid, chosen_unit: str | No
     heights = align(files, grid, "heights", progress, scales.pop())
     _check_range(name, heights)
     if None in units:
+        _check_is_no_product(name, heights)
         _check_slopes(name, heights)
     return heights
 
@@ -101,6 +108,18 @@ def _check_range(name: str, heights: Aligned) -> None:
             _("Set the unit of its heights (height_unit), or the value that marks its gaps (nodata)."),
             _unit_fixes("ft", "dm", "cm"),
         )
+
+
+def _check_is_no_product(name: str, heights: Aligned) -> None:
+    """Ask about a file that is named for something made from heights, and has the range of it too."""
+    for words, (low, high) in _RANGES_OF_PRODUCTS.items():
+        if re.search(words, name_key(name)) and low <= heights.low and heights.high <= high:
+            problem = _("{file} holds values from {low:.0f} to {high:.0f}. By its name, they may be no heights at all.")
+            raise InputError(
+                problem.format(file=name, low=heights.low, high=heights.high),
+                _("Choose the elevation model itself or, if this is one, set the unit of its heights (height_unit)."),
+                _unit_fixes("m"),
+            )
 
 
 def _check_slopes(name: str, heights: Aligned) -> None:

@@ -111,10 +111,7 @@ def _question_on_events(corrections: tuple[Correction, ...], asked: list[int], e
         return "zoning.corrections", changed
 
     problem = _("The correction “{reason}” would lower mapped events, on {area} m² of the map. Is that meant?")
-    remedy = _(
-        "In a study file, set lowers_events to true or false in these entries of zoning.corrections, counted from 1: "
-        "{numbers}."
-    )
+    remedy = _("Say so for correction number {numbers} (lowers_events).")
     return InputError(
         problem.format(reason=corrections[asked[0]].reason[:60], area=f"{events_m2:.0f}"),
         remedy.format(numbers=", ".join(str(position + 1) for position in asked)),

@@ -54,6 +54,7 @@ class AreaSettings(Section):
     nodata: float | None = setting(None, "No-data value", "A value that marks gaps but is not declared in the file.")
     height_unit: Literal["m", "ft", "us_ft", "dm", "cm"] | None = setting(None, "Unit of heights")
     water: Source | None = setting(None, "Water", "Outlines of sea, lakes and rivers. They are not sampled or zoned.")
+    below_zero: Literal["sea", "land"] | None = setting(None, "Ground below 0 m")
     level_is_land: bool = setting(False, "Level ground is land", "Otherwise dead level hollows count as sea or lakes.")
 
 

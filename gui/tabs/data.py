@@ -29,7 +29,7 @@ class _DemSlot(FileSlot):
         self._session.edit("area.dem", choose_inputs(self, self._title))
 
     def edit(self) -> None:
-        names = ("height_unit", "nodata", "band", "dem_crs", "level_is_land")
+        names = ("height_unit", "nodata", "band", "dem_crs", "level_is_land", "below_zero")
         dialog = SectionDialog(self, self._title, AreaSettings, dict(self._session.study.area), names)
         if area := dialog.edited():
             self._session.edit("area", area)

@@ -40,6 +40,7 @@ class MapTab(Tab):
     )
     slots = (Results.factors, *MAP_SLOTS)
     notices_of = (Results.training, Results.index, Results.susceptibility, Results.scenarios, Results.trust)
+    shows_limits = True
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)

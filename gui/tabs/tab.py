@@ -27,6 +27,7 @@ class Tab(QWidget):
     analysis: str | None = None  # whose results it shows; by default those of the analysis on show
     slots: tuple[AnySlot, ...] = ()  # what it shows, and makes when it is opened
     notices_of: tuple[AnySlot, ...] = ()
+    shows_limits = False  # all those that the sheet will print
 
     def __init__(self, session: Session) -> None:
         super().__init__()
@@ -52,6 +53,8 @@ class Tab(QWidget):
         if self.session.project.study.analyses:
             reasons = self.session.context(WHOLE_PROJECT).notices_weighing("stop") or reasons
         of_tab = self.session.results.notices(self.notices_of)
+        if self.shows_limits:
+            of_tab += self.session.context().notices_weighing("limit")
         return [*reasons, *(notice for notice in of_tab if notice.weight != "stop")]
 
     @classmethod

@@ -23,6 +23,8 @@ WORD_LABELS = METRIC_LABELS | {
     "rockfall": N_("Rockfall"),
     "m": N_("metres"),
     "ft": N_("feet"),
+    "sea": N_("sea"),
+    "land": N_("land"),
     "us_ft": N_("US survey feet"),
     "dm": N_("decimetres"),
     "cm": N_("centimetres"),

@@ -96,7 +96,8 @@ def test_a_void_stays_a_void_and_makes_no_cliff(tmp_path, mark, declared):
 
 def test_sea_level_and_below_are_real_heights(tmp_path):
     coast = (10 * (COL - 3)).astype("int16")
-    np.testing.assert_array_equal(factors_of(small_study(tmp_path, coast))[0]["elevation"], coast)
+    study = small_study(tmp_path, coast).set("area.below_zero", "land")
+    np.testing.assert_array_equal(factors_of(study)[0]["elevation"], coast)
 
 
 def test_heights_in_doubt_are_refused(tmp_path):
@@ -259,3 +260,10 @@ def test_averaged_overviews_invent_no_class(tmp_path, name):
     rasterio.shutil.copy(path, tmp_path / "cover.vrt", driver="VRT")
     layer = load_layer(LayerSource(path=tmp_path / name), grid_of(np.zeros((6, 300))), True, SILENT)
     assert list(layer.classes) == [10, 50]
+
+
+def test_a_slope_raster_is_not_taken_for_the_elevation_model(tmp_path):
+    slope = write_raster(tmp_path / "Slope_deg.tif", (ROW / 2 + COL / 4).astype("float32"))
+    with pytest.raises(InputError, match="no heights at all"):
+        factors_of(small_study(tmp_path, area={"dem": slope}))
+    assert factors_of(small_study(tmp_path, area={"dem": write_raster(tmp_path / "north_slope.tif", HILLS)}))

@@ -123,3 +123,24 @@ def test_no_sample_is_drawn_from_the_sea(tmp_path):
     heights = (5 * np.maximum(COL - 9, 0) * (1 + ROW / 200)).astype("float32")
     samples = run_steps(small_study(tmp_path, heights), Results.samples).samples
     assert samples.rows.x.min() > WEST + 10 * 30
+
+
+def test_a_lake_with_the_ripples_of_a_laser_survey_is_water(tmp_path):
+    is_lake = BOWL < 900
+    ripples = np.random.default_rng(0).normal(0, 0.03, BOWL.shape)
+    is_left_out = area_with(tmp_path, np.where(is_lake, 900 + ripples, BOWL)).inside.read() == 0
+    assert is_left_out[is_lake].mean() > 0.97
+    assert not is_left_out[BOWL > 900.5].any()
+
+
+def test_a_valley_floor_that_falls_a_metre_a_kilometre_is_land(tmp_path):
+    ripples = np.random.default_rng(0).normal(0, 0.03, BOWL.shape)
+    assert area_with(tmp_path, np.maximum(BOWL, 900 + 0.03 * ROW + ripples)).water is None
+
+
+def test_ground_far_below_sea_level_is_asked_about(tmp_path):
+    heights = 4 * (COL - 39.5) + np.sin(ROW / 9)
+    with pytest.raises(InputError, match="below_zero"):
+        area_with(tmp_path, heights)
+    np.testing.assert_array_equal(area_with(tmp_path, heights, below_zero="sea").inside.read(), heights > 0)
+    assert area_with(tmp_path, heights, below_zero="land").inside.read().all()

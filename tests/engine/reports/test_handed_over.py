@@ -304,7 +304,9 @@ def test_the_scenario_and_its_areas(outputs):
 
     breaks = [0.7 * entry["upper"] for entry in outputs.results["classes"]][:-1]
     classes = outputs.raster("scenarios/storm_classes.tif")
-    np.testing.assert_array_equal(classes, np.where(is_assessed, 1 + np.digitize(index, breaks, right=True), 0))
+    zones = outputs.raster("zoning.tif")
+    expected = np.maximum(1 + np.digitize(index, breaks, right=True), np.where(zones <= 5, zones, 0))
+    np.testing.assert_array_equal(classes, np.where(is_assessed, expected, 0))
 
     row = {"Trigger 0": 40, "Trigger 1": 200} | class_columns(classes, IS_INSIDE)
     outputs.assert_table("scenarios", "Scenarios", {"storm": row})

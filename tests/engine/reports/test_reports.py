@@ -125,7 +125,7 @@ def test_the_sheet_is_a4_at_a_round_scale(out):
 def test_polygons_and_the_phone_map_show_the_zoning(out, context):
     zoning = context.results.zoning.map
     for name in ("zones.gpkg", "zones.shp"):
-        _meta, _ids, wkb, (codes, area_ha) = pyogrio.raw.read(out / name, columns=["code", "area_ha"])
+        _meta, _ids, wkb, (codes, area_ha) = pyogrio.raw.read(out / name, columns=["class", "area_ha"])
         assert np.bincount(codes, area_ha)[1:] / 100 == pytest.approx(zoning.areas_km2[1:7], rel=1e-4)
         assert shapely.area(shapely.from_wkb(wkb)).sum() / 1e6 == pytest.approx(zoning.areas_km2.sum())
     with zipfile.ZipFile(out / "zoning.kmz") as archive:

@@ -234,15 +234,15 @@ def test_the_wheel_works_outside_the_checkout_whatever_proj_is_set_to(tmp_path):
 @pytest.mark.parametrize(
     ("inventory", "outcome"),
     [
-        ("wasatch/uac/avalanche_clean.csv", (303, 155)),
-        ("wasatch/uac/avalanches.csv", (303, 156)),  # one more, whose stray character the clean copy gave up on
+        ("wasatch/uac/avalanche_clean.csv", (303, 153)),  # two rows repeat another's place
+        ("wasatch/uac/avalanches.csv", (303, 154)),  # one more, whose stray character the clean copy gave up on
         ("wasatch/uac/points.shp", "look like degrees"),
-        ("french_alps/avalanches.geojson", (2094, 2005)),
+        ("french_alps/avalanches.geojson", (2094, 1987)),
     ],
 )
 def test_real_inventories_go_in_as_they_are(real_data, inventory, outcome):
     area = (
-        {"dem": real_data / "french_alps" / "alps.tif"}
+        {"dem": real_data / "french_alps" / "alps.tif", "below_zero": "sea"}
         if "french" in inventory
         else {"dem": real_data / "wasatch" / "dem_tiles"}
     )
