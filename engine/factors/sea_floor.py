@@ -18,7 +18,7 @@ def ask_about_sea_floor(name: str, dem: Raster, land: Raster, land_cells: int) -
     """Ask, if enough of the land lies deep enough below 0 m to change a score."""
 
     def count(tile: Window) -> int:
-        return np.count_nonzero((dem.read(tile) < -DEEP_M) & (land.read(tile) > 0))
+        return int(np.count_nonzero((dem.read(tile) < -DEEP_M) & (land.read(tile) > 0)))
 
     deep_cells = sum(in_parallel(count, dem.grid.tiles()))
     if deep_cells > _NOTABLE_SHARE * land_cells:

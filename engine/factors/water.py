@@ -72,7 +72,7 @@ def surfaces_in(dem: Raster, progress: Progress) -> list[Surface]:
 
     def count(tile: Window) -> list[int]:
         heights = dem.read(tile, 1)
-        return [np.count_nonzero(surface.marks(heights)) for surface in surfaces]
+        return [int(np.count_nonzero(surface.marks(heights))) for surface in surfaces]
 
     counts = np.sum(list(in_parallel(count, dem.grid.tiles(), progress)), axis=0)
     least_cells = _least_cells(dem, dem.grid.cell_m) / 4  # interpolation ruffles the water near its shore

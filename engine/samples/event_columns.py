@@ -10,14 +10,15 @@ from engine.core.i18n import _
 from engine.core.records import Array
 from engine.sources.columns import Columns, listed
 from engine.sources.labels import possible_labels, sure_label
-from engine.sources.values import name_key, to_label, to_number
+from engine.sources.values import STABLE_WORDS, is_blank, name_key, to_label, to_number
 from engine.study.inputs import InventorySettings
 
 NO_COLUMN = "none"  # as the label or the accuracy, it says that no column is to be taken for one
 
 _ACCURACY_NAME = re.compile(
     r"(loc|location|pos|position|positional|horizontal|spatial|gps|coord|coordinate|konum)?"
-    r"(accu|accur|accura|accurac|accuracy|precision|uncertainty|incertitude|exactitud|dogruluk|dogrulugu|hassasiyet)"
+    r"(accu|accur|accura|accurac|accuracy|precision|uncertainty|incertitude|exactitud|dogruluk|dogrulugu|hassasiyeti?"
+    r"|(?<=[a-z])error)"
     r"(in)?(m|km|ft|meters|metres)?"
 )
 _DISTANCE = re.compile(r"(?<![\d.,])(\d+(?:[., ]\d+)*) ?([^\W\d]*)")
@@ -55,7 +56,7 @@ def label_column(settings: InventorySettings, table: Columns, section: str) -> s
     candidates = [name for name in possible_labels(table, settings.event_value) if name != filtered]
     if not candidates:
         return None
-    if label := sure_label(candidates):
+    if label := sure_label(table, candidates):
         return label
     first = candidates[0]
     counts = pd.Series(table.texts(first)).value_counts().drop("", errors="ignore")
@@ -79,6 +80,11 @@ def _named_column(name: str, table: Columns) -> str | None:
 
 def event_labels(settings: InventorySettings, table: Columns, name: str, section: str) -> Array:
     """Return the label column as 1, 0 and NaN. Its refusal says how to do without it, since it may be no label."""
+    indices, texts = pd.factorize(table.texts(name))
+    is_stable = np.isin([name_key(text) for text in texts], list(STABLE_WORDS))
+    if settings.event_value is None and is_stable.any():  # a column of types, of which one is no event
+        labels = [np.nan if is_blank(text) else float(to_label(text) != 0) for text in texts]
+        return np.array(labels)[indices]
     try:
         return table.labels(name, settings.event_value)
     except InputError as error:

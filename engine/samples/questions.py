@@ -12,11 +12,11 @@ from engine.core.errors import InputError, MissingCrsError
 from engine.core.files import companion_files
 from engine.core.i18n import N_, _, language
 from engine.core.records import Array
-from engine.samples.event_columns import NO_COLUMN, label_column
+from engine.samples.event_columns import NO_COLUMN, event_labels, label_column
 from engine.sources.columns import AmbiguousColumnError, Columns
 from engine.sources.inputs import WORKBOOK_SUFFIXES, file_kind
 from engine.sources.tables import WINDOWS_ENCODING, UnknownEncodingError, read_table
-from engine.sources.values import as_text, is_blank, to_label
+from engine.sources.values import STABLE_WORDS, as_text, is_blank, name_key, to_label
 from engine.sources.vectors import coordinate_columns, read_shapes
 from engine.study.inputs import InventorySettings, LabelledSource, LayerSource, Source, TableSettings
 
@@ -46,6 +46,7 @@ class Question:
 
     text: str
     answers: list[Answer]
+    has_likely_answer: bool = True  # otherwise the user must choose one
 
 
 Asker = Callable[[Source], Question | None]
@@ -126,9 +127,17 @@ def label_question(source: Source) -> Question | None:
     answers = [_labelled_answer(_("every row is an event"), {"label": NO_COLUMN}, all_events, table, rows, shown)]
     for name in names:
         label = _("label: {name}").format(name=name)
-        labels = np.array([to_label(text) for text in table.texts(name)])
+        labels = _labels_as_read(source, table, name)
         answers.append(_labelled_answer(label, {"label": name}, labels, table, rows, shown))
-    return Question(_("Does a column of {file} mark rows that are no events?").format(file=table.file), answers)
+    text = _("Does a column of {file} mark rows that are no events?").format(file=table.file)
+    return Question(text, answers, has_likely_answer=False)
+
+
+def _labels_as_read(source: InventorySettings, table: Columns, name: str) -> Array:
+    try:
+        return event_labels(source, table, name, "inventory")
+    except InputError:  # the next question asks which value marks the events
+        return np.array([to_label(text) for text in table.texts(name)])
 
 
 def _possible_labels(source: InventorySettings, table: Columns) -> list[str]:
@@ -151,13 +160,16 @@ def event_value_question(source: Source) -> Question | None:
     values = sorted(text for text in set(table.texts(name)) if not is_blank(text))
     if len(values) > _MOST_LABELS or not any(np.isnan(to_label(value)) for value in values):
         return None
+    if isinstance(source, InventorySettings) and not STABLE_WORDS.isdisjoint(map(name_key, values)):
+        return None
     rows = _rows_of_each_value(table.texts(name))
     shown = {name: table.cells[name]}
     answers = [
         _labelled_answer(value, {"event_value": value}, table.labels(name, value), table, rows, shown)
         for value in values
     ]
-    return Question(_("Which value of {name} marks the events in {file}?").format(name=name, file=table.file), answers)
+    text = _("Which value of {name} marks the events in {file}?").format(name=name, file=table.file)
+    return Question(text, answers, has_likely_answer=False)
 
 
 def _rows_of_each_value(texts: Array) -> Array:

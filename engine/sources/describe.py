@@ -98,7 +98,16 @@ def _describe_table(source: Source, hinted_role: Role | None) -> Description:
     description = _with_columns(Description(source, "table", hinted_role or "inventory"), table)
     if not hinted_role and _holds_samples(description, table):
         return replace(description, role="table")
+    if not hinted_role and _holds_gauges(table):
+        return replace(description, role="continuous")
     return description
+
+
+def _holds_gauges(table: Columns) -> bool:
+    """Tell whether the first column names stations, and another holds their rain."""
+    first, *others = map(name_key, table.cells)
+    has_rain = any(re.search(_NAME_HINTS["continuous"], name) for name in others)
+    return has_rain and re.match(r"station|gauge|estacion|istasyon|poste", first) is not None
 
 
 def _holds_samples(description: Description, table: Columns) -> bool:
@@ -220,7 +229,7 @@ def _with_columns(description: Description, columns: Columns) -> Description:
         field=_first(text_columns or class_columns or list(levels)),
         value_field=_first(value_columns),
         label=_first(_label_columns(columns)),
-        inventory_label=sure_label(possible_labels(columns)),
+        inventory_label=sure_label(columns, possible_labels(columns)),
         date=_first(date_columns),
     )
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from engine.sources.columns import Columns
-from engine.sources.values import as_text, is_blank, name_key, to_label
+from engine.sources.values import STABLE_WORDS, as_text, is_blank, name_key, to_label
 
 _MAX_SPELLINGS = 12
 _LEAST_SHARE_OF_NON_EVENTS = 0.4
@@ -39,14 +39,15 @@ def possible_labels(table: Columns, event_value: str | None = None) -> list[str]
     return sorted(names, key=lambda name: not is_label_name(name))
 
 
-def sure_label(candidates: list[str]) -> str | None:
+def sure_label(table: Columns, candidates: list[str]) -> str | None:
     """Return the one possible label that needs no question. Beside "rockfall", even "landslide" flags a kind."""
     named = [name for name in candidates if is_label_name(name)]
     if len(named) != 1:
         return None
     if is_kind_name(named[0]) and sum(map(is_kind_name, candidates)) > 1:
         return None
-    return named[0]
+    is_yes_and_no = {0, 1} <= set(map(to_label, pd.unique(table.raw(named[0]))))
+    return named[0] if is_yes_and_no else None
 
 
 def _may_be_label(table: Columns, name: str, event_value: str | None) -> bool:
@@ -57,7 +58,10 @@ def _may_be_label(table: Columns, name: str, event_value: str | None) -> bool:
     if event_value is not None:
         return len(texts) > 1 and as_text(event_value).casefold() in texts
     if not {0, 1} <= set(map(to_label, texts)):
-        return False
+        has_blanks = any(map(is_blank, distinct))
+        has_two_values = len(texts) + has_blanks == 2  # such as 1 and -1, or 1 and nothing
+        has_stable_type = len(texts) > 1 and not STABLE_WORDS.isdisjoint(map(name_key, texts))
+        return (is_label_name(name) and has_two_values) or has_stable_type
     others = [text for text in texts if np.isnan(to_label(text))]
     if any(text[-1].isdigit() for text in others):  # beside yes and no, "maybe" is an answer and 2 is a count
         # With so many zeros, though, they may be the non-events, and the other numbers kinds of event.

@@ -11,11 +11,35 @@ from engine.core.records import Array
 
 DecimalMark = Literal["point", "comma"]
 
-_BLANKS = {"", "na", "n/a", "nan", "null", "none", "nc", "nd", "unknown", "-", "--", "–", "—", "?", ".", "<null>"}
+_BLANKS = {
+    "",
+    "na",
+    "n/a",
+    "nan",
+    "null",
+    "none",
+    "nc",
+    "nd",
+    "n.d.",
+    "n.a.",
+    "s/d",
+    "unknown",
+    "-",
+    "--",
+    "–",
+    "—",
+    "?",
+    ".",
+    "<null>",
+}
+# Among types of events, these name ground where there is none.
+STABLE_WORDS = {"stable", "estable", "stabil", "durayli", "nonlandslide", "nolandslide", "nonevent", "heyelanyok"}
 _YES = {"1", "true", "t", "yes", "y", "x", "vrai", "oui", "si", "verdadero", "evet", "dogru", "wahr", "ja", "event"}
 _NO = {"0", "false", "f", "no", "n", "faux", "non", "falso", "hayir", "yanlis", "falsch", "nein", "nonevent", "stable"}
 _YES |= {"presence", "present", "landslide", "avalanche", "rockfall"}
 _NO |= {"absence", "absent", "nonlandslide", "nolandslide", "nonavalanche", "noavalanche"}
+_YES |= {"var", "presencia", "deslizamiento", "glissement", "heyelan", "ls", "unstable", "inestable", "instable"}
+_NO |= {"yok", "ausencia", "nls"} | STABLE_WORDS
 
 _THOUSANDS_SPACERS = re.compile(r"(?<=\d)[\s'’](?=\d{3}(?!\d))")
 _EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")

@@ -29,6 +29,7 @@ _FOLDER_APART = re.compile(
     r"\b(non?|not|sin|sans|pas|yok|degil|olmayan|non?(land)?slide|non?event|non?avalanche|e?stable|stabil|durayli"
     r"|absence|absent|ausencia|negative|control|boundary|boundaries|study ?area|aoi|limite|sinir(lar)?i?"
     r"|village|town|city|cities|place|settlement|house|building|school|road|bridge|river|gauge|station|borehole"
+    r"|photo|foto|stop|waypoint|track"
     r"|ville|maison|batiment|ecole|route|pont|riviere|pluviometre"
     r"|pueblo|ciudad|casa|vivienda|edificio|escuela|carretera|puente|estacion|pluviometro"
     r"|(koy|yol|bina|okul|istasyon)(lar|ler)?|evler|yerlesim(ler)?)(e?s)?\b"

@@ -30,8 +30,12 @@ class QuestionDialog(Dialog):
             answer_button.clicked.connect(partial(self._choose, answer))
             self.buttons.append(answer_button)
         super().__init__(parent, file, label(question.text, "heading"), *self.buttons, self.preview, width=620)
-        self.buttons[0].click()
+        self._choose(question.answers[0])
+        self.buttons[0].setChecked(question.has_likely_answer)
         self.preview.setMinimumHeight(self.preview.natural_height())
+
+    def check(self) -> str:
+        return "" if any(button.isChecked() for button in self.buttons) else _("Choose an answer.")
 
     def _choose(self, answer: Answer, _is_checked: bool = True) -> None:
         self.answer = answer

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from PySide6.QtWidgets import QToolButton
 
+from engine.samples.questions import Answer, Question
 from engine.sources.describe import describe
 from engine.study.inputs import FactorSettings, Source
 from gui.tabs.adding import add_files
@@ -92,3 +93,12 @@ def test_a_table_of_class_names_can_be_chosen(user, tmp_path):
 )
 def test_a_column_of_yes_and_no_makes_no_table_of_samples(tmp_path, header, row_of, role):
     assert describe(Source(path=write_table(tmp_path / "list.csv", header, row_of)))[0].role == role
+
+
+def test_a_question_with_no_likely_answer_cannot_be_waved_through(user):
+    answers = [Answer(text, {"label": text}, {"found": ["yes", "no"]}) for text in ("none", "found")]
+    dialog = QuestionDialog(user.window, "points.csv", Question("Which?", answers, has_likely_answer=False))
+    assert dialog.check()
+    dialog.buttons[1].click()
+    assert not dialog.check()
+    assert dialog.answer.settings == {"label": "found"}

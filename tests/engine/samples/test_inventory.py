@@ -138,3 +138,29 @@ def test_a_field_check_counts_only_the_chosen_rows_that_say_yes(tmp_path):
     result = run_steps(study, Results.check).check
     assert result.ours.capture.events.sum() == 16
     assert not result.notices
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "answer"),
+    [
+        ("label", halves(1, -1), {"event_value": "1"}),
+        ("label", halves(1, 2), {"event_value": "1"}),
+        ("landslide", halves("1", ""), {}),
+        ("tipo", halves("deslizamiento", "estable"), {}),
+        ("ls", halves("LS", "NLS"), {}),
+        ("type", ["slide", "debris flow"] * 16 + ["Stable"] * 32, {}),
+    ],
+)
+def test_non_events_under_other_words_are_asked_about(tmp_path, name, values, answer):
+    with pytest.raises(InputError, match="may tell events from non-events"):
+        inventory_of(tmp_path, {name: values})
+    assert list(inventory_of(tmp_path, {name: values}, label=name, **answer).outlines.parts()) == list(POINTS[:32])
+
+
+def test_var_and_yok_are_yes_and_no(tmp_path):
+    assert list(inventory_of(tmp_path, {"Heyelan": halves("Var", "Yok")}).stable.parts()) == list(POINTS[32:])
+
+
+@pytest.mark.parametrize(("name", "used"), [("loc_error_m", 32), ("Konum hassasiyeti (m)", 32), ("error", 64)])
+def test_a_column_of_errors_of_place_is_an_accuracy(tmp_path, name, used):
+    assert inventory_of(tmp_path, {name: halves(10, 5000)}).events.used == used
