@@ -109,7 +109,7 @@ def zones_of(study, inventory):
 
 def test_a_correction_over_an_event_asks_and_each_answer_is_followed(one_event, practice):
     study = corrected({"wkt": points_at(60, 60).buffer(100).wkt}, {})
-    with pytest.raises(InputError, match=r"drained.* 900 m².*lowers_events.*: 2\.") as asked:
+    with pytest.raises(InputError, match=r"drained.* 900 m².*number 2 .lowers_events") as asked:
         zones_of(study, one_event)
     keeping, lowering = (study.set(*fix) for fix in asked.value.fixes.values())
     assert zones_of(keeping, one_event)[20, 30:32].tolist() == [5, 1]

@@ -211,7 +211,8 @@ def test_a_factor_that_windows_takes_for_a_device_is_renamed_throughout(tmp_path
             new.writestr(name, content.replace(b'"rain"', b'"Aux. rain"') if name.endswith(".json") else content)
     project = open_project(tmp_path / "a.versant")[0]
     assert "Aux_ rain" in [factor.name for factor in project.study.factors]
-    assert "Aux_ rain" in [column.name for column in Plan(project).results().samples.columns]
+    (samples,) = [stored.record for stored in project.results.values() if stored.step.startswith("samples")]
+    assert "Aux_ rain" in [column.name for column in samples.columns]
 
 
 def test_a_damaged_training_never_gives_a_new_map_the_old_signature(tmp_path, monkeypatch):
