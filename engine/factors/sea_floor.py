@@ -11,7 +11,7 @@ from engine.core.raster import Raster, make_raster
 from engine.core.records import Array
 
 DEEP_M = 5  # noise and polders take a low coast less far below 0 m
-_NOTABLE_SHARE = 0.01
+_NOTABLE_SHARE = 0.05  # so much easy ground adds at most 0.025 to an AUC
 
 
 def ask_about_sea_floor(name: str, dem: Raster, land: Raster, land_cells: int) -> None:

@@ -96,8 +96,7 @@ def test_a_void_stays_a_void_and_makes_no_cliff(tmp_path, mark, declared):
 
 def test_sea_level_and_below_are_real_heights(tmp_path):
     coast = (10 * (COL - 3)).astype("int16")
-    study = small_study(tmp_path, coast).set("area.below_zero", "land")
-    np.testing.assert_array_equal(factors_of(study)[0]["elevation"], coast)
+    np.testing.assert_array_equal(factors_of(small_study(tmp_path, coast))[0]["elevation"], coast)
 
 
 def test_heights_in_doubt_are_refused(tmp_path):
