@@ -33,6 +33,11 @@ class MapScore(Record):
     area_share: Floats  # its rate curve
     event_share: Floats
 
+    @property
+    def rate(self) -> float:
+        """The area under its rate curve."""
+        return float(np.trapezoid(self.event_share, self.area_share))
+
 
 class LaterCheck(Record):
     """The outcome of each check that the study asks for."""

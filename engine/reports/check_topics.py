@@ -1,6 +1,5 @@
 """Report items that check the finished map: where it is in doubt, and how it compares with other events and maps."""
 
-import numpy as np
 from matplotlib.figure import Figure
 
 from engine.core.i18n import _
@@ -35,8 +34,7 @@ def later_check(context: ReportContext) -> ReportItem | None:
     def draw(figure: Figure) -> None:
         axes = figure.subplots()
         for map_name, score in scores_by_map.items():
-            area_under_curve = np.trapezoid(score.event_share, score.area_share)
-            axes.plot(score.area_share, score.event_share, label=f"{map_name}  {area_under_curve:.3f}")
+            axes.plot(score.area_share, score.event_share, label=f"{map_name}  {score.rate:.3f}")
         title = _("Prediction rate") if check.on_later_events else _("Success rate")
         square_axes(axes, title, _("Share of the area, highest index first"), _("Share of the events"))
 

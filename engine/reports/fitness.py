@@ -1,7 +1,5 @@
 """Whether the map's model has passed its tests. The scores are those of the model that makes the map, not the best."""
 
-import numpy as np
-
 from engine.core.records import Notice, notice
 from engine.evaluation.scores import RunScores
 from engine.results import Results
@@ -45,7 +43,7 @@ def later_prediction_rate(results: Results) -> float | None:
     check = results.get(Results.check)
     if check is None or check.ours is None or not check.on_later_events:
         return None
-    return float(np.trapezoid(check.ours.event_share, check.ours.area_share))
+    return check.ours.rate
 
 
 def _cross_validated_auc(results: Results, run: TrainingRun | None) -> float | None:
