@@ -83,12 +83,13 @@ def output_files(
     """Returns the files of these products, of these analyses or the whole project, from the results that are ready."""
     files = []
     for analysis in scopes:
+        signed = report_context(plan, analysis, report, is_approved)
+        with_variants = replace(
+            signed, study=plan.project.study.of_analysis(analysis), results=plan.results(analysis, only_ready=True)
+        )
         for product_name in products:
             product = PRODUCTS[product_name]
-            context = report_context(plan, analysis, report, is_approved)
-            if not product.is_signed:
-                with_variants = plan.results(analysis, only_ready=True)
-                context = replace(context, study=plan.project.study.of_analysis(analysis), results=with_variants)
+            context = signed if product.is_signed else with_variants
             if any(context.results.has(slot) for slot in product.needs_any_of):
                 for name, write in product.files(context, plan.project):
                     files.append(OutputFile(folder_of(analysis) + name, product_name, write))

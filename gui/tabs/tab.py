@@ -49,12 +49,13 @@ class Tab(QWidget):
 
     def notices(self) -> list[Notice]:
         """Returns the warnings that belong above this tab. A reason not to sign the map belongs above every tab."""
-        reasons = self.session.context().notices_weighing("stop")
+        of_analysis = self.session.context().notices()
+        reasons = [notice for notice in of_analysis if notice.weight == "stop"]
         if self.session.project.study.analyses:
             reasons = self.session.context(WHOLE_PROJECT).notices_weighing("stop") or reasons
         of_tab = self.session.results.notices(self.notices_of)
         if self.shows_limits:
-            of_tab += self.session.context().notices_weighing("limit")
+            of_tab += [notice for notice in of_analysis if notice.weight == "limit"]
         return [*reasons, *(notice for notice in of_tab if notice.weight != "stop")]
 
     @classmethod
