@@ -34,12 +34,58 @@ _BLANKS = {
 }
 # Among types of events, these name ground where there is none.
 STABLE_WORDS = {"stable", "estable", "stabil", "durayli", "nonlandslide", "nolandslide", "nonevent", "heyelanyok"}
-_YES = {"1", "true", "t", "yes", "y", "x", "vrai", "oui", "si", "verdadero", "evet", "dogru", "wahr", "ja", "event"}
-_NO = {"0", "false", "f", "no", "n", "faux", "non", "falso", "hayir", "yanlis", "falsch", "nein", "nonevent", "stable"}
-_YES |= {"presence", "present", "landslide", "avalanche", "rockfall"}
-_NO |= {"absence", "absent", "nonlandslide", "nolandslide", "nonavalanche", "noavalanche"}
-_YES |= {"var", "presencia", "deslizamiento", "glissement", "heyelan", "ls", "unstable", "inestable", "instable"}
-_NO |= {"yok", "ausencia", "nls"} | STABLE_WORDS
+_YES = {
+    "1",
+    "avalanche",
+    "deslizamiento",
+    "dogru",
+    "event",
+    "evet",
+    "glissement",
+    "heyelan",
+    "inestable",
+    "instable",
+    "ja",
+    "landslide",
+    "ls",
+    "oui",
+    "presence",
+    "presencia",
+    "present",
+    "rockfall",
+    "si",
+    "t",
+    "true",
+    "unstable",
+    "var",
+    "verdadero",
+    "vrai",
+    "wahr",
+    "x",
+    "y",
+    "yes",
+}
+_NO = STABLE_WORDS | {
+    "0",
+    "absence",
+    "absent",
+    "ausencia",
+    "f",
+    "falsch",
+    "false",
+    "falso",
+    "faux",
+    "hayir",
+    "n",
+    "nein",
+    "nls",
+    "no",
+    "noavalanche",
+    "non",
+    "nonavalanche",
+    "yanlis",
+    "yok",
+}
 
 _THOUSANDS_SPACERS = re.compile(r"(?<=\d)[\s'’](?=\d{3}(?!\d))")
 _EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
