@@ -141,6 +141,12 @@ class _Sheet:
             whole = self._whole_level(level)
             _warp(pixels, whole, cols * whole.shape[1] / file.width, rows * whole.shape[0] / file.height)
             return
+        # GDAL copies whole pixels of an overview much faster than it resamples them.
+        step = 2**level
+        left -= left % step
+        top -= top % step
+        right = min(right + -right % step, file.width)
+        bottom = min(bottom + -bottom % step, file.height)
         window = Window(left, top, right - left, bottom - top)
         is_waiting = self._needs_pyramid and not self._levels
         if is_waiting and window.width * window.height > _MOST_DIRECT_PIXELS:
@@ -216,49 +222,72 @@ def _halved(image: Array) -> Array:
 
 
 @kernel(inline="always")
-def _between(one: int, other: int, share: int) -> int:
-    """Mixes packed pixels, two channels at a time, by a share of 256."""
-    even = ((one & 0xFF00FF) * (256 - share) + (other & 0xFF00FF) * share) >> 8 & 0xFF00FF
-    odd = ((one >> 8 & 0xFF00FF) * (256 - share) + (other >> 8 & 0xFF00FF) * share) & 0xFF00FF00
-    return even | odd
-
-
-@kernel(inline="always")
-def _colour_at(image: Array, col: float, row: float) -> int:
-    """Interpolates between four pixels, or takes the nearest beside a gap."""
-    x = max(col - 0.5, 0.0)
-    y = max(row - 0.5, 0.0)
-    left = int(x)
-    top = int(y)
-    right = min(left + 1, image.shape[1] - 1)
-    bottom = min(top + 1, image.shape[0] - 1)
-    upper_left = np.int64(image[top, left])
-    upper_right = np.int64(image[top, right])
-    lower_left = np.int64(image[bottom, left])
-    lower_right = np.int64(image[bottom, right])
-    if not (upper_left and upper_right and lower_left and lower_right):
-        return int(np.int64(image[int(row), int(col)]))
-    across = int((x - left) * 256)
-    upper = _between(upper_left, upper_right, across)
-    lower = _between(lower_left, lower_right, across)
-    return int(_between(upper, lower, int((y - top) * 256)))
+def _between(one: np.uint32, other: np.uint32, share: np.uint32) -> np.uint32:
+    """Mixes packed pixels, two channels at a time, by a share of 256. It keeps to 32 bits, to run on vectors."""
+    kept = np.uint32(256 - share)
+    even = np.uint32((one & 0xFF00FF) * kept + (other & 0xFF00FF) * share)
+    odd = np.uint32((one >> 8 & 0xFF00FF) * kept + (other >> 8 & 0xFF00FF) * share)
+    return np.uint32(even >> 8 & 0xFF00FF | odd & 0xFF00FF00)
 
 
 @kernel
 def _warp(pixels: Array, image: Array, cols: Array, rows: Array) -> None:
     """Fills pixels from an image. `cols` and `rows` say where in it each point of the lattice lies."""
-    height, width = image.shape
+    around = np.empty((6, pixels.shape[1]), np.uint32)
+    upper_left, upper_right, lower_left, lower_right, across, down = around
     for y in range(pixels.shape[0]):
-        above = y // _LATTICE_PX
-        down = (y % _LATTICE_PX + 0.5) / _LATTICE_PX
-        line_cols = cols[above] * (1 - down) + cols[above + 1] * down
-        line_rows = rows[above] * (1 - down) + rows[above + 1] * down
-        for x in range(pixels.shape[1]):
-            before = x // _LATTICE_PX
-            along = (x % _LATTICE_PX + 0.5) / _LATTICE_PX
-            col = line_cols[before] + (line_cols[before + 1] - line_cols[before]) * along
-            row = line_rows[before] + (line_rows[before + 1] - line_rows[before]) * along
-            if 0 <= col < width and 0 <= row < height:
-                colour = _colour_at(image, col, row)
-                if colour:
-                    pixels[y, x] = colour
+        _fetch_line(around, image, cols, rows, y)
+        line = pixels[y]
+        for x in range(len(line)):
+            upper = _between(upper_left[x], upper_right[x], across[x])
+            lower = _between(lower_left[x], lower_right[x], across[x])
+            colour = _between(upper, lower, down[x])
+            line[x] = colour if colour else line[x]
+
+
+@kernel(_nrt=False)
+def _fetch_line(around: Array, image: Array, cols: Array, rows: Array, y: int) -> None:
+    """Notes the image's four pixels around each of a line, and how far across and down it lies, in 256ths.
+
+    Beside a gap or the image's edge, it notes the nearest pixel alone.
+    """
+    height, width = image.shape
+    for start in range(0, around.shape[1], _LATTICE_PX):
+        col, col_step = _along_lattice(cols, y, start)
+        row, row_step = _along_lattice(rows, y, start)
+        for x in range(start, min(start + _LATTICE_PX, around.shape[1])):
+            upper_left = upper_right = lower_left = lower_right = np.uint32(0)
+            across = down = 0
+            if 128 <= col < 256.0 * width - 128 and 128 <= row < 256.0 * height - 128:
+                across = int(col) - 128
+                down = int(row) - 128
+                # Unsigned, which spares numba the test for an index from the end.
+                left, right = np.uint64(across >> 8), np.uint64((across >> 8) + 1)
+                top, bottom = np.uint64(down >> 8), np.uint64((down >> 8) + 1)
+                upper_left, upper_right = image[top, left], image[top, right]
+                lower_left, lower_right = image[bottom, left], image[bottom, right]
+            is_among_four = upper_left and upper_right and lower_left and lower_right
+            if not is_among_four and 0 <= col < 256.0 * width and 0 <= row < 256.0 * height:
+                upper_left = image[int(row) >> 8, int(col) >> 8]
+                across = down = 0
+            place = np.uint64(x)
+            around[0, place] = upper_left
+            around[1, place] = upper_right
+            around[2, place] = lower_left
+            around[3, place] = lower_right
+            around[4, place] = across & 255
+            around[5, place] = down & 255
+            col += col_step
+            row += row_step
+
+
+@kernel(inline="always")
+def _along_lattice(places: Array, y: int, x: int) -> tuple[float, float]:
+    """Returns the place of the first pixel after a column of the lattice, and the step to the next, in 256ths."""
+    above = y // _LATTICE_PX
+    before = x // _LATTICE_PX
+    down = (y % _LATTICE_PX + 0.5) / _LATTICE_PX
+    start = places[above, before] * (1 - down) + places[above + 1, before] * down
+    end = places[above, before + 1] * (1 - down) + places[above + 1, before + 1] * down
+    step = 256 * (end - start) / _LATTICE_PX
+    return 256 * start + step / 2, step

@@ -5,40 +5,52 @@ import numpy as np
 from engine.core.kernels import kernel
 from engine.core.records import Array
 
-
-@kernel(inline="always")
-def _mixed_level(under: int, over: int, share: np.float32) -> np.int32:
-    return np.int32(np.float32(np.int32(under)) + np.float32(np.int32(over - under)) * share + np.float32(0.5))
+_STRETCH_PX = 128
 
 
 @kernel(inline="always")
-def _mixed(under: int, over: int, share: np.float32) -> int:
-    """Returns the opaque colour that is `share` of the way from one packed colour to another."""
-    red = _mixed_level(under & 255, over & 255, share)
-    green = _mixed_level(under >> 8 & 255, over >> 8 & 255, share)
-    blue = _mixed_level(under >> 16 & 255, over >> 16 & 255, share)
-    return int(255 << 24 | blue << 16 | green << 8 | red)
+def _mixed(under: int, over: int, share: np.float32) -> np.uint32:
+    """Returns the opaque colour that is `share` of the way from one packed colour to another.
+
+    Red and blue are mixed in one multiplication. Each step is cut to 32 bits, so that a vector holds eight pixels.
+    """
+    gained = np.uint32(np.int32(share * np.float32(256) + np.float32(0.5)))
+    kept = np.uint32(256 - gained)
+    red_blue = np.uint32((under & 0xFF00FF) * kept + (over & 0xFF00FF) * gained + 0x800080)
+    green = np.uint32((under & 0xFF00) * kept + (over & 0xFF00) * gained + 0x8000)
+    return np.uint32(0xFF000000 | np.uint32(red_blue & 0xFF00FF00 | green & 0xFF0000) >> 8)
 
 
-@kernel
+@kernel(inline="always")
+def _is_clear(pixels: Array) -> bool:
+    bits = np.uint32(0)
+    for index in range(len(pixels)):
+        bits = np.uint32(bits | pixels[index])
+    return bool(bits == 0)
+
+
+@kernel(_nrt=False)  # counting the references to each stretch would take longer than looking at it
 def cover(image: Array, pixels: Array, opacity: float) -> None:
-    """Lays pixels over an opaque image."""
+    """Lays pixels over an opaque image. Most stretches of a layer of lines are clear, and are passed over."""
     share_per_alpha = np.float32(opacity / 255)
-    for index in range(len(image)):
-        share = np.float32(np.int32(pixels[index] >> 24)) * share_per_alpha
-        image[index] = _mixed(np.int64(image[index]), np.int64(pixels[index]), share)
+    for start in range(0, len(image), _STRETCH_PX):
+        under = image[start : start + _STRETCH_PX]
+        over = pixels[start : start + _STRETCH_PX]
+        if _is_clear(over):
+            continue
+        for index in range(len(under)):
+            share = np.float32(np.int32(over[index] >> 24)) * share_per_alpha
+            under[index] = _mixed(np.int64(under[index]), np.int64(over[index]), share)
 
 
 @kernel
-def faded(pixels: Array, backdrop_alpha: Array, opacity: float) -> Array:
-    """Returns pixels that have this opacity over a backdrop, and are as they were beside it."""
+def fade(pixels: Array, backdrop_alpha: Array, opacity: float) -> None:
+    """Gives pixels this opacity over a backdrop, and leaves them as they are beside it."""
     loss_per_alpha = np.float32((1 - opacity) / 255)
-    result = np.empty_like(pixels)
     for index in range(len(pixels)):
         kept = np.float32(1) - np.float32(backdrop_alpha[index]) * loss_per_alpha
-        alpha = np.int64(np.float32(np.int32(pixels[index] >> 24)) * kept + np.float32(0.5))
-        result[index] = alpha << 24 | np.int64(pixels[index]) & 0xFFFFFF
-    return result
+        alpha = np.int32(np.float32(np.int32(pixels[index] >> 24)) * kept + np.float32(0.5))
+        pixels[index] = alpha << 24 | np.int64(pixels[index]) & 0xFFFFFF
 
 
 @kernel

@@ -98,23 +98,42 @@ def _surface_at(levels: Array, row: float, col: float) -> tuple[float, float, fl
 def _draw_contours(
     pixels: Array, levels: Array, rows: Array, cols: Array, cells_per_px: float, ink: int, pixels_per_point: float
 ) -> None:
-    """Inks each pixel by its distance from the nearest whole level."""
-    plain_reach_px = 0.5 + 0.3 * pixels_per_point
-    index_reach_px = 0.5 + 0.42 * pixels_per_point
+    """Inks each pixel by its distance from the nearest whole level.
+
+    The surface is read once for each row of cells, so that the rows of pixels between can run on vectors.
+    """
+    upper = np.empty(len(cols), np.float32)
+    rise_down = np.empty(len(cols), np.float32)
+    upper_rise_right = np.empty(len(cols), np.float32)
+    twist = np.empty(len(cols), np.float32)
+    top = -1
     for y in range(len(rows)):
+        if int(rows[y]) != top:
+            top = int(rows[y])
+            for x in range(len(cols)):
+                level, upper_rise_right[x], rise_down[x] = _surface_at(levels, top, cols[x])
+                upper[x] = level - np.floor(level / _INDEX_EVERY) * _INDEX_EVERY  # small, so that it stays exact
+                left = int(cols[x])
+                twist[x] = levels[top + 1, left + 1] - levels[top + 1, left] - upper_rise_right[x]
+        down = np.float32(rows[y] - top)
+        line = pixels[y]
         for x in range(len(cols)):
-            level, rise_right, rise_down = _surface_at(levels, rows[y], cols[x])
-            nearest = np.floor(level + 0.5)
-            squared_rise = (rise_right**2 + rise_down**2) * cells_per_px**2
-            if not (level - nearest) ** 2 < squared_rise * index_reach_px**2:  # nor on level ground, nor in a gap
-                continue
-            distance_px = abs(level - nearest) / np.sqrt(squared_rise)
-            if int(nearest) % _INDEX_EVERY == 0:
-                opacity = _INDEX_OPACITY * min(index_reach_px - distance_px, 1)
-            else:
-                opacity = _PLAIN_OPACITY * min(plain_reach_px - distance_px, 1)
-            if opacity > 0:
-                pixels[y, x] = ink | int(255 * opacity) << 24
+            rise_right = upper_rise_right[x] + twist[x] * down
+            rise_per_px = np.sqrt(rise_right * rise_right + rise_down[x] * rise_down[x]) * np.float32(cells_per_px)
+            alpha = _contour_alpha(upper[x] + rise_down[x] * down, rise_per_px, pixels_per_point)
+            line[x] = ink | alpha << 24 if alpha else 0
+
+
+@kernel(inline="always")
+def _contour_alpha(level: np.float32, rise_per_px: np.float32, pixels_per_point: float) -> np.int32:
+    """Returns the ink of a pixel, from 0 to 255. Level ground and gaps have none."""
+    nearest = np.rint(level)
+    is_index = np.rint(nearest * np.float32(1 / _INDEX_EVERY)) * np.float32(_INDEX_EVERY) == nearest
+    reach_px = np.float32(0.5 + 0.42 * pixels_per_point) if is_index else np.float32(0.5 + 0.3 * pixels_per_point)
+    full_alpha = np.float32(255 * _INDEX_OPACITY) if is_index else np.float32(255 * _PLAIN_OPACITY)
+    inside_px = reach_px - abs(level - nearest) / rise_per_px
+    share = min(inside_px, np.float32(1)) if inside_px > np.float32(0) else np.float32(0)
+    return np.int32(full_alpha * share)
 
 
 @kernel

@@ -54,13 +54,15 @@ def sample(raster: Raster, frame: Grid) -> Array:
     return values.take(rows.astype(int), 0).take(cols.astype(int), 1)
 
 
-def smooth_sample(raster: Raster, frame: Grid) -> Array:
-    """Returns the code under each pixel of a frame, between the smooth edges that the zoning's polygons have."""
+def smooth_sample(raster: Raster, frame: Grid, is_wanted: Array | None = None) -> Array:
+    """Returns the code under each pixel that is wanted, between the smooth edges that the zoning's polygons have."""
     grid = raster.grid
     if grid.cell_m < _LEAST_SMOOTHED_CELL_PX * frame.cell_m:
         return sample(raster, frame)
     x, y = frame.centres(np.arange(frame.height), np.arange(frame.width))
-    return smooth_codes_at(raster, (grid.north - y[:, None]) / grid.cell_m, (x[None] - grid.west) / grid.cell_m)
+    rows = (grid.north - y[:, None]) / grid.cell_m
+    cols = (x[None] - grid.west) / grid.cell_m
+    return smooth_codes_at(raster, rows, cols, is_wanted)
 
 
 def heights_on_frame(dem: Raster, frame: Grid) -> Array:

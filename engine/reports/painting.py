@@ -12,19 +12,21 @@ import numpy as np
 
 from engine.core.grid import Grid
 from engine.core.kernels import kernel
+from engine.core.parallel import in_parallel
 from engine.core.raster import Raster
 from engine.core.records import Array
 from engine.factors.outlines import Outlines
 from engine.maps.coded import NOT_ASSESSED
 from engine.maps.legend import NOT_ASSESSED_COLOUR, LegendEntry, ramp, rgb, water_entry
-from engine.reports.blending import cover, darken, faded, lay_ink
+from engine.reports.blending import cover, darken, fade, lay_ink
 from engine.reports.frame_reading import interpolated, read_under_frame, sample, smooth_sample
 from engine.reports.hatching import ink_on_frame, ink_shares
-from engine.reports.relief import brightness_of, shaded, shading_limits
+from engine.reports.relief import brightness_of, shade, shading_limits
 from engine.reports.strokes import count_in_view, draw_dots, draw_path, in_pixels
 
 SCREEN_PIXELS_PER_POINT = 1.33
 _DRAWING_ORDER = ("shade", "fill", "lines", "points")
+_LEAST_SHADED_CELL_PX = 0.85  # finer cells would cost much, and hardly show
 OPACITY_OVER_BACKDROP = 0.55  # an opaque fill would hide it
 
 
@@ -45,7 +47,7 @@ class MapLayer:
 
     key: str
     label: str
-    paint: Callable[[Grid, float], Array]  # from a frame and its pixels per point, to RGBA or, for a shade, brightness
+    paint: Callable[[Grid, float], Array]  # from a frame and its pixels per point, to new RGBA, or a shade's brightness
     legend: Sequence[LegendEntry] | ColourRamp = ()
     kind: Literal["fill", "shade", "lines", "points"] = "fill"
     legend_width_pt: float = 1.2  # of a line
@@ -80,25 +82,27 @@ def coded_layer(
     grounds.setdefault(NOT_ASSESSED, NOT_ASSESSED_COLOUR if beneath else None)
     table = palette([grounds.get(code) for code in range(256)])
     hatches = {entry.code: entry.hatch for entry in entries if entry.hatch}
-    read = smooth_sample if is_smooth else sample
+
+    def read(source: Raster, frame: Grid, is_wanted: Array | None = None) -> Array:
+        return smooth_sample(source, frame, is_wanted) if is_smooth else sample(source, frame)
 
     def paint(frame: Grid, pixels_per_point: float) -> Array:
         codes = read(raster, frame)
         pixels = _looked_up(table, codes)
-        classes = None
         for code, hatch in hatches.items():
             is_hatched = codes == code
             if not is_hatched.any():
                 continue
             ground_class = min(other for other, colour in grounds.items() if colour == hatch.ground)
             if beneath and hatch.ground is not None and ground_class not in hatches:
-                if classes is None:
-                    classes = _worst_class(np.array([read(each, frame) for each in beneath]))
+                classes = _worst_class(np.array([read(each, frame, is_hatched) for each in beneath]))
                 np.copyto(pixels, _looked_up(table, classes), where=is_hatched & (classes < ground_class))
             shares = ink_on_frame(hatch.pattern, frame, pixels_per_point)
             lay_ink(pixels.reshape(-1), is_hatched.reshape(-1), shares.reshape(-1), palette([hatch.colour])[0])
         if inside:
-            pixels *= read(inside, frame) | (is_smooth & (codes != NOT_ASSESSED))
+            is_in_doubt = (codes == NOT_ASSESSED) | (not is_smooth)
+            if is_in_doubt.any():
+                pixels[is_in_doubt & (read(inside, frame, is_in_doubt) == 0)] = 0
         if water:
             pixels[read(water, frame) > 0] = palette([water_entry().colour])[0]
         return pixels
@@ -156,7 +160,7 @@ def hillshade_layer(key: str, label: str, dem: Raster) -> MapLayer:
     """Returns a layer that darkens the slopes that face away from the sun."""
 
     def paint(frame: Grid, _pixels_per_point: float) -> Array:
-        heights, cell_m, rows, cols = read_under_frame(dem, frame, 2)
+        heights, cell_m, rows, cols = read_under_frame(dem, frame, 2, _LEAST_SHADED_CELL_PX)
         exaggeration = max(cell_m / 60, 1) ** 0.35  # coarse cells flatten
         return np.asarray(interpolated(brightness_of(heights, cell_m, exaggeration), rows + 0.5, cols + 0.5))
 
@@ -198,20 +202,31 @@ def dots_layer(key: str, label: str, x: Array, y: Array, codes: Array, entries: 
     return MapLayer(key, label, paint, entries, "points")
 
 
-def compose(layers: Sequence[tuple[MapLayer, float]], frame: Grid, weight: float = SCREEN_PIXELS_PER_POINT) -> Array:
+def compose(
+    layers: Sequence[tuple[MapLayer, float]],
+    frame: Grid,
+    weight: float = SCREEN_PIXELS_PER_POINT,
+    *,
+    on_all_cores: bool = False,
+) -> Array:
     """Returns an RGBA image of layers, each with its opacity. `weight` is the pixels per point.
 
     The hillshade comes first, then the backdrops, the other fills, each softly shaded, and last lines and points.
+    `on_all_cores` suits one picture that the user is waiting for.
     """
+
+    def paint(layer: MapLayer) -> Array:
+        return np.ascontiguousarray(layer.paint(frame, weight)).reshape(-1)
+
+    stack = sorted(layers, key=lambda pair: (_DRAWING_ORDER.index(pair[0].kind), not pair[0].is_backdrop))
+    in_order = [layer for layer, _opacity in stack]
+    paintings = in_parallel(paint, in_order) if on_all_cores else map(paint, in_order)
     image = np.full((frame.height, frame.width, 4), 255, np.uint8)
     packed_image = image.reshape(-1).view(np.uint32)
     brightness = None
     relief = 0.0
     backdrop_alpha = None
-    for layer, opacity in sorted(
-        layers, key=lambda pair: (_DRAWING_ORDER.index(pair[0].kind), not pair[0].is_backdrop)
-    ):
-        painted = np.ascontiguousarray(layer.paint(frame, weight)).reshape(-1)
+    for (layer, opacity), painted in zip(stack, paintings, strict=True):
         if layer.kind == "shade":
             brightness = painted
             relief = float(opacity)
@@ -219,12 +234,12 @@ def compose(layers: Sequence[tuple[MapLayer, float]], frame: Grid, weight: float
             continue
         if layer.kind == "fill" and brightness is not None and not layer.is_backdrop:
             darkening, lightening = shading_limits(() if isinstance(layer.legend, ColourRamp) else layer.legend)
-            painted = shaded(painted, brightness, *(layer.shading or (relief * darkening, relief * lightening)))
+            shade(painted, brightness, *(layer.shading or (relief * darkening, relief * lightening)))
         if layer.is_backdrop and opacity > 0:
             alpha = (painted >> 24).astype(np.uint8)
             backdrop_alpha = alpha if backdrop_alpha is None else np.maximum(backdrop_alpha, alpha)
         elif layer.kind == "fill" and backdrop_alpha is not None:
-            painted = faded(painted, backdrop_alpha, OPACITY_OVER_BACKDROP)
+            fade(painted, backdrop_alpha, OPACITY_OVER_BACKDROP)
         cover(packed_image, painted, opacity)
     return image
 

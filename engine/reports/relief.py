@@ -31,22 +31,27 @@ def _rise(ahead: float, centre: float, behind: float) -> np.float32:
 @kernel
 def brightness_of(heights: Array, cell_m: float, exaggeration: float) -> Array:
     """Returns the grey of bare ground, from heights with a halo of 1. A gap is white."""
-    sun_east, sun_north, sun_up = _SUN
-    per_rise = exaggeration / (2 * cell_m)
+    sun_east = np.float32(_SUN[0])  # all in single precision, so that a vector holds eight cells
+    sun_north = np.float32(_SUN[1])
+    sun_up = np.float32(_SUN[2])
+    per_rise = np.float32(exaggeration / (2 * cell_m))
+    per_shadow = np.float32((_LEVEL - _DARKEST) / sun_up)
+    per_sun = np.float32((_BRIGHTEST - _LEVEL) / (1 - sun_up))
     brightness = np.empty((heights.shape[0] - 2, heights.shape[1] - 2), np.float32)
     for row in range(brightness.shape[0]):
         above = heights[row]
         level = heights[row + 1]
         below = heights[row + 2]
-        for col in range(brightness.shape[1]):
+        line = brightness[row]
+        for col in range(len(line)):
             centre = level[col + 1]
             east = _rise(level[col + 2], centre, level[col]) * per_rise
             north = _rise(above[col + 1], centre, below[col + 1]) * per_rise
-            length = np.sqrt(np.float32(1 + east**2 + north**2))
-            light = np.float32(sun_up - east * sun_east - north * sun_north) / length
-            shadow = min(max(light, 0.0) - sun_up, 0.0) * ((_LEVEL - _DARKEST) / sun_up)
-            sun = max(light - sun_up, 0.0) * ((_BRIGHTEST - _LEVEL) / (1 - sun_up))
-            brightness[row, col] = 1.0 if np.isnan(centre) else _LEVEL + shadow + sun
+            length = np.sqrt(np.float32(1) + east * east + north * north)
+            light = (sun_up - east * sun_east - north * sun_north) / length
+            gain = max(light, np.float32(0)) - sun_up
+            grey = np.float32(_LEVEL) + gain * (per_sun if gain > 0 else per_shadow)
+            line[col] = np.float32(1) if np.isnan(centre) else grey
     return brightness
 
 
@@ -69,19 +74,20 @@ def _safe_share(colours: Array, target_level: int, most: float) -> float:
 
 
 @kernel
-def shaded(pixels: Array, brightness: Array, darkening: float, lightening: float) -> Array:
-    """Returns packed pixels, darker in the shade and lighter in the sun. On level ground they are unchanged."""
-    result = np.empty_like(pixels)
+def shade(pixels: Array, brightness: Array, darkening: float, lightening: float) -> None:
+    """Makes packed pixels darker in the shade and lighter in the sun. On level ground they stay as they are."""
+    zero = np.float32(0)
+    one = np.float32(1)
     for index in range(len(pixels)):
         pixel = int(np.int64(pixels[index]))
+        above_level = brightness[index] - np.float32(_LEVEL)
         # The deepest shade is reached early, or gentle hills would not show.
-        shade = darkening * min(max((_LEVEL - brightness[index]) * (1.5 / (_LEVEL - _DARKEST)), 0.0), 1.0)
-        sun = lightening * max((brightness[index] - _LEVEL) * (1 / (_BRIGHTEST - _LEVEL)), 0.0)
-        kept = np.int32(256 * (1 - shade - sun) + 0.5)
-        added = np.int32(255 * 256 * sun) + 128
-        red = min(int(np.int32((pixel & 255) * kept + added)) >> 8, 255)
-        green = min(int(np.int32((pixel >> 8 & 255) * kept + added)) >> 8, 255)
-        blue = min(int(np.int32((pixel >> 16 & 255) * kept + added)) >> 8, 255)
-        is_unshaded = (pixel == 0) | (brightness[index] > _BRIGHTEST + 0.001)
-        result[index] = pixel if is_unshaded else (pixel & 0xFF000000) | blue << 16 | green << 8 | red
-    return result
+        depth = min(max(above_level * np.float32(-1.5 / (_LEVEL - _DARKEST)), zero), one)
+        sun = max(above_level, zero) * np.float32(lightening / (_BRIGHTEST - _LEVEL))
+        kept = np.int32(np.float32(256) * (one - np.float32(darkening) * depth - sun) + np.float32(0.5))
+        added = np.int32(np.float32(255 * 256) * sun) + 128
+        red = min(np.int32(np.int32((pixel & 255) * kept + added) >> 8), np.int32(255))
+        green = min(np.int32(np.int32((pixel >> 8 & 255) * kept + added) >> 8), np.int32(255))
+        blue = min(np.int32(np.int32((pixel >> 16 & 255) * kept + added) >> 8), np.int32(255))
+        is_unshaded = (pixel == 0) | (brightness[index] > np.float32(_BRIGHTEST + 0.001))
+        pixels[index] = pixel if is_unshaded else (pixel & 0xFF000000) | blue << 16 | green << 8 | red

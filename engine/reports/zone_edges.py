@@ -23,6 +23,8 @@ _UNKNOWN_SHIFT = 127
 _SPAN_SIDES = 7
 HALO_CELLS = _SPAN_SIDES + 3
 
+Spokes = tuple[float, float, float, float, float, float]  # the hub's x and y in steps, then each spoke's lean
+
 
 def read_bordered(zones: Raster, window: Window, halo: int) -> Array:
     """Returns a window's codes with a halo, and `OFF_GRID` beyond the grid, so that its frame stays square."""
@@ -34,10 +36,11 @@ def read_bordered(zones: Raster, window: Window, halo: int) -> Array:
     return codes
 
 
-def smooth_codes_at(zones: Raster, rows: Array, cols: Array) -> Array:
+def smooth_codes_at(zones: Raster, rows: Array, cols: Array, is_wanted: Array | None = None) -> Array:
     """Returns the code of the smooth zone at points, and 0 off the grid.
 
     `rows` and `cols` count cells from the grid's north-west corner, and broadcast to the shape of a picture.
+    Where `is_wanted` is false, the code may be any.
     """
     rows = rows.clip(-1, zones.grid.height + 1)
     cols = cols.clip(-1, zones.grid.width + 1)
@@ -51,7 +54,7 @@ def smooth_codes_at(zones: Raster, rows: Array, cols: Array) -> Array:
         return np.full(shape, codes[0, 0])
     rows = np.broadcast_to(rows - top + halo, shape)
     cols = np.broadcast_to(cols - left + halo, shape)
-    found = np.empty(shape, np.uint8)
+    found = np.ones(shape, np.uint8) if is_wanted is None else is_wanted.astype(np.uint8)
     _find_codes(found, codes, rows, cols, np.full((*codes.shape, 2), _UNKNOWN_SHIFT, np.int8))
     return found
 
@@ -199,16 +202,33 @@ def _crossings_of_ring(codes: Array, corners: Array) -> list[tuple[int, int, boo
 
 @kernel(_nrt=False)
 def _find_codes(found: Array, codes: Array, rows: Array, cols: Array, shifts: Array) -> None:
-    """Fills in the code at each point. `shifts` keeps those of the sides that run south and east of each corner."""
+    """Fills in the code at each point that is not 0 in `found`.
+
+    `shifts` keeps those of the sides that run south and east of each corner. Points that follow one another mostly lie
+    near the same corner, which is then looked at once.
+    """
     for line in range(rows.shape[0]):
+        row = col = -1
+        code = 0
+        is_even = True
+        spokes = (0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
         for pixel in range(rows.shape[1]):
-            row = int(rows[line, pixel] + 0.5)
-            col = int(cols[line, pixel] + 0.5)
-            code = codes[row, col]
-            if not code == codes[row - 1, col] == codes[row, col - 1] == codes[row - 1, col - 1]:
-                x = (cols[line, pixel] - col) * STEPS_PER_CELL
-                y = (rows[line, pixel] - row) * STEPS_PER_CELL
-                code = _code_near_corner(codes, shifts, row, col, x, y)
+            if not found[line, pixel]:
+                continue
+            down = rows[line, pixel] - row
+            right = cols[line, pixel] - col
+            if not (-0.5 <= right < 0.5 and -0.5 <= down < 0.5):
+                row = int(rows[line, pixel] + 0.5)
+                col = int(cols[line, pixel] + 0.5)
+                down = rows[line, pixel] - row
+                right = cols[line, pixel] - col
+                code = codes[row, col]
+                is_even = code == codes[row - 1, col] == codes[row, col - 1] == codes[row - 1, col - 1]
+                if not is_even:
+                    spokes = _spokes(codes, shifts, row, col)
+            if not is_even:
+                is_north, is_west = _quarter(spokes, right * STEPS_PER_CELL, down * STEPS_PER_CELL)
+                code = codes[row - int(is_north), col - int(is_west)]
             found[line, pixel] = 0 if code == OFF_GRID else code
 
 
@@ -223,11 +243,10 @@ def _kept_shift(codes: Array, shifts: Array, row: int, col: int, down: int, righ
 
 
 @kernel(inline="always")
-def _code_near_corner(codes: Array, shifts: Array, row: int, col: int, x: float, y: float) -> int:
-    """Returns the code at so many steps east and south of a corner.
+def _spokes(codes: Array, shifts: Array, row: int, col: int) -> Spokes:
+    """Returns the lines from a hub to the four crossings, which share a corner's square out among its four centres.
 
-    Lines from a hub to the four crossings share the square out among its four centres. The hub lies on every edge
-    around the corner: it is the junction, or the middle of the one edge that passes.
+    The hub lies on every edge around the corner: it is the junction, or the middle of the one edge that passes.
     """
     north = _kept_shift(codes, shifts, row - 1, col, 1, 0)
     south = _kept_shift(codes, shifts, row, col, 1, 0)
@@ -240,10 +259,19 @@ def _code_near_corner(codes: Array, shifts: Array, row: int, col: int, x: float,
         southward = int(codes[row, col] != codes[row, col - 1]) - int(codes[row - 1, col] != codes[row - 1, col - 1])
         hub_x = (north + south + eastward * _HALF_CELL) / 2
         hub_y = (west + east + southward * _HALF_CELL) / 2
+    north_lean = (north - hub_x) / (-_HALF_CELL - hub_y)
+    south_lean = (south - hub_x) / (_HALF_CELL - hub_y)
+    west_lean = (west - hub_y) / (-_HALF_CELL - hub_x)
+    east_lean = (east - hub_y) / (_HALF_CELL - hub_x)
+    return hub_x, hub_y, north_lean, south_lean, west_lean, east_lean
+
+
+@kernel(inline="always")
+def _quarter(spokes: Spokes, x: float, y: float) -> tuple[bool, bool]:
+    """Tells whether the point at so many steps east and south of a corner is north, and west, of the spokes."""
+    hub_x, hub_y, north_lean, south_lean, west_lean, east_lean = spokes
     x -= hub_x
     y -= hub_y
-    end_x, end_y = (north, -_HALF_CELL) if y < 0 else (south, _HALF_CELL)
-    is_west = x < y * (end_x - hub_x) / (end_y - hub_y)
-    end_x, end_y = (-_HALF_CELL, west) if x < 0 else (_HALF_CELL, east)
-    is_north = y < x * (end_y - hub_y) / (end_x - hub_x)
-    return int(np.int64(codes[row - int(is_north), col - int(is_west)]))
+    is_north = y < x * (west_lean if x < 0 else east_lean)
+    is_west = x < y * (north_lean if y < 0 else south_lean)
+    return is_north, is_west

@@ -9,6 +9,7 @@ import rasterio
 from rasterio.enums import ColorInterp, MaskFlags
 from rasterio.windows import Window
 
+from engine.core.kernels import kernel
 from engine.core.records import Array
 from engine.sources.rasters import RasterFile, open_raster, raster_paths
 from engine.sources.values import name_words
@@ -104,28 +105,50 @@ class Colouring:
 
     def _read_as_stored(self, file: RasterFile, window: Window, step: int) -> Array:
         shape = (math.ceil(window.height / step), math.ceil(window.width / step))
-        rgba = np.full((*shape, 4), 255, np.uint8)
+        alpha = np.full(shape, 255, np.uint8)
         with file.borrow() as dataset:
             values = dataset.read(self.bands, window=window, out_shape=(len(self.bands), *shape))
             if self.palette is None:
-                for channel, levels in enumerate(np.broadcast_to(self._as_bytes(values), (3, *shape))):
-                    rgba[..., channel] = levels
+                pixels = _packed(self._as_bytes(values))
             else:
-                rgba.view(np.uint32)[..., 0] = self.palette[values[0]]
+                pixels = self.palette[values[0]]
+                alpha[:] = pixels >> 24
             if file.band_count < dataset.count:
-                alpha = dataset.read(dataset.count, window=window, out_shape=shape)
-                rgba[..., 3] = alpha.clip(0, 255)
+                alpha[:] = dataset.read(dataset.count, window=window, out_shape=shape).clip(0, 255)
             elif MaskFlags.per_dataset in dataset.mask_flag_enums[0]:
-                rgba[..., 3] = dataset.read_masks(1, window=window, out_shape=shape)
+                alpha[:] = dataset.read_masks(1, window=window, out_shape=shape)
             if dataset.nodata is not None:
-                rgba[..., 3] *= (values != dataset.nodata).any(axis=0)
+                alpha *= (values != dataset.nodata).any(axis=0)
         if values.dtype.kind == "f":
-            rgba[..., 3] *= np.isfinite(values[0])
-        return np.asarray(rgba.view(np.uint32)[..., 0] * (rgba[..., 3] > 0))
+            alpha *= np.isfinite(values[0])
+        _set_alpha(pixels.reshape(-1), alpha.reshape(-1))
+        return np.asarray(pixels)
 
     def _as_bytes(self, values: Array) -> Array:
         if self.stretch is None:
-            return values
+            return values.astype(np.uint8, copy=False)
         low, high = self.stretch
         levels = (values.clip(low, high).astype(np.float32) - np.float32(low)) * np.float32(255 / (high - low))
         return np.asarray(np.nan_to_num(levels + 0.5).astype(np.uint8))
+
+
+@kernel
+def _packed(levels: Array) -> Array:
+    """Return the packed colours of three bands of bytes, or the greys of one."""
+    pixels = np.empty(levels.shape[1:], np.uint32)
+    for row in range(len(pixels)):
+        red = levels[0, row]
+        green = levels[len(levels) // 2, row]
+        blue = levels[len(levels) - 1, row]
+        line = pixels[row]
+        for col in range(len(line)):
+            line[col] = np.int64(red[col]) | np.int64(green[col]) << 8 | np.int64(blue[col]) << 16
+    return pixels
+
+
+@kernel
+def _set_alpha(pixels: Array, alpha: Array) -> None:
+    """Give packed pixels their opacity. A clear one becomes 0."""
+    for index in range(len(pixels)):
+        pixel = np.int64(pixels[index]) & 0xFFFFFF | np.int64(alpha[index]) << 24
+        pixels[index] = pixel if alpha[index] else 0

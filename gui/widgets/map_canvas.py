@@ -198,7 +198,7 @@ class MapCanvas(pg.GraphicsView):
 
         def work(_progress: object) -> _Painting:
             stacks = make_stacks() if make_stacks else []
-            images = [compose(stack, frame, line_weight) for stack in stacks]
+            images = [compose(stack, frame, line_weight, on_all_cores=True) for stack in stacks]
             return _Painting(frame, images, stacks)
 
         return work
@@ -241,7 +241,9 @@ class MapCanvas(pg.GraphicsView):
 
     def _join_sides(self) -> None:
         """Shows the first image to the left of the swipe line, and the last to its right."""
-        if self._images:
+        if len(self._images) == 1:
+            _put_image(self._sharp, self._frame, self._images[0])
+        elif self._images:
             split_px = max(round((self._swipe.value() - self._frame.west) / self._frame.cell_m), 0)
             left = self._images[0][:, :split_px]
             right = self._images[-1][:, split_px:]

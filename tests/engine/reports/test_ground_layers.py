@@ -7,6 +7,7 @@ import rasterio.shutil
 import shapely
 from rasterio.transform import from_origin
 from rasterio.warp import transform
+from scipy import ndimage
 
 from engine.core.progress import SILENT
 from engine.maps.legend import LegendEntry, ramp, rgb
@@ -65,6 +66,26 @@ def test_a_picture_is_a_backdrop_in_its_own_colours(tmp_path, kind):
     assert abs(image[100, 115] - GREEN).max() <= 1
     assert abs(image[100, 125] - BROWN).max() <= 1
     assert (image[225, 100] == 255).all() == (kind == "rgba")
+
+
+def test_a_backdrop_is_interpolated_between_its_pixels_and_stays_opaque(tmp_path):
+    noise = np.random.default_rng(0).integers(0, 256, PHOTO.shape, np.uint8)
+    layer = backdrop_layer("b", "b", Source(path=write_raster(tmp_path / "a.tif", noise)))
+    places = (np.indices((FRAME.height, FRAME.width)) + 0.5) / 3 - 0.5
+    expected = np.dstack([ndimage.map_coordinates(band.astype(float), places, order=1) for band in noise])
+    assert abs(painted(layer) - expected)[2:-2, 2:-2].max() < 4
+    assert (opacity_of(layer) == 255).all()
+
+
+def test_a_picture_is_the_same_on_all_cores(tmp_path):
+    dem = raster_of(HILLS)
+    layers = [
+        (contours_layer("c", "c", dem), 1),
+        (coded_layer("z", "z", raster_of((COL > ROW).astype("uint8")), [LegendEntry(1, "a", "#aa3311")]), 0.7),
+        (hillshade_layer("h", "h", dem), 1),
+        (backdrop_layer("b", "b", Source(path=PICTURES["rgba"](tmp_path))), 1),
+    ]
+    assert np.array_equal(compose(layers, FRAME, on_all_cores=True), compose(layers, FRAME))
 
 
 def test_sixteen_bits_keep_their_hues(tmp_path):
