@@ -19,6 +19,7 @@ from engine.workflow.plan import WHOLE_PROJECT
 from gui.approving import approve_draft
 from gui.banners import Banners
 from gui.exporting import choose_export
+from gui.jobs import is_any_job_running
 from gui.project_bar import ProjectBar
 from gui.session import Session
 from gui.stale_banner import StaleBanner
@@ -111,7 +112,7 @@ class Workspace(QWidget):
         self.setLayout(layout)
         self._refresh_timer = QTimer(self, singleShot=True, interval=0)  # many changes in a row cost one refresh
         self._refresh_timer.timeout.connect(self.refresh)
-        self._build_timer = QTimer(self, singleShot=True, interval=300)  # to build a tab as it is shown is a long pause
+        self._build_timer = QTimer(self, singleShot=True, interval=100)  # to build a tab as it is shown is a long pause
         self._build_timer.timeout.connect(self._build_next)
         session.changed.connect(self._refresh_timer.start)
         session.progressed.connect(self._show_progress)
@@ -176,6 +177,7 @@ class Workspace(QWidget):
         self.page_index = page_index
         self._message = ""
         self._build(page_index)
+        self._add_to_stack(page_index)
         inputs = [
             child
             for child in self.tab.findChildren(QWidget)
@@ -300,14 +302,24 @@ class Workspace(QWidget):
         if page_index not in self._pages:
             self._pages[page_index] = PAGES[page_index](self.session)
             self._pages[page_index].purpose_changed.connect(self._refresh_purpose_of_page)
+
+    def _add_to_stack(self, page_index: int) -> None:
+        if self._stack.indexOf(self._pages[page_index]) < 0:
             self._stack.addWidget(self._pages[page_index])
 
     def _build_next(self) -> None:
-        """Beside a job it would take several times as long, since each call to Qt lets go of the GIL."""
-        if self.session.job:
+        """Builds the next tab, and adds it a moment later, since Qt then styles all its parts.
+
+        Beside a job either would take several times as long, since each call to Qt lets go of the GIL.
+        """
+        next_index = min(self.page_index + 1, len(TABS) - 1)
+        if is_any_job_running():
+            self._build_timer.start()
+        elif next_index not in self._pages:
+            self._build(next_index)
             self._build_timer.start()
         else:
-            self._build(min(self.page_index + 1, len(TABS) - 1))
+            self._add_to_stack(next_index)
 
     def _leave_project_page(self) -> None:
         if self.page_index >= len(TABS):

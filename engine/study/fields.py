@@ -4,6 +4,7 @@ import datetime
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args, get_origin
 
@@ -27,6 +28,11 @@ def choices_of(annotation: Any) -> tuple[str, ...]:
     return tuple(choice for inner in get_args(annotation) for choice in choices_of(inner))
 
 
+@cache
+def _worded_fields(kind: type[BaseModel]) -> frozenset[str]:
+    return frozenset(name for name, field in kind.model_fields.items() if choices_of(field.annotation))
+
+
 def _tidy_word(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [_tidy_word(item) for item in value]
@@ -45,7 +51,7 @@ class Section(BaseModel):
     def _tidy_choices(cls, data: Any) -> Any:
         if not isinstance(data, dict):
             return data
-        worded = {name for name, field in cls.model_fields.items() if choices_of(field.annotation)}
+        worded = _worded_fields(cls)
         return {name: _tidy_word(value) if name in worded else value for name, value in data.items()}
 
     def but(self, **changes: Any) -> Self:

@@ -104,16 +104,21 @@ class ProfilePlot(_KeyedPlot):
 
     def __init__(self) -> None:
         super().__init__(_("Profile"), 10)
-        self._shares = pg.ViewBox(enableMouse=False, enableMenu=False)
+        self.moving = pg.PlotCurveItem(pen=pg.mkPen(_FLOW_COLOUR, width=2), antialias=True)
+
+    @cached_property
+    def _shares(self) -> pg.ViewBox:
+        """The second scale, which is built with the plot."""
+        shares = pg.ViewBox(enableMouse=False, enableMenu=False)
         self.plot.showAxis("right")
-        self.plot.scene().addItem(self._shares)
+        self.plot.scene().addItem(shares)
         axis = self.plot.getAxis("right")
-        axis.linkToView(self._shares)
+        axis.linkToView(shares)
         axis.setTicks([[(0, "0%"), (0.5, "50%"), (1, "100%")]])
         axis.setTextPen(_FLOW_COLOUR)
-        self.moving = pg.PlotCurveItem(pen=pg.mkPen(_FLOW_COLOUR, width=2), antialias=True)
-        self._shares.addItem(self.moving)
-        self.plot.getViewBox().sigResized.connect(lambda box: self._shares.setGeometry(box.sceneBoundingRect()))
+        shares.addItem(self.moving)
+        self.plot.getViewBox().sigResized.connect(lambda box: shares.setGeometry(box.sceneBoundingRect()))
+        return shares
 
     def show_profile(self, profile: Profile) -> None:
         """Draws it."""

@@ -96,6 +96,7 @@ def is_calm(workspace, views):
 
 def settle(workspace):
     """Waits until the workspace has nothing left to compute or to draw."""
+    wait_until_time(time.monotonic() + 0.02)  # the search for views is no part of the pause before it
     for _again in range(3):
         views = [child for child in workspace.findChildren(QWidget) if hasattr(type(child), "is_busy")]
         wait_until(partial(is_calm, workspace, views))
