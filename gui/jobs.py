@@ -4,21 +4,26 @@ A job's thread never touches Qt: it fills a queue that a timer empties. Cancelli
 whatever it still produces is discarded.
 """
 
+import os
 import queue
+import sys
 import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, Literal, TypeVar
 
-from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
 from engine.core.errors import InputError
+from engine.core.giving_way import PULSE_MS, give_way, pulse
 from engine.core.progress import Cancelled, Progress
 
 Result = TypeVar("Result")
 Work = Callable[[Progress], Result]
 _MessageKind = Literal["news", "done", "failed", "bug"]
+_USUAL_POLL_MS = 15
+_SLOW_NICENESS = 12  # so that the window and its maps come first
 _THREAD_NAME = "versant job"
 
 
@@ -37,7 +42,8 @@ class Job(QObject):
     ended = Signal()  # after any of the above, or a cancel
     moved = Signal()  # at each poll, for those who show the progress
 
-    def __init__(self, parent: QObject, work: Work[object], poll_ms: int = 15) -> None:
+    def __init__(self, parent: QObject, work: Work[object], poll_ms: int = _USUAL_POLL_MS) -> None:
+        """Work that is polled more often than usual is awaited on screen, and keeps the window's own priority."""
         super().__init__(parent)
         state = _ThreadState()
         self._state = state
@@ -45,8 +51,15 @@ class Job(QObject):
         self._timer = QTimer(self, interval=poll_ms)
         self._timer.timeout.connect(self._deliver)
         self._timer.start()
+        self._pulse_timer = QTimer(self, interval=PULSE_MS, timerType=Qt.TimerType.PreciseTimer)
+        self._pulse_timer.timeout.connect(pulse)
+        self._pulse_timer.start()
+        # With these two, the work begins as soon as the event that asked for it is over, unless that was a long one.
+        pulse()
+        QTimer.singleShot(0, self, pulse)
         self.destroyed.connect(lambda: state.cancelled.set())
-        threading.Thread(target=state.run, args=[work], daemon=True, name=_THREAD_NAME).start()
+        is_slow = poll_ms >= _USUAL_POLL_MS
+        threading.Thread(target=state.run, args=[work, is_slow], daemon=True, name=_THREAD_NAME).start()
 
     @property
     def fraction(self) -> float:
@@ -105,9 +118,12 @@ class _ThreadState:
         self.cancelled = threading.Event()
         self.outbox: queue.SimpleQueue[tuple[_MessageKind, Any]] = queue.SimpleQueue()
 
-    def run(self, work: Work[object]) -> None:
+    def run(self, work: Work[object], is_slow: bool) -> None:
         """Does the work, and puts its result or its error in the outbox."""
         with suppress(Cancelled):
+            give_way()
+            if is_slow and sys.platform == "linux":  # where this holds for one thread, and those that it starts
+                os.nice(_SLOW_NICENESS)
             try:
                 result = work(Progress(self._report, self._publish))
                 self.outbox.put(("done", result))
@@ -120,6 +136,7 @@ class _ThreadState:
         self.outbox.put(("news", news))
 
     def _report(self, fraction: float, text: str) -> None:
+        give_way()
         if self.cancelled.is_set():
             raise Cancelled
         self.fraction = max(self.fraction, fraction)

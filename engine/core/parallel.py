@@ -19,6 +19,7 @@ from typing import ParamSpec, TypeVar
 
 from joblib.parallel import ThreadingBackend
 
+from engine.core.giving_way import give_way
 from engine.core.progress import SILENT, Cancelled, Progress
 
 Arguments = ParamSpec("Arguments")
@@ -97,6 +98,7 @@ def _fulfil(future: Future[Result], work: Callable[[Item], Result], item: Item) 
     """Put the outcome of `work(item)` in `future`, unless that was cancelled before its turn came."""
     if not future.set_running_or_notify_cancel():
         return
+    give_way()
     try:
         future.set_result(work(item))
     except BaseException as error:  # `Cancelled` too

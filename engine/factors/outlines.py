@@ -6,7 +6,7 @@ import numpy as np
 import shapely
 from pydantic import model_validator
 
-from engine.core.batches import pieces_in_batches
+from engine.core.batches import let_go, pieces_in_batches
 from engine.core.records import Array, Floats, Ints, Record, require
 from engine.factors.rasterize import simple_parts
 
@@ -45,7 +45,9 @@ class Outlines(Record):
         rings, part_of_ring = pieces_in_batches(shapely.get_rings, parts)
         points_and_lines = np.flatnonzero(dimension < 2)
         paths = np.append(rings, parts[points_and_lines])
-        points, path_of_point = shapely.get_coordinates(paths, return_index=True)
+        points, path_of_point = pieces_in_batches(shapely.get_coordinates, paths)
+        del rings
+        let_go(paths)
         return cls(
             points=points,
             path_of_point=path_of_point,

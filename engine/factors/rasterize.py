@@ -1,12 +1,13 @@
 """Which cells a shape covers, as spans along rows, so that memory follows its outline and not its area."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import shapely
 from rasterio.windows import Window
 
-from engine.core.batches import in_batches, pieces_in_batches
+from engine.core.batches import in_batches, let_go, pieces_in_batches
 from engine.core.grid import Grid
 from engine.core.kernels import kernel
 from engine.core.records import Array
@@ -34,7 +35,7 @@ def simple_parts(shapes: Array) -> tuple[Array, Array]:
 
 def edges_of(lines: Array) -> tuple[Array, Array, Array]:
     """Return the start, the end and the line of each straight piece."""
-    points, line = shapely.get_coordinates(lines, return_index=True)
+    points, line = pieces_in_batches(shapely.get_coordinates, lines)
     joined = line[1:] == line[:-1]
     return points[:-1][joined], points[1:][joined], line[1:][joined]
 
@@ -61,13 +62,20 @@ def _row_crossings(start: Array, end: Array, grid: Grid) -> tuple[Array, Array, 
     return row, np.ceil(exact_col).clip(0, grid.width).astype(np.int64), edge
 
 
-def _cells_under(parts: Array, grid: Grid) -> Array:
-    """Return the row, the column and the part of each cell under a line, a point, or a polygon's middle."""
-    marks = in_batches(lambda batch: shapely.clip_by_rect(batch, *grid.part(grid.window, 1).bounds), parts)
+def _marks_of(parts: Array, grid: Grid) -> Array:
+    """Return each line with a vertex in every cell that it crosses, and a point within each other part."""
+    marks = shapely.clip_by_rect(parts, *grid.part(grid.window, 1).bounds)
     is_line = shapely.get_dimensions(marks) == 1
     marks[is_line] = shapely.segmentize(marks[is_line], grid.cell_m / 2)
-    marks[~is_line] = in_batches(shapely.point_on_surface, parts[~is_line])
-    points, part_of_point = shapely.get_coordinates(marks, return_index=True)
+    marks[~is_line] = shapely.point_on_surface(parts[~is_line])
+    return np.asarray(marks)
+
+
+def _cells_under(parts: Array, grid: Grid) -> Array:
+    """Return the row, the column and the part of each cell under a line, a point, or a polygon's middle."""
+    marks = in_batches(partial(_marks_of, grid=grid), parts)
+    points, part_of_point = pieces_in_batches(shapely.get_coordinates, marks)
+    let_go(marks)
     rows, cols = grid.cells_at(points[:, 0], points[:, 1])
     is_on_grid = rows >= 0
     cells = np.array([rows, cols, part_of_point])[:, is_on_grid]
@@ -90,6 +98,7 @@ class CellSpans:
         parts, shape_of_part = simple_parts(shapes)
         rings, part_of_ring = pieces_in_batches(shapely.get_rings, parts)
         start, end, ring_of_edge = edges_of(rings)
+        let_go(rings)
         row, col, edge = _row_crossings(start, end, grid)
         part = part_of_ring[ring_of_edge[edge]]
 

@@ -7,6 +7,7 @@ import numpy as np
 import shapely
 from rasterio.windows import Window
 
+from engine.core.batches import let_go
 from engine.core.cache import cached
 from engine.core.errors import InputError
 from engine.core.grid import Grid
@@ -107,7 +108,9 @@ def _unless_empty(amounts: Array, source: Source) -> Array:
 @cached  # an edit of the zoning moves no building
 def _place_buildings(source: Source, grid: Grid) -> _Buildings:
     shapes = read_shapes(source, grid.crs).geometry
-    return _Buildings(cells=KeptSpans.of(CellSpans.of_any(shapes, grid)), count=len(shapes))
+    cells = KeptSpans.of(CellSpans.of_any(shapes, grid))
+    let_go(shapes)
+    return _Buildings(cells=cells, count=len(shapes))
 
 
 def _count_buildings(source: Source, zone_map: _Map) -> Array:

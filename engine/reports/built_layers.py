@@ -4,6 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from engine.core.batches import let_go
 from engine.core.cache import key_of
 from engine.core.grid import Grid
 from engine.core.kernels import kernel
@@ -25,7 +26,10 @@ _CASED_BELOW_M_PER_PT = 12
 @lru_cache(maxsize=2)
 def _outlines(source: Source, crs: str, _content: str) -> Outlines:
     """They are kept, since every new result makes the layers anew."""
-    return Outlines.of(read_shapes(source, crs).geometry)
+    shapes = read_shapes(source, crs).geometry
+    outlines = Outlines.of(shapes)
+    let_go(shapes)
+    return outlines
 
 
 def roads_layer(key: str, label: str, source: Source, grid: Grid) -> MapLayer:
@@ -52,7 +56,7 @@ def buildings_layer(key: str, label: str, source: Source, grid: Grid) -> MapLaye
     points = outlines.points
     part_of_point = outlines.part_of_path[outlines.path_of_point]
     starts = np.flatnonzero(np.diff(part_of_point, prepend=-1, append=-1))
-    boxes = np.hstack([np.minimum.reduceat(points, starts[:-1]), np.maximum.reduceat(points, starts[:-1])])
+    boxes = _boxes_around(points, starts)
     is_polygon = outlines.dimension_of_part[part_of_point[starts[:-1]]] == 2
     boxes[~is_polygon] = np.tile(points[starts[:-1][~is_polygon]], 2) + np.array([-1, -1, 1, 1]) * _POINT_SIDE_M / 2
     ink = int(palette([BUILDING_COLOUR])[0]) & 0xFFFFFF
@@ -64,6 +68,18 @@ def buildings_layer(key: str, label: str, source: Source, grid: Grid) -> MapLaye
         return pixels
 
     return MapLayer(key, label, paint, [LegendEntry(1, label, BUILDING_COLOUR)], "points")
+
+
+@kernel
+def _boxes_around(points: Array, starts: Array) -> Array:
+    """Returns the west, south, east and north of each run of points. numpy's `reduceat` would hold the GIL."""
+    boxes = np.empty((len(starts) - 1, 4))
+    for part in range(len(boxes)):
+        for axis in range(2):
+            places = points[starts[part] : starts[part + 1], axis]
+            boxes[part, axis] = places.min()
+            boxes[part, axis + 2] = places.max()
+    return boxes
 
 
 @kernel(inline="always")
@@ -78,7 +94,7 @@ def _is_within(x: float, y: float, points: Array, ring_of_point: Array, start: i
     return is_within
 
 
-@kernel
+@kernel(_nrt=False)
 def _draw_buildings(
     pixels: Array,
     view: tuple[float, float, float],
@@ -91,13 +107,17 @@ def _draw_buildings(
 ) -> None:
     west, north, pixel_m = view
     height, width = pixels.shape
+    east = west + width * pixel_m
+    south = north - height * pixel_m
     for part in range(len(boxes)):
+        is_beside = (boxes[part, 2] < west) | (boxes[part, 0] >= east)
+        is_above_or_below = (boxes[part, 1] > north) | (boxes[part, 3] <= south)
+        if is_beside | is_above_or_below:
+            continue
         left = (boxes[part, 0] - west) / pixel_m
         bottom = (north - boxes[part, 1]) / pixel_m
         right = (boxes[part, 2] - west) / pixel_m
         top = (north - boxes[part, 3]) / pixel_m
-        if right < 0 or bottom < 0 or left >= width or top >= height:
-            continue
         is_outlined = is_polygon[part] and max(right - left, bottom - top) >= _LEAST_OUTLINED_PX
         for row in range(max(int(top), 0), min(int(bottom) + 1, height)):
             for col in range(max(int(left), 0), min(int(right) + 1, width)):

@@ -12,6 +12,7 @@ import shapely
 from scipy import ndimage
 
 from engine.core.files import atomic_write
+from engine.core.giving_way import give_way
 from engine.core.grid import Grid
 from engine.core.i18n import _
 from engine.core.kernels import kernel
@@ -118,6 +119,7 @@ def save_zones(
     with tempfile.TemporaryDirectory() as folder:
         draft = Path(folder) / f"zones{path.suffix}"
         for number, rows in enumerate(batches):
+            give_way()
             pyogrio.raw.write(
                 draft,
                 shapely.to_wkb(polygons[rows]),

@@ -13,6 +13,7 @@ from pyogrio.util import vsi_path
 
 from engine.core.errors import InputError
 from engine.core.files import companion_files
+from engine.core.giving_way import give_way
 from engine.core.i18n import _
 from engine.core.records import Array
 from engine.sources.inputs import ZIPPED_VECTOR_SUFFIXES, unreadable
@@ -21,7 +22,7 @@ from engine.sources.zips import zip_address, zip_members
 from engine.study.inputs import Source
 
 MAX_SHAPES = 5_000_000
-_BATCH_ROWS = 20_000  # pyogrio holds the GIL while it reads
+_BATCH_ROWS = 8_000  # pyogrio holds the GIL while it reads
 
 _DRIVERS = ("ESRI Shapefile", "GPKG", "GeoJSON", "ESRIJSON", "KML", "LIBKML", "GPX", "OpenFileGDB", "FlatGeobuf")
 _GPX_REPEATS = ("track_points", "route_points")  # GPX repeats its lines as these
@@ -105,7 +106,10 @@ def read_dbf(source: Source) -> dict[str, Array]:
 
 def _read(layer: VectorLayer, encoding: str | None) -> RawLayer:
     options: dict[str, Any] = {"force_2d": True, "datetime_as_string": True, "return_fids": True}
-    batches = [pyogrio.raw.read(layer.address, layer.index, encoding, **options, **rows) for rows in _batches(layer)]
+    batches = []
+    for rows in _batches(layer):
+        give_way()
+        batches.append(pyogrio.raw.read(layer.address, layer.index, encoding, **options, **rows))
     meta, _ids, wkb, fields = batches[0]
     if len(batches) > 1:
         _metas, id_parts, wkb_parts, field_parts = zip(*batches, strict=True)
