@@ -11,25 +11,49 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from typing import Any, Literal, TypeVar
 
-from PySide6.QtCore import QObject, Qt, QTimer, Signal
+from PySide6.QtCore import QCoreApplication, QObject, Qt, QTimer, Signal
 
 from engine.core.errors import InputError
-from engine.core.giving_way import PULSE_MS, give_way, pulse
+from engine.core.giving_way import PULSE_MS, give_way, pulse, start_pulses, stop_pulses
 from engine.core.progress import Cancelled, Progress
 
 Result = TypeVar("Result")
 Work = Callable[[Progress], Result]
 _MessageKind = Literal["news", "done", "failed", "bug"]
 _USUAL_POLL_MS = 15
-_SLOW_NICENESS = 12  # so that the window and its maps come first
+_SLOW_NICENESS = 10  # so that the window and its maps come first
 _THREAD_NAME = "versant job"
 
 
 def is_any_job_running() -> bool:
     """Tells whether the thread of any job is at work, be that job cancelled or not."""
     return any(thread.name == _THREAD_NAME for thread in threading.enumerate())
+
+
+@cache
+def _pulse_timer() -> QTimer:
+    """One serves all jobs, since two would fire in a row after a long event, and make the window seem on time."""
+    timer = QTimer(QCoreApplication.instance(), timerType=Qt.TimerType.PreciseTimer)
+    timer.timeout.connect(_pulse_while_jobs_run)
+    return timer
+
+
+def _keep_pulsing() -> None:
+    if not _pulse_timer().isActive():
+        start_pulses()
+        _pulse_timer().start(0)  # so the work begins as soon as the event that asked for it is over
+
+
+def _pulse_while_jobs_run() -> None:
+    if is_any_job_running():
+        pulse()
+        _pulse_timer().setInterval(PULSE_MS)
+    else:
+        stop_pulses()
+        _pulse_timer().stop()
 
 
 class Job(QObject):
@@ -51,12 +75,7 @@ class Job(QObject):
         self._timer = QTimer(self, interval=poll_ms)
         self._timer.timeout.connect(self._deliver)
         self._timer.start()
-        self._pulse_timer = QTimer(self, interval=PULSE_MS, timerType=Qt.TimerType.PreciseTimer)
-        self._pulse_timer.timeout.connect(pulse)
-        self._pulse_timer.start()
-        # With these two, the work begins as soon as the event that asked for it is over, unless that was a long one.
-        pulse()
-        QTimer.singleShot(0, self, pulse)
+        _keep_pulsing()
         self.destroyed.connect(lambda: state.cancelled.set())
         is_slow = poll_ms >= _USUAL_POLL_MS
         threading.Thread(target=state.run, args=[work, is_slow], daemon=True, name=_THREAD_NAME).start()
@@ -123,7 +142,8 @@ class _ThreadState:
         with suppress(Cancelled):
             give_way()
             if is_slow and sys.platform == "linux":  # where this holds for one thread, and those that it starts
-                os.nice(_SLOW_NICENESS)
+                with suppress(OSError):
+                    os.nice(_SLOW_NICENESS)
             try:
                 result = work(Progress(self._report, self._publish))
                 self.outbox.put(("done", result))

@@ -18,16 +18,35 @@ _last_timely_pulse_at = math.inf
 _waiting_since: float | None = None
 
 
-def pulse() -> None:
-    """Notes that the window is handling its events. It calls this every `PULSE_MS` while it has work running."""
-    global _last_pulse_at, _last_timely_pulse_at, _waiting_since
+def _note_timely_pulse(moment: float) -> None:
+    global _last_timely_pulse_at, _waiting_since
+    _last_timely_pulse_at = moment
+    _waiting_since = None
+    _catching_up.notify_all()
+
+
+def start_pulses() -> None:
+    """Notes that a window will now call `pulse` every `PULSE_MS`. Work waits for the first that comes on time."""
+    global _last_pulse_at
     with _catching_up:
-        now = time.monotonic()
+        _last_pulse_at = time.perf_counter()  # on Windows, the monotonic clock moves in steps of 16 ms
+        _note_timely_pulse(-math.inf)
+
+
+def pulse() -> None:
+    """Notes that the window is handling its events."""
+    global _last_pulse_at
+    with _catching_up:
+        now = time.perf_counter()
         if now - _last_pulse_at < _BEHIND_AFTER_S:
-            _last_timely_pulse_at = now
-            _waiting_since = None
-            _catching_up.notify_all()
+            _note_timely_pulse(now)
         _last_pulse_at = now
+
+
+def stop_pulses() -> None:
+    """Notes that no more pulses are due."""
+    with _catching_up:
+        _note_timely_pulse(math.inf)
 
 
 def give_way() -> None:
@@ -36,7 +55,7 @@ def give_way() -> None:
     if threading.current_thread() is threading.main_thread():
         return
     with _catching_up:
-        now = time.monotonic()
+        now = time.perf_counter()
         if now - _last_timely_pulse_at < _BEHIND_AFTER_S:
             return
         if _waiting_since is None:

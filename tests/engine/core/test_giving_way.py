@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from engine.core import giving_way
-from engine.core.giving_way import give_way, pulse
+from engine.core.giving_way import give_way, pulse, start_pulses, stop_pulses
 
 
 class Waits(threading.Condition):
@@ -23,7 +23,7 @@ class Waits(threading.Condition):
 def window(monkeypatch):
     """Returns a clock to set by hand, and the waits of the work."""
     state = SimpleNamespace(now=100.0, waits=Waits())
-    monkeypatch.setattr(giving_way, "time", SimpleNamespace(monotonic=lambda: state.now))
+    monkeypatch.setattr(giving_way, "time", SimpleNamespace(perf_counter=lambda: state.now))
     monkeypatch.setattr(giving_way, "_catching_up", state.waits)
     monkeypatch.setattr(giving_way, "_last_pulse_at", -math.inf)
     monkeypatch.setattr(giving_way, "_last_timely_pulse_at", math.inf)
@@ -46,6 +46,17 @@ def pulse_at(window, *moments):
 def test_work_never_waits_without_a_window(window):
     work_at(window, 500)
     assert window.waits.seconds == []
+
+
+def test_work_waits_for_the_first_pulse_and_not_after_the_last(window):
+    start_pulses()
+    work_at(window, 100.001)
+    assert window.waits.seconds == [0.2]
+    pulse_at(window, 100.002)
+    work_at(window, 100.003)
+    stop_pulses()
+    work_at(window, 500)
+    assert window.waits.seconds == [0.2]
 
 
 def test_work_waits_only_while_the_window_is_behind(window):
