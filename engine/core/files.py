@@ -16,6 +16,7 @@ from typing import TypeVar
 
 from engine.core.errors import InputError
 from engine.core.i18n import _
+from engine.core.turns import lock_for
 
 Result = TypeVar("Result")
 
@@ -99,7 +100,7 @@ def fingerprint(path: Path, with_attribute_tables: bool = True) -> str | None:
             if not with_attribute_tables and file.name.lower().endswith(tuple(_ATTRIBUTE_TABLE)):
                 continue
             stat = file.stat()
-            with _hashing_turn(file):
+            with lock_for(file):  # several jobs ask about a new input at once, and one reading is enough
                 digest = _content_digest(file, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
             if digest:
                 parts.append(file.name + digest)
@@ -108,12 +109,6 @@ def fingerprint(path: Path, with_attribute_tables: bool = True) -> str | None:
         return hashlib.sha256("".join(sorted(parts)).encode(errors="replace")).hexdigest()
     except (OSError, ValueError):
         return None
-
-
-@lru_cache(maxsize=64)
-def _hashing_turn(_file: Path) -> threading.Lock:
-    """A new input is asked for by several jobs at once, and one reading of it is enough."""
-    return threading.Lock()
 
 
 @lru_cache(maxsize=20_000)

@@ -7,22 +7,20 @@ looks for results only every 10 ms, which is longer than most of our calls take.
 
 import os
 import sys
-import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import closing
 from dataclasses import replace
-from functools import partial, wraps
+from functools import partial
 from itertools import islice
-from typing import ParamSpec, TypeVar
+from typing import TypeVar
 
 from joblib.parallel import ThreadingBackend
 
 from engine.core.giving_way import give_way
 from engine.core.progress import SILENT, Cancelled, Progress
 
-Arguments = ParamSpec("Arguments")
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 Job = Callable[[Progress], object]
@@ -103,18 +101,6 @@ def _fulfil(future: Future[Result], work: Callable[[Item], Result], item: Item) 
         future.set_result(work(item))
     except BaseException as error:  # `Cancelled` too
         future.set_exception(error)
-
-
-def one_at_a_time(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-    """Make threads take turns at a function. `functools.cache` alone lets two make the same thing, and drops one."""
-    lock = threading.RLock()
-
-    @wraps(function)
-    def in_turn(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
-        with lock:
-            return function(*args, **kwargs)
-
-    return in_turn
 
 
 def side_by_side(jobs: Sequence[Job], progress: Progress) -> None:

@@ -18,9 +18,9 @@ from engine.core.cache import cache_folder, key_of
 from engine.core.files import atomic_write, require_disk_space
 from engine.core.grid import Grid
 from engine.core.kernels import kernel
-from engine.core.parallel import one_at_a_time
 from engine.core.progress import Progress
 from engine.core.records import Array
+from engine.core.turns import one_at_a_time
 from engine.reports.painting import MapLayer
 from engine.sources.crs import reproject_points
 from engine.sources.inputs import RASTER_DRIVERS, file_kind

@@ -11,6 +11,7 @@ from engine.core.grid import Grid
 from engine.core.kernels import kernel
 from engine.core.raster import Raster, make_raster
 from engine.core.records import Array
+from engine.core.turns import lock_for
 from engine.reports.zone_edges import smooth_codes_at
 
 _OVERVIEW_STEP = 3
@@ -35,7 +36,8 @@ def read_under_frame(
     With `least_cell_px`, the cells are those of an overview in which they span about so many pixels.
     """
     while raster.grid.cell_m * _OVERVIEW_STEP <= max(1.3, 2 * least_cell_px) * frame.cell_m and raster.grid.cells > 1:
-        raster = _overview(raster)
+        with lock_for(raster.name):  # layers that are painted side by side would each make it
+            raster = _overview(raster)
     grid = raster.grid
     x, y = frame.centres(np.arange(frame.height), np.arange(frame.width))
     rows = ((grid.north - y) / grid.cell_m).clip(-1.5, grid.height + 0.5)

@@ -20,8 +20,8 @@ from rasterio.transform import Affine
 from engine.core.errors import InputError
 from engine.core.files import require_disk_space
 from engine.core.i18n import _
-from engine.core.parallel import one_at_a_time
 from engine.core.records import Array
+from engine.core.turns import one_at_a_time
 from engine.sources.inputs import unreadable
 
 _IS_WINDOWS = sys.platform == "win32"
