@@ -365,7 +365,8 @@ def test_an_updated_inventory_is_judged_by_its_new_events_alone(tmp_path):
 
 
 def test_without_a_test_set_noise_that_a_model_learned_by_heart_is_not_important():
-    samples = samples_of(SAMPLES.rows.values, SAMPLES.is_event, SAMPLES.columns, test_share=0, repeats=1)
+    drawn = mixed_samples(3000)  # in 400, chance alone can give noise about 5
+    samples = samples_of(drawn.rows.values, drawn.is_event, drawn.columns, test_share=0, repeats=1)
     study = Study(training={"runs": "xgboost"})
     importance = permutation_importance(study, samples, train(study, samples, SILENT), SILENT).runs["xgboost"]
     assert importance[0] == pytest.approx(100)

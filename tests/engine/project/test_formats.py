@@ -15,6 +15,7 @@ import rasterio
 from pydantic import BaseModel
 
 from engine.core.cache import key_of
+from engine.core.records import Array
 from engine.project.edition import Edition
 from engine.project.format import FORMAT_VERSION, Header
 from engine.project.migrations.format_1 import _reshaped
@@ -183,7 +184,7 @@ def stored_shape(kind, shapes):
                 if not field.is_required() and not isinstance(default, BaseModel):
                     text += f" = {json.dumps(plain_settings(default, str))}"
                 shapes[kind.__name__][name] = text
-    elif typing.get_origin(kind) is np.ndarray:
+    elif kind == Array:
         return "array"
     elif typing.get_origin(kind) is typing.Annotated:
         return stored_shape(typing.get_args(kind)[0], shapes)
