@@ -1,5 +1,7 @@
 """Logistic regression, plain and on splines."""
 
+import warnings
+
 import numpy as np
 from scipy.interpolate import BSpline, PPoly
 
@@ -10,6 +12,8 @@ from engine.models.scorers.additive import Additive, straight_line
 
 _DEGREE = 3
 _BARELY_PENALISED = 1e4  # as good as no penalty, but a class with one label alone keeps a finite weight
+
+warnings.filterwarnings("ignore", "'C' was deprecated")  # the scikit-learn of Python 3.11 has no other name for it
 
 
 def fit_logistic(inputs: Array, is_event: Array, weights: Array, c: float = _BARELY_PENALISED) -> tuple[Array, float]:

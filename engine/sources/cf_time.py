@@ -32,7 +32,7 @@ _MONTH_DAYS = {
     "julian": _LEAP_YEAR + 3 * _COMMON_YEAR,
 }
 _REFORM = np.datetime64("1582-10-15")  # the standard calendar is Julian before this day
-_JULIAN_YEAR_0 = np.datetime64("0000-01-01") - 2
+_JULIAN_YEAR_0 = np.datetime64("0000-01-01") - np.timedelta64(2, "D")
 
 
 def month_of(offset: float, units: str, calendar: str) -> int | None:
@@ -62,10 +62,10 @@ def _month_after(year: int, month: int, day: int, days: int, calendar: str) -> i
     if calendar not in ("standard", "gregorian", "proleptic_gregorian"):
         return None
     has_reform = calendar != "proleptic_gregorian"
-    origin = np.datetime64(f"{year:04}-{month:02}-01") + (day - 1)
+    origin = np.datetime64(f"{year:04}-{month:02}-01") + np.timedelta64(day - 1, "D")
     if has_reform and origin < _REFORM:
-        origin = _JULIAN_YEAR_0 + _day_number(year, month, day, "julian")
-    date = origin + days
+        origin = _JULIAN_YEAR_0 + np.timedelta64(_day_number(year, month, day, "julian"), "D")
+    date = origin + np.timedelta64(days, "D")
     if has_reform and date < _REFORM:
         return _month_in_cycle(int((date - _JULIAN_YEAR_0).astype(int)), "julian")
     return int(date.astype("datetime64[M]").astype(int)) % 12 + 1

@@ -66,7 +66,7 @@ def are_mistyped(texts: Array, days: Array) -> Array:
     Such a year has three digits, or has yet to come. Or it has five, such as 20144, which is a spreadsheet's day in
     1955 only if most of the column's dates are day numbers.
     """
-    latest_date = np.datetime64("today", "D") + 366  # the computer's clock may be behind
+    latest_date = np.datetime64("today", "D") + np.timedelta64(366, "D")  # the computer's clock may be behind
     is_mistyped = (days < _EARLIEST_DATE) | (days > latest_date)
     day_number_count = sum(bool(_SPREADSHEET_DAYS.fullmatch(text)) for text in texts)
     if 0 < day_number_count <= (~np.isnat(days)).sum() / 2:
@@ -88,7 +88,7 @@ def _unambiguous_date(text: str) -> np.datetime64:
     if match := _MONTH_AND_YEAR.fullmatch(text):
         return _date(int(match[2]), int(match[1]))
     if _SPREADSHEET_DAYS.fullmatch(text):
-        return _SPREADSHEET_DAY_0 + int(float(text))
+        return _SPREADSHEET_DAY_0 + np.timedelta64(int(float(text)), "D")
     return _date_with_month_name(text)
 
 
@@ -124,4 +124,7 @@ def first_day(moment: str) -> np.datetime64:
 
 def last_day(moment: str) -> np.datetime64:
     """Return the last day of a year, month or day that is written as in ISO 8601."""
-    return (np.datetime64(moment) + 1).astype("datetime64[D]") - 1
+    period = np.datetime64(moment)
+    unit, _count = np.datetime_data(period.dtype)
+    following = period + np.ones((), f"timedelta64[{unit}]")
+    return first_day(str(following)) - np.timedelta64(1, "D")
