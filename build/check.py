@@ -106,9 +106,15 @@ def _band(path: Path) -> np.ndarray:
 
 def _check_format_1(laptop: Laptop) -> None:
     shutil.copytree(FORMAT_1, laptop.home / "old")
-    laptop.versant("Opening a format 1 project", "run", "old/approved.versant", "--out", "opened")
-    signed = np.load(FORMAT_1 / "expected.npz")["approved/zoning"]
-    expect(np.array_equal(_band(laptop.home / "opened" / "zoning.tif"), signed), "a format 1 project's zoning changed")
+    expected = np.load(FORMAT_1 / "expected.npz")
+    laptop.versant(
+        "Writing a signed map of format 1", "run", "old/approved.versant", "--edition", "3", "--out", "signed"
+    )
+    zoning = _band(laptop.home / "signed" / "zoning.tif")
+    expect(np.array_equal(zoning, expected["approved/zoning"]), "a signed zoning of format 1 changed")
+    laptop.versant("Running a draft of format 1", "run", "old/pca_weights.versant", "--out", "draft")
+    classes = _band(laptop.home / "draft" / "classes.tif")
+    expect(np.array_equal(classes, expected["pca_weights/classes"]), "the classes of a format 1 project changed")
 
 
 def _check_upgrade(system: str, fresh_files: dict[Path, str]) -> None:
