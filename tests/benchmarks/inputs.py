@@ -20,7 +20,7 @@ WASATCH = SHARED_DATA / "wasatch"
 
 def seventeen_factors(dem):
     """Returns fourteen terrain factors and three smooth fields, all numbers, so that a model has exactly 17 inputs."""
-    names = [name for name in TERRAIN if name not in ("aspect", "flow_direction")]
+    names = [name for name in TERRAIN if name not in ("aspect", "flow_direction", "broad_slope")]
     study = Study.model_validate({"area": {"dem": dem}, "terrain": {"derive": names}})
     area = build_area(study.area, None, SILENT)
     stack = build_factors(study, area, SILENT)
